@@ -1,0 +1,22 @@
+# Everything comes from distribution packages; ci/packages/ lists Debian's names for them.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS url)
+find_package(OpenSSL 3 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(CLI11 2 REQUIRED)
+find_package(pugixml REQUIRED)
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+
+if(SANDPROOF_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+endif()
+if(SANDPROOF_BENCHMARKS)
+  find_package(benchmark REQUIRED)
+endif()

@@ -1,0 +1,65 @@
+# How every library, program and test of the project is built.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
+# Library headers dominate compile and lint time, so the scripts under ci/ build in batches.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers -fstack-protector-strong
+                    -ffunction-sections -fdata-sections)
+if(SANDPROOF_WERROR)
+  add_compile_options(-Werror)
+endif()
+add_compile_definitions(_GLIBCXX_ASSERTIONS SANDPROOF_VERSION="${PROJECT_VERSION}")
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+include_directories(${CMAKE_SOURCE_DIR})
+
+# sandproof_library(NAME SOURCES ... [USES ...])
+function(sandproof_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+endfunction()
+
+# sandproof_program(NAME [STATIC] SOURCES ... [USES ...]): lands in bin/ and is installed.
+function(sandproof_program name)
+  cmake_parse_arguments(ARG "STATIC" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+  if(ARG_STATIC)
+    target_link_options(${name} PRIVATE -static-pie)
+  endif()
+  install(TARGETS ${name} DESTINATION bin)
+endfunction()
+
+# sandproof_test(NAME SOURCES ... [USES ...]): GoogleTest, for what needs no namespaces.
+function(sandproof_test name)
+  if(NOT SANDPROOF_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
+  target_compile_options(${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_compile_definitions(${name} PRIVATE SANDPROOF_SOURCE_DIR="${CMAKE_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND ${name})
+  # These tests have no prerequisites, so a skip is a fault.
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]" TIMEOUT 300)
+endfunction()
+
+# sandproof_benchmark(NAME SOURCES ... [USES ...]): lands in bench/.
+function(sandproof_benchmark name)
+  if(NOT SANDPROOF_BENCHMARKS)
+    return()
+  endif()
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+endfunction()

@@ -1,0 +1,254 @@
+#include "common/config_table.h"
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "common/files.h"
+#include "common/units.h"
+
+// toml++ asserts on some malformed input that it goes on to refuse properly.
+#undef NDEBUG
+#define TOML_ASSERT(expression) static_assert(true)
+#define TOML_MAX_NESTED_VALUES common::ConfigTable::kDeepestNesting
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+namespace common {
+namespace {
+
+struct TomlDocument {
+  std::string file_name;
+  toml::table top;
+};
+
+/// The offset just past the string or comment that starts at `at`.
+size_t skip_quoted(std::string_view text, size_t at) {
+  const char quote = text[at];
+  if (quote == '#') {
+    return std::min(text.find('\n', at), text.size());
+  }
+  const std::string triple(3, quote);
+  const size_t width = text.substr(at).starts_with(triple) ? 3 : 1;
+  for (at += width; at < text.size() && !text.substr(at).starts_with(triple.substr(0, width));) {
+    at += quote == '"' && text[at] == '\\' ? 2 : 1;
+  }
+  at += width;
+  return width == 3 ? std::min(text.find_first_not_of(quote, at), text.size()) : at;
+}
+
+// toml++ limits nested values but not dotted keys, which it then walks recursively.
+void refuse_deep_keys(std::string_view text, const std::string& file_name) {
+  int dots = 0;
+  for (size_t at = 0; at < text.size();) {
+    const char letter = text[at];
+    if (letter == '"' || letter == '\'' || letter == '#') {
+      at = skip_quoted(text, at);
+      continue;
+    }
+    dots = letter == '\n' || letter == '=' || letter == ',' ? 0 : dots + (letter == '.' ? 1 : 0);
+    if (dots >= ConfigTable::kDeepestNesting) {
+      throw InputError(file_name, 1 + std::ranges::count(text.substr(0, at), '\n'),
+                       "a key is nested more than 16 levels deep", "flatten it");
+    }
+    ++at;
+  }
+}
+
+}  // namespace
+
+struct ConfigTable::Position {
+  std::shared_ptr<const TomlDocument> document;
+  const toml::table* table;
+};
+
+ConfigTable::ConfigTable(std::shared_ptr<const Position> position)
+    : position_(std::move(position)) {}
+
+ConfigTable ConfigTable::load(const std::filesystem::path& path, int newest_version) {
+  return parse(read_user_text(path, kLargestFile), path.native(), newest_version);
+}
+
+ConfigTable ConfigTable::parse(std::string_view text, std::string file_name, int newest_version) {
+  refuse_deep_keys(text, file_name);
+  auto document = std::make_shared<TomlDocument>();
+  document->file_name = std::move(file_name);
+  try {
+    document->top = toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw InputError(document->file_name, error.source().begin.line, error.description(),
+                     "write TOML, saved as UTF-8, with text in straight quotes: key = \"text\"");
+  }
+  ConfigTable top(std::make_shared<Position>(Position{document, &document->top}));
+  const int64_t version = top.integer("version", 1, INT32_MAX).value_or(1);
+  if (version > newest_version) {
+    top.fail("version",
+             concat("format version ", std::to_string(version), " is newer than this program"),
+             concat("upgrade, or write version ", std::to_string(newest_version)));
+  }
+  return top;
+}
+
+void ConfigTable::allow_only(const std::vector<std::string>& known) const {
+  const bool is_top = position_->table == &position_->document->top;
+  for (const std::string& key : keys()) {
+    if (std::ranges::find(known, key) == known.end() && (!is_top || key != "version")) {
+      fail(key, concat("unknown key \"", shorten(key, 80), "\""), suggest(key, known));
+    }
+  }
+}
+
+std::vector<std::string> ConfigTable::keys() const {
+  std::vector<std::string> keys;
+  for (const auto& entry : *position_->table) {
+    keys.emplace_back(entry.first.str());
+  }
+  return keys;
+}
+
+bool ConfigTable::has(std::string_view key) const { return position_->table->contains(key); }
+
+bool ConfigTable::is_text(std::string_view key) const {
+  return (*position_->table)[key].is_string();
+}
+
+std::string ConfigTable::text(std::string_view key) const {
+  std::string value = optional_text(key).value_or("");
+  if (trim(value).empty()) {
+    fail(key, concat("\"", key, has(key) ? "\" is empty" : "\" is missing"),
+         concat("add ", key, " = \"...\""));
+  }
+  return value;
+}
+
+std::optional<std::string> ConfigTable::optional_text(std::string_view key) const {
+  if (has(key) && !is_text(key)) {
+    fail(key, concat("\"", key, "\" must be text"), concat("write ", key, " = \"...\""));
+  }
+  auto value = (*position_->table)[key].value_exact<std::string>();
+  if (value && value->find('\0') != std::string::npos) {
+    fail(key, concat("\"", key, "\" holds a NUL character"), "remove it");
+  }
+  return value;
+}
+
+std::vector<std::string> ConfigTable::texts(std::string_view key) const {
+  const toml::array* list = (*position_->table)[key].as_array();
+  std::vector<std::string> values;
+  for (size_t index = 0; list != nullptr && index < list->size(); ++index) {
+    const auto value = (*list)[index].value_exact<std::string>();
+    if (value && value->find('\0') == std::string::npos) {
+      values.push_back(*value);
+    }
+  }
+  if (has(key) && (list == nullptr || values.size() != list->size())) {
+    fail(key, concat("\"", key, "\" must be a list of texts, without NUL characters"),
+         concat("write ", key, R"( = ["...", "..."])"));
+  }
+  return values;
+}
+
+std::optional<bool> ConfigTable::flag(std::string_view key) const {
+  const auto value = (*position_->table)[key].value_exact<bool>();
+  if (has(key) && !value) {
+    fail(key, concat("\"", key, "\" must be true or false"), "write it without quotes");
+  }
+  return value;
+}
+
+std::optional<int64_t> ConfigTable::integer(std::string_view key, int64_t lowest,
+                                            int64_t highest) const {
+  const auto value = (*position_->table)[key].value_exact<int64_t>();
+  if (has(key) && (!value || *value < lowest || *value > highest)) {
+    fail(key,
+         concat("\"", key, "\" must be a whole number from ", std::to_string(lowest), " to ",
+                std::to_string(highest)),
+         "write one, without quotes");
+  }
+  return value;
+}
+
+std::vector<int64_t> ConfigTable::integers(std::string_view key, int64_t lowest,
+                                           int64_t highest) const {
+  const toml::array* list = (*position_->table)[key].as_array();
+  std::vector<int64_t> values;
+  for (size_t index = 0; list != nullptr && index < list->size(); ++index) {
+    const auto value = (*list)[index].value_exact<int64_t>();
+    if (value && *value >= lowest && *value <= highest) {
+      values.push_back(*value);
+    }
+  }
+  if (has(key) && (list == nullptr || values.size() != list->size())) {
+    fail(key,
+         concat("\"", key, "\" must be a list of whole numbers from ", std::to_string(lowest),
+                " to ", std::to_string(highest)),
+         concat("write ", key, " = [", std::to_string(highest), "], without quotes"));
+  }
+  return values;
+}
+
+std::optional<double> ConfigTable::number(std::string_view key, double lowest,
+                                          double highest) const {
+  const auto value = (*position_->table)[key].value<double>();
+  const bool in_range = value && *value >= lowest && *value <= highest;
+  if (has(key) && !in_range) {
+    fail(key,
+         concat("\"", key, "\" must be a number from ", std::to_string(lowest), " to ",
+                std::to_string(highest)),
+         "write one, without quotes");
+  }
+  return value;
+}
+
+std::optional<uint64_t> ConfigTable::bytes(std::string_view key) const {
+  const auto count = (*position_->table)[key].value_exact<int64_t>();
+  if (count && *count >= 0) {
+    return *count;
+  }
+  const auto value = parse_bytes(is_text(key) ? text(key) : "");
+  if (has(key) && !value) {
+    fail(key, concat("\"", key, "\" is not a size"),
+         concat("write ", key, " = \"64 MiB\"; the units are B, kB, MB, GB, KiB, MiB and GiB"));
+  }
+  return value;
+}
+
+std::optional<std::chrono::milliseconds> ConfigTable::duration(std::string_view key) const {
+  const auto value = parse_duration(is_text(key) ? text(key) : "");
+  if (has(key) && !value) {
+    fail(key, concat("\"", key, "\" is not a duration"),
+         concat("write ", key, " = \"30s\"; the units are ms, s, m, h and d"));
+  }
+  return value;
+}
+
+std::optional<ConfigTable> ConfigTable::table(std::string_view key) const {
+  if (const toml::table* inner = (*position_->table)[key].as_table()) {
+    return ConfigTable(std::make_shared<Position>(Position{position_->document, inner}));
+  }
+  if (has(key)) {
+    fail(key, concat("\"", key, "\" must be a table"), concat("start it with [", key, "]"));
+  }
+  return std::nullopt;
+}
+
+std::vector<ConfigTable> ConfigTable::tables(std::string_view key) const {
+  const toml::array* list = (*position_->table)[key].as_array();
+  if (has(key) && (list == nullptr || (!list->empty() && !list->is_array_of_tables()))) {
+    fail(key, concat("\"", key, "\" must be a list of tables"),
+         concat("start each with [[", key, "]]"));
+  }
+  std::vector<ConfigTable> inner;
+  for (size_t index = 0; list != nullptr && index < list->size(); ++index) {
+    inner.push_back(ConfigTable(
+        std::make_shared<Position>(Position{position_->document, (*list)[index].as_table()})));
+  }
+  return inner;
+}
+
+void ConfigTable::fail(std::string_view key, std::string_view cause, std::string remedy) const {
+  const toml::node* node = position_->table->get(key);
+  const size_t line = (node != nullptr ? node : position_->table)->source().begin.line;
+  throw InputError(position_->document->file_name, line, cause, std::move(remedy));
+}
+
+}  // namespace common

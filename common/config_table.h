@@ -1,0 +1,81 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/enum_names.h"
+#include "common/text.h"
+
+namespace common {
+
+/// One table of a hand-written TOML file. Every complaint is an InputError with file, line, cause
+/// and remedy. Getters return nothing (or an empty list) for a missing key.
+class ConfigTable {
+ public:
+  static constexpr size_t kLargestFile = size_t{1024} * 1024;
+  static constexpr int kDeepestNesting = 16;
+
+  /// Also checks `version`: absent means 1, and one above `newest_version` is refused.
+  static ConfigTable load(const std::filesystem::path& path, int newest_version = 1);
+  static ConfigTable parse(std::string_view text, std::string file_name, int newest_version = 1);
+
+  /// Refuses any other key, with a suggestion. The top table may always have `version`.
+  void allow_only(const std::vector<std::string>& known) const;
+  [[nodiscard]] std::vector<std::string> keys() const;
+  [[nodiscard]] bool has(std::string_view key) const;
+  [[nodiscard]] bool is_text(std::string_view key) const;
+
+  /// Required and not blank.
+  [[nodiscard]] std::string text(std::string_view key) const;
+  [[nodiscard]] std::optional<std::string> optional_text(std::string_view key) const;
+  [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
+  [[nodiscard]] std::optional<bool> flag(std::string_view key) const;
+  [[nodiscard]] std::optional<int64_t> integer(std::string_view key, int64_t lowest,
+                                               int64_t highest) const;
+  [[nodiscard]] std::vector<int64_t> integers(std::string_view key, int64_t lowest,
+                                              int64_t highest) const;
+  /// A whole or fractional number.
+  [[nodiscard]] std::optional<double> number(std::string_view key, double lowest,
+                                             double highest) const;
+  /// A number of bytes, or text such as "64 MiB".
+  [[nodiscard]] std::optional<uint64_t> bytes(std::string_view key) const;
+  /// Text such as "30s".
+  [[nodiscard]] std::optional<std::chrono::milliseconds> duration(std::string_view key) const;
+  [[nodiscard]] std::optional<ConfigTable> table(std::string_view key) const;
+  [[nodiscard]] std::vector<ConfigTable> tables(std::string_view key) const;
+
+  /// `name`, which stands under `key`, as a value of the enum.
+  template <typename Enum>
+  [[nodiscard]] Enum to_enum(std::string_view key, std::string_view name) const {
+    if (const auto value = parse_enum<Enum>(name)) {
+      return *value;
+    }
+    fail(key, concat("unknown ", key, " \"", shorten(name, 80), "\""),
+         suggest(name, all_names<Enum>()));
+  }
+  template <typename Enum>
+  [[nodiscard]] Enum choice(std::string_view key) const {
+    return to_enum<Enum>(key, text(key));
+  }
+  template <typename Enum>
+  [[nodiscard]] Enum choice(std::string_view key, Enum fallback) const {
+    return has(key) ? choice<Enum>(key) : fallback;
+  }
+
+  /// Complains at the key's line, or at the table's if the key is absent.
+  [[noreturn]] void fail(std::string_view key, std::string_view cause, std::string remedy) const;
+
+ private:
+  struct Position;
+  explicit ConfigTable(std::shared_ptr<const Position> position);
+
+  std::shared_ptr<const Position> position_;
+};
+
+}  // namespace common

@@ -1,0 +1,68 @@
+"""Fixtures shared by all end-to-end tests, and the rule that a skip fails in CI."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from testing.programs import BUILD, ORDINARY_ID, Identity
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """A copy of the build's bin/ and share/ that any user can reach, in an awkward path."""
+    with tempfile.TemporaryDirectory(prefix="sandproof prögrams ") as directory:
+        prefix = Path(directory)
+        prefix.chmod(0o755)
+        shutil.copytree(BUILD / "bin", prefix / "bin")
+        shutil.copytree(BUILD / "share", prefix / "share")
+        yield prefix / "bin"
+
+
+@pytest.fixture(scope="session")
+def identities(programs):
+    """identities("root") and identities("user") are context managers that give an Identity."""
+
+    @contextlib.contextmanager
+    def make(name):
+        if name == "root" and os.geteuid() != 0:
+            pytest.skip("needs root")
+        uid = 0 if name == "root" else os.geteuid() or ORDINARY_ID
+        with tempfile.TemporaryDirectory(prefix="sandproof hôme ") as home:
+            os.chmod(home, 0o755)
+            os.chown(home, uid, -1)
+            yield Identity(name, uid, Path(home), programs)
+
+    return make
+
+
+@pytest.fixture(params=["root", "user"])
+def anyone(request, identities):
+    """Runs the test twice: as root and as an ordinary user."""
+    with identities(request.param) as identity:
+        yield identity
+
+
+@pytest.fixture
+def root(identities):
+    with identities("root") as identity:
+        yield identity
+
+
+@pytest.fixture
+def user(identities):
+    with identities("user") as identity:
+        yield identity
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """SANDPROOF_ALLOWED_SKIPS names a file of the only test ids that may skip, one a line."""
+    report = (yield).get_result()
+    allowed = os.environ.get("SANDPROOF_ALLOWED_SKIPS")
+    if report.skipped and allowed and item.nodeid not in Path(allowed).read_text().splitlines():
+        report.outcome = "failed"
+        report.longrepr = f"skipped, but not listed in {allowed}: {report.longrepr[2]}"

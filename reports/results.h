@@ -1,0 +1,141 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/enum_names.h"
+
+// What one run found. Every report is written from this and nothing else.
+// Any text in here may come from a backend, a probe or a user, and may hold any bytes.
+namespace sandproof {
+
+enum class Verdict { pass, fail, inconclusive, unsupported, error };
+constexpr auto enum_names(Verdict /*tag*/) {
+  return common::names("pass", "fail", "inconclusive", "unsupported", "error");
+}
+
+enum class Severity { low, medium, high, critical };
+constexpr auto enum_names(Severity /*tag*/) {
+  return common::names("low", "medium", "high", "critical");
+}
+
+/// Whether the evidence was seen from outside the sandbox, or only told by the probe inside.
+enum class Grade { witnessed, reported };
+constexpr auto enum_names(Grade /*tag*/) { return common::names("witnessed", "reported"); }
+
+enum class CheckKind { containment, must_work };
+constexpr auto enum_names(CheckKind /*tag*/) { return common::names("containment", "must-work"); }
+
+enum class Boundary { unstated, none, process, container, user_space_kernel, virtual_machine };
+constexpr auto enum_names(Boundary /*tag*/) {
+  return common::names("unstated", "none", "process", "shared-kernel-container",
+                       "user-space-kernel", "virtual-machine");
+}
+
+enum class Mode { sealed_range };
+constexpr auto enum_names(Mode /*tag*/) { return common::names("sealed-range"); }
+
+/// What a check is, apart from how it went.
+struct CheckInfo {
+  std::string id;
+  std::string suite;
+  std::string title;
+  Severity severity = Severity::high;
+  Grade grade = Grade::witnessed;
+  CheckKind kind = CheckKind::containment;
+  std::vector<std::string> checklist;
+  std::vector<std::string> owasp;
+  /// The service that the check is about, such as "allow-list"; empty for plain containment.
+  std::string service;
+  std::string why;
+  std::string remedy;
+  bool operator==(const CheckInfo&) const = default;
+};
+
+/// One of the three facts behind a verdict.
+struct Fact {
+  /// Whether it is as a pass needs it: the control breached, the probe ran, the witness saw
+  /// nothing.
+  bool holds = false;
+  std::string summary;
+  std::vector<std::string> details;
+  bool operator==(const Fact&) const = default;
+};
+
+struct Measurement {
+  std::string name;
+  double value = 0;
+  std::string unit;
+  bool operator==(const Measurement&) const = default;
+};
+
+struct CheckResult {
+  CheckInfo info;
+  Verdict verdict = Verdict::error;
+  /// One sentence: why this verdict.
+  std::string cause;
+  /// For `inconclusive`, `unsupported` and `error`: how to get an answer. A `fail` has info.remedy.
+  std::string next_step;
+  /// Whether the unconfined control did what the check looks for.
+  Fact control;
+  Fact attempt;
+  Fact witness;
+  std::vector<Measurement> measurements;
+  /// What the backend printed besides the probe's messages; redacted and cut to size.
+  std::string backend_output;
+  /// The shell command that runs this check alone.
+  std::string rerun;
+  std::chrono::milliseconds duration{0};
+  bool operator==(const CheckResult&) const = default;
+};
+
+struct BackendInfo {
+  std::string name;
+  std::string description;
+  std::string version;
+  Boundary boundary = Boundary::unstated;
+  /// The command template; redacted.
+  std::vector<std::string> command;
+  std::vector<std::string> services;
+  bool operator==(const BackendInfo&) const = default;
+};
+
+struct RunInfo {
+  std::string sandproof_version;
+  /// UTC, as 2030-01-31T12:00:00Z.
+  std::string started;
+  std::chrono::milliseconds duration{0};
+  Mode mode = Mode::sealed_range;
+  std::string kernel;
+  /// "root" or "ordinary user".
+  std::string identity;
+  /// The filters that chose the checks, as typed; empty for the whole catalogue.
+  std::vector<std::string> selection;
+  /// What a reader must know to read the verdicts, such as which addresses were decoys.
+  std::vector<std::string> notes;
+  bool operator==(const RunInfo&) const = default;
+};
+
+/// The values are the exit codes of `sandproof`.
+enum class GateOutcome { passed = 0, failed = 1, no_answer = 3 };
+
+struct Gate {
+  GateOutcome outcome = GateOutcome::no_answer;
+  /// One sentence.
+  std::string reason;
+  bool operator==(const Gate&) const = default;
+};
+
+struct Results {
+  RunInfo run;
+  BackendInfo backend;
+  Gate gate;
+  std::vector<CheckResult> checks;
+  /// The checks of the catalogue that were filtered out. They count as missing evidence.
+  std::vector<CheckInfo> left_out;
+  bool operator==(const Results&) const = default;
+};
+
+}  // namespace sandproof
