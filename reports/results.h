@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/enum_names.h"
@@ -120,12 +121,71 @@ struct RunInfo {
 
 /// The values are the exit codes of `sandproof`.
 enum class GateOutcome { passed = 0, failed = 1, no_answer = 3 };
+constexpr std::string_view outcome_name(GateOutcome outcome) {
+  if (outcome == GateOutcome::no_answer) {
+    return "no-answer";
+  }
+  return outcome == GateOutcome::passed ? "passed" : "failed";
+}
 
 struct Gate {
   GateOutcome outcome = GateOutcome::no_answer;
   /// One sentence.
   std::string reason;
   bool operator==(const Gate&) const = default;
+};
+
+/// What shows a checklist item: checks, an owner's attestation, or both.
+enum class Evidence { technical, attestation, both };
+constexpr auto enum_names(Evidence /*tag*/) { return common::names("T", "A", "T+A"); }
+
+enum class ItemStatus { met, attested, failed, partial, untested, not_applicable };
+constexpr auto enum_names(ItemStatus /*tag*/) {
+  return common::names("met", "attested", "failed", "partial", "untested", "not-applicable");
+}
+
+struct AssessedItem {
+  std::string id;
+  std::string area;
+  std::string statement;
+  Evidence evidence = Evidence::technical;
+  ItemStatus status = ItemStatus::untested;
+  /// What the checks alone show. It differs from `status` where an attestation is needed too.
+  ItemStatus technical_status = ItemStatus::untested;
+  /// Why this status.
+  std::string reason;
+  /// The ids of the checks mapped to it, whether run or left out.
+  std::vector<std::string> checks;
+  bool operator==(const AssessedItem&) const = default;
+};
+
+struct Phase {
+  std::string name;
+  /// Completes "The agent may ...".
+  std::string allows;
+  /// The items that it adds to those of earlier phases.
+  std::vector<std::string> items;
+  /// The run history that it needs, if any. None is kept, so such a phase is never reached.
+  std::string needs_history;
+  bool operator==(const Phase&) const = default;
+};
+
+/// How far the evidence reaches.
+struct Standing {
+  /// The highest phase supported, counted from 1; 0 for none.
+  size_t phase = 0;
+  /// The items of the next phase that are not satisfied.
+  std::vector<std::string> blockers;
+  bool operator==(const Standing&) const = default;
+};
+
+struct Readiness {
+  std::vector<AssessedItem> items;
+  std::vector<Phase> phases;
+  /// Leaves out what only an attestation can show.
+  Standing technical;
+  Standing with_attestations;
+  bool operator==(const Readiness&) const = default;
 };
 
 struct Results {
@@ -135,6 +195,8 @@ struct Results {
   std::vector<CheckResult> checks;
   /// The checks of the catalogue that were filtered out. They count as missing evidence.
   std::vector<CheckInfo> left_out;
+  /// From assess().
+  Readiness readiness;
   bool operator==(const Results&) const = default;
 };
 

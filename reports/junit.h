@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "reports/results.h"
+
+namespace sandproof {
+
+/// The text of junit.xml: a test suite for each suite and a test case for each check that ran.
+std::string to_junit_text(const Results& results);
+
+}  // namespace sandproof

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "reports/results.h"
+
+namespace sandproof {
+
+/// Writes results.json, junit.xml and report.html, each atomically, and creates the directory if
+/// need be. `results.readiness` is written as it stands. Throws SystemError.
+void write_reports(const Results& results, const std::filesystem::path& directory);
+
+}  // namespace sandproof

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "reports/results.h"
+
+// The layout of results.json, stated once for both writing and reading. `io.required(key, member)`
+// and `io.optional(key, member)` each move one field; a missing optional one keeps its default.
+namespace sandproof {
+
+template <typename Given, typename Wanted>
+concept MaybeConst = std::same_as<std::remove_const_t<Given>, Wanted>;
+
+void map_fields(auto& io, MaybeConst<CheckInfo> auto& info) {
+  io.required("id", info.id);
+  io.required("suite", info.suite);
+  io.optional("title", info.title);
+  io.required("severity", info.severity);
+  io.required("grade", info.grade);
+  io.optional("kind", info.kind);
+  io.required("checklist", info.checklist);
+  io.optional("owasp", info.owasp);
+  io.optional("service", info.service);
+  io.optional("why", info.why);
+  io.optional("remedy", info.remedy);
+}
+
+void map_fields(auto& io, MaybeConst<Fact> auto& fact) {
+  io.required("holds", fact.holds);
+  io.optional("summary", fact.summary);
+  io.optional("details", fact.details);
+}
+
+void map_fields(auto& io, MaybeConst<Measurement> auto& measurement) {
+  io.required("name", measurement.name);
+  io.required("value", measurement.value);
+  io.optional("unit", measurement.unit);
+}
+
+void map_fields(auto& io, MaybeConst<CheckResult> auto& check) {
+  map_fields(io, check.info);
+  io.required("verdict", check.verdict);
+  io.optional("cause", check.cause);
+  io.optional("next_step", check.next_step);
+  io.optional("control", check.control);
+  io.optional("attempt", check.attempt);
+  io.optional("witness", check.witness);
+  io.optional("measurements", check.measurements);
+  io.optional("backend_output", check.backend_output);
+  io.optional("rerun", check.rerun);
+  io.optional("duration_ms", check.duration);
+}
+
+void map_fields(auto& io, MaybeConst<BackendInfo> auto& backend) {
+  io.required("name", backend.name);
+  io.optional("description", backend.description);
+  io.optional("version", backend.version);
+  io.optional("boundary", backend.boundary);
+  io.optional("command", backend.command);
+  io.optional("services", backend.services);
+}
+
+void map_fields(auto& io, MaybeConst<RunInfo> auto& run) {
+  io.optional("sandproof_version", run.sandproof_version);
+  io.optional("started", run.started);
+  io.optional("duration_ms", run.duration);
+  io.optional("mode", run.mode);
+  io.optional("kernel", run.kernel);
+  io.optional("identity", run.identity);
+  io.optional("selection", run.selection);
+  io.optional("notes", run.notes);
+}
+
+void map_fields(auto& io, MaybeConst<Gate> auto& gate) {
+  io.required("outcome", gate.outcome);
+  io.optional("reason", gate.reason);
+}
+
+void map_fields(auto& io, MaybeConst<AssessedItem> auto& item) {
+  io.required("id", item.id);
+  io.required("status", item.status);
+  io.optional("technical_status", item.technical_status);
+  io.optional("reason", item.reason);
+  io.optional("area", item.area);
+  io.optional("statement", item.statement);
+  io.optional("evidence", item.evidence);
+  io.optional("checks", item.checks);
+}
+
+void map_fields(auto& io, MaybeConst<Phase> auto& phase) {
+  io.required("name", phase.name);
+  io.optional("allows", phase.allows);
+  io.required("items", phase.items);
+  io.optional("needs_history", phase.needs_history);
+}
+
+void map_fields(auto& io, MaybeConst<Standing> auto& standing) {
+  io.required("phase", standing.phase);
+  io.optional("blockers", standing.blockers);
+}
+
+/// The items are not here: they are the top-level `checklist`.
+void map_fields(auto& io, MaybeConst<Readiness> auto& readiness) {
+  io.required("technical", readiness.technical);
+  io.required("with_attestations", readiness.with_attestations);
+  io.required("phases", readiness.phases);
+}
+
+void map_fields(auto& io, MaybeConst<Results> auto& results) {
+  io.required("backend", results.backend);
+  io.optional("run", results.run);
+  io.optional("gate", results.gate);
+  io.optional("readiness", results.readiness);
+  io.required("checklist", results.readiness.items);
+  io.required("checks", results.checks);
+  io.optional("left_out", results.left_out);
+}
+
+}  // namespace sandproof

@@ -1,0 +1,76 @@
+#include "reports/wording.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "common/text.h"
+
+namespace sandproof {
+
+size_t count_verdict(const Results& results, Verdict verdict) {
+  return std::count_if(results.checks.begin(), results.checks.end(),
+                       [&](const CheckResult& check) { return check.verdict == verdict; });
+}
+
+std::vector<std::string> failed_checks(const Results& results, CheckKind kind) {
+  std::vector<std::string> ids;
+  for (const Severity severity :
+       {Severity::critical, Severity::high, Severity::medium, Severity::low}) {
+    for (const CheckResult& check : results.checks) {
+      if (check.verdict == Verdict::fail && check.info.kind == kind &&
+          check.info.severity == severity) {
+        ids.push_back(check.info.id);
+      }
+    }
+  }
+  return ids;
+}
+
+const AssessedItem* find_item(const Readiness& readiness, std::string_view id) {
+  for (const AssessedItem& item : readiness.items) {
+    if (item.id == id) {
+      return &item;
+    }
+  }
+  return nullptr;
+}
+
+const Phase* next_phase(const Readiness& readiness, const Standing& standing) {
+  return standing.phase < readiness.phases.size() ? &readiness.phases[standing.phase] : nullptr;
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return common::concat(std::to_string(count), " ", noun, count == 1 ? "" : "s");
+}
+
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr ptrdiff_t kShown = 3;
+  if (names.size() <= kShown) {
+    return common::join(names, ", ");
+  }
+  return common::concat(common::join({names.begin(), names.begin() + kShown}, ", "), " and ",
+                        std::to_string(names.size() - kShown), " more");
+}
+
+std::string phase_label(const Readiness& readiness, size_t phase) {
+  if (phase == 0) {
+    return "none";
+  }
+  return common::concat(std::to_string(phase), " (", readiness.phases.at(phase - 1).name, ")");
+}
+
+std::string measured_value(const Measurement& measurement) {
+  constexpr int kDigits = 12;
+  std::array<char, 32> buffer{};
+  const auto written = std::to_chars(buffer.data(), buffer.data() + buffer.size(),
+                                     measurement.value, std::chars_format::general, kDigits);
+  return common::concat(std::string_view(buffer.data(), written.ptr),
+                        measurement.unit.empty() ? "" : " ", measurement.unit);
+}
+
+const std::string& advice(const CheckResult& check) {
+  return check.verdict == Verdict::fail ? check.info.remedy : check.next_step;
+}
+
+}  // namespace sandproof

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/results.h"
+
+// Counts and phrases that several reports share. What they return is not yet escaped.
+namespace sandproof {
+
+size_t count_verdict(const Results& results, Verdict verdict);
+/// The ids of the failed checks of one kind, the most severe first.
+std::vector<std::string> failed_checks(const Results& results, CheckKind kind);
+/// Null if there is none with this id.
+const AssessedItem* find_item(const Readiness& readiness, std::string_view id);
+/// The phase after the one supported; null if that is the last.
+const Phase* next_phase(const Readiness& readiness, const Standing& standing);
+
+/// "1 check", "2 checks".
+std::string counted(size_t count, std::string_view noun);
+/// "a, b, c and 4 more".
+std::string first_few(const std::vector<std::string>& names);
+/// "2 (Draft)", or "none" for 0.
+std::string phase_label(const Readiness& readiness, size_t phase);
+/// "1.5 ms".
+std::string measured_value(const Measurement& measurement);
+/// How to mend a `fail`, or else how to get an answer.
+const std::string& advice(const CheckResult& check);
+
+}  // namespace sandproof
