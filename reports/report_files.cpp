@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "reports/html/page.h"
 #include "reports/junit.h"
 #include "reports/results_json.h"
 
@@ -17,6 +18,7 @@ void write_reports(const Results& results, const std::filesystem::path& director
   // First, because the others can be made again from it.
   common::write_file_atomically(directory / "results.json", to_json_text(results));
   common::write_file_atomically(directory / "junit.xml", to_junit_text(results));
+  common::write_file_atomically(directory / "report.html", to_html_text(results));
 }
 
 }  // namespace sandproof

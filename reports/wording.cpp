@@ -15,8 +15,7 @@ size_t count_verdict(const Results& results, Verdict verdict) {
 
 std::vector<std::string> failed_checks(const Results& results, CheckKind kind) {
   std::vector<std::string> ids;
-  for (const Severity severity :
-       {Severity::critical, Severity::high, Severity::medium, Severity::low}) {
+  for (const Severity severity : kMostSevereFirst) {
     for (const CheckResult& check : results.checks) {
       if (check.verdict == Verdict::fail && check.info.kind == kind &&
           check.info.severity == severity) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,9 @@
 
 // Counts and phrases that several reports share. What they return is not yet escaped.
 namespace sandproof {
+
+inline constexpr std::array kMostSevereFirst = {Severity::critical, Severity::high,
+                                                Severity::medium, Severity::low};
 
 size_t count_verdict(const Results& results, Verdict verdict);
 /// The ids of the failed checks of one kind, the most severe first.
