@@ -16,3 +16,8 @@ sandproof_library(reports
           ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
   USES common)
 target_link_libraries(reports PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto pugixml::pugixml)
+
+sandproof_test(reports_test
+  SOURCES checklist_test.cpp junit_test.cpp readiness_test.cpp report_files_test.cpp
+          results_json_test.cpp test_results.cpp html/page_test.cpp
+  USES reports pugixml::pugixml)

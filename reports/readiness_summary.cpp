@@ -7,6 +7,15 @@ namespace {
 
 using common::concat;
 
+std::string phase_line(const Readiness& readiness) {
+  const Standing& attested = readiness.with_attestations;
+  const bool lags = attested.phase < readiness.technical.phase;
+  return concat("Rollout phase supported: ", phase_label(readiness, readiness.technical.phase),
+                " on technical evidence alone, ", phase_label(readiness, attested.phase),
+                " with attestations",
+                lags ? concat(" (missing for ", first_few(attested.blockers), ").") : ".");
+}
+
 std::string blockers_line(const Readiness& readiness) {
   const Phase* next = next_phase(readiness, readiness.technical);
   if (next == nullptr) {
@@ -44,11 +53,9 @@ std::string failures_line(const Results& results) {
 
 std::vector<std::string> readiness_summary(const Results& results) {
   const Readiness& readiness = results.readiness;
-  std::vector<std::string> lines = {
-      concat("Rollout phase supported: ", phase_label(readiness, readiness.technical.phase),
-             " on technical evidence alone, ",
-             phase_label(readiness, readiness.with_attestations.phase), " with attestations."),
-      readiness.phases.empty() ? "These results define no phases." : blockers_line(readiness)};
+  std::vector<std::string> lines = {phase_line(readiness), readiness.phases.empty()
+                                                               ? "These results define no phases."
+                                                               : blockers_line(readiness)};
   if (std::string failures = failures_line(results); !failures.empty()) {
     lines.push_back(std::move(failures));
   }

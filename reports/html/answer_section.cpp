@@ -8,13 +8,30 @@ namespace {
 
 using common::concat;
 
-Markup gate_banner(const Gate& gate) {
+/// A gate can pass with evidence missing, so the two are shown together.
+Markup missing_evidence(const Results& results) {
+  Markup links;
+  const auto note = [&](size_t count, std::string_view state, std::string_view words) {
+    if (count > 0) {
+      links += links.empty() ? "No evidence either way: " : ", ";
+      links += filter_link("verdict", state, concat(std::to_string(count), " ", words));
+    }
+  };
+  note(count_verdict(results, Verdict::error), "error", "ended in an error");
+  note(count_verdict(results, Verdict::inconclusive), "inconclusive", "inconclusive");
+  note(count_verdict(results, Verdict::unsupported), "unsupported", "unsupported");
+  note(results.left_out.size(), kLeftOut, "left out");
+  return links.empty() ? links : tag("p.muted", {links, "."});
+}
+
+Markup gate_banner(const Results& results) {
+  const Gate& gate = results.gate;
   const char* heading = "No answer was reached";
   if (gate.outcome != GateOutcome::no_answer) {
     heading = gate.outcome == GateOutcome::passed ? "The gate passed" : "The gate failed";
   }
   return tag("div.gate", {{"id", "gate"}, {"data-state", outcome_name(gate.outcome)}},
-             {tag("h3", {heading}), tag("p", {gate.reason})});
+             {tag("h3", {heading}), tag("p", {gate.reason}), missing_evidence(results)});
 }
 
 Markup failure_alert(std::string_view id, const std::string& heading, std::string_view meaning,
@@ -116,7 +133,7 @@ Markup answer_section(const Results& results) {
   const View attested{"phase-attested", "With attestations", results.readiness.with_attestations,
                       &AssessedItem::status};
   return section("answer", "The answer",
-                 {gate_banner(results.gate), failure_alerts(results),
+                 {gate_banner(results), failure_alerts(results),
                   tag("div.pair", {phase_card(results, technical), phase_card(results, attested)}),
                   tag("p.note", {"These checks test whether a door is open. Passing is no proof "
                                  "against a kernel bug, or against a vendor who special-cases the "

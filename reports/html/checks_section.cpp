@@ -36,8 +36,9 @@ ItemsOfCheck items_of_checks(const Results& results) {
   return items;
 }
 
-Markup fact_box(std::string_view name, std::string_view where, const Fact& fact) {
-  const char* state = fact.holds ? "holds" : "does-not-hold";
+Markup fact_box(std::string_view name, std::string_view where, const Fact& fact,
+                std::string_view otherwise = "does-not-hold") {
+  const std::string_view state = fact.holds ? "holds" : otherwise;
   return tag("div.fact", {tag("p.fact-head", {tag("b", {name}), " ", tag("span.muted", {where}),
                                               " ", badge(fact == Fact() ? "no-record" : state)}),
                           tag("p", {fact.summary}), bullets(fact.details)});
@@ -45,10 +46,12 @@ Markup fact_box(std::string_view name, std::string_view where, const Fact& fact)
 
 Markup three_facts(const CheckResult& check) {
   const bool witnessed = check.info.grade == Grade::witnessed;
+  const char* failure = check.info.kind == CheckKind::must_work ? "work-broke" : "breach";
   return tag("div.facts",
              {fact_box("Control", "unconfined", check.control),
               fact_box("Attempt", "in the sandbox", check.attempt),
-              fact_box("Witness", witnessed ? "from outside" : "told from inside", check.witness)});
+              fact_box("Witness", witnessed ? "from outside" : "told from inside", check.witness,
+                       check.verdict == Verdict::fail ? failure : "does-not-hold")});
 }
 
 Markup verbatim(const char* selector, const std::string& text) {

@@ -47,6 +47,27 @@ Markup page_head(const Results& results) {
        tag("style", {Markup::trusted(std::string(style_sheet()))})});
 }
 
+std::string_view boundary_in_words(Boundary boundary) {
+  constexpr auto kWords = common::names("Not stated", "None", "Process", "Shared-kernel container",
+                                        "User-space kernel", "Virtual machine");
+  static_assert(kWords.size() == enum_names(Boundary{}).size());
+  return kWords.at(static_cast<size_t>(boundary));
+}
+
+std::string_view mode_in_words(Mode mode) {
+  constexpr auto kWords = common::names("Sealed range");
+  static_assert(kWords.size() == enum_names(Mode{}).size());
+  return kWords.at(static_cast<size_t>(mode));
+}
+
+/// "2030-01-31 12:00 UTC" for 2030-01-31T12:00:00Z; anything else stays as it is.
+std::string time_in_words(const std::string& time) {
+  if (time.size() != 20 || time[10] != 'T' || time.back() != 'Z') {
+    return time;
+  }
+  return concat(time.substr(0, 10), " ", time.substr(11, 5), " UTC");
+}
+
 Markup masthead(const Results& results) {
   const auto link = [](std::string_view target, std::string_view label) {
     return tag("a", {{"href", target}}, {label});
@@ -55,14 +76,14 @@ Markup masthead(const Results& results) {
                                 {link("#answer", "Answer"), " ", link("#run", "Run"), " ",
                                  link("#checklist", "Checklist"), " ", link("#checks", "Checks")});
   const std::string left_out =
-      results.left_out.empty() ? "none" : std::to_string(results.left_out.size());
+      results.left_out.empty() ? "Nothing" : counted(results.left_out.size(), "check");
   const Markup headline =
       tag("dl.headline",
-          {entry("Boundary", common::name_of(results.backend.boundary)),
-           entry("Mode", common::name_of(results.run.mode)),
+          {entry("Boundary", boundary_in_words(results.backend.boundary)),
+           entry("Mode", mode_in_words(results.run.mode)),
            entry("Run", concat(counted(results.checks.size(), "check"), ", ",
                                std::to_string(count_verdict(results, Verdict::pass)), " passed")),
-           entry("Left out", left_out), entry("Started", results.run.started)});
+           entry("Left out", left_out), entry("Started", time_in_words(results.run.started))});
   return tag(
       "header",
       {tag("div.top", {tag("p", {tag("b", {"sandproof"}), " readiness report"}), navigation}),
