@@ -1,0 +1,23 @@
+sandproof_library(cell_syscalls
+  SOURCES syscall_compiler.cpp syscall_rules.cpp
+  USES common PkgConfig::SECCOMP)
+
+# Compiling the filter takes longer than a whole launch, so it happens here.
+add_executable(export_filter export_filter.cpp)
+target_link_libraries(export_filter PRIVATE cell_syscalls)
+add_custom_command(OUTPUT default_filter.cpp
+  COMMAND export_filter default_filter.cpp DEPENDS export_filter)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/default_filter.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+sandproof_library(cell_default_filter SOURCES ${CMAKE_CURRENT_BINARY_DIR}/default_filter.cpp)
+# Lint runs without a build, when this file does not exist.
+set_target_properties(cell_default_filter PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+sandproof_library(cell
+  SOURCES channel.cpp child.cpp command_line.cpp host_trees.cpp identity.cpp init.cpp landlock.cpp
+          launch.cpp loan.cpp mount_calls.cpp network.cpp paths.cpp placeholder.cpp plan.cpp
+          policy.cpp private_copy.cpp protection.cpp proxy_process.cpp relay.cpp root.cpp
+          streams.cpp supervisor.cpp
+  USES common cell_default_filter)
+
+sandproof_program(sandcell STATIC SOURCES main.cpp USES cell)

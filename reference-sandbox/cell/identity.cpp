@@ -1,0 +1,155 @@
+#include "reference-sandbox/cell/identity.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/securebits.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "reference-sandbox/cell/child.h"
+
+namespace cell {
+namespace {
+
+using common::check;
+using CapabilitySets = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
+
+long capability_call(long call, CapabilitySets& sets) {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  return ::syscall(call, &header, sets.data());
+}
+
+bool can_choose_ids() {
+  constexpr uint32_t kNeeded = 1U << CAP_SETUID | 1U << CAP_SETGID | 1U << CAP_SYS_ADMIN;
+  CapabilitySets sets{};
+  check(capability_call(SYS_capget, sets), "read capabilities");
+  if ((sets[0].effective & kNeeded) != kNeeded) {
+    return false;
+  }
+  for (const auto& line :
+       common::split(common::try_read_file("/proc/self/uid_map", 16384).value_or(""), '\n')) {
+    const auto fields = common::split(line, ' ');
+    const auto first = std::stoul(fields.at(0));
+    if (first <= kCellId && kCellId - first < std::stoul(fields.at(2))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string map_line(unsigned inside, unsigned outside, unsigned count) {
+  return count == 0 ? ""
+                    : common::concat(std::to_string(inside), " ", std::to_string(outside), " ",
+                                     std::to_string(count), "\n");
+}
+
+/// Other ids keep their meaning, since files with an unmapped owner or group cannot be changed.
+std::string owner_map(unsigned owner) {
+  return map_line(owner, kCellId, 1) + map_line(0, 0, std::min(owner, kCellId)) +
+         map_line(owner + 1, owner + 1, owner < kCellId ? kCellId - owner - 1 : 0);
+}
+
+void write_process_file(pid_t pid, const char* name, std::string_view text) {
+  const auto path = common::concat("/proc/", std::to_string(pid), "/", name);
+  const common::UniqueFd file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!file || ::write(file.get(), text.data(), text.size()) < 0) {
+    throw common::SystemError(common::concat("write the cell's ", name), errno, kNamespaceRemedy);
+  }
+}
+
+/// Runs in the launcher's memory, only to own a user namespace until the pipe closes.
+int hold_namespace(void* argument) {
+  const auto& pipe = *static_cast<const common::Pipe*>(argument);
+  char ignored = 0;
+  ::close(pipe.writer.get());
+  return static_cast<int>(::read(pipe.reader.get(), &ignored, 1));
+}
+
+}  // namespace
+
+Identity choose_identity() {
+  if (::geteuid() == 0 && can_choose_ids()) {
+    return {.uid = kCellId, .gid = kCellId, .privileged_launcher = true};
+  }
+  // /proc belongs to the host's root, under whatever id this namespace shows for it.
+  struct stat proc{};
+  check(::stat("/proc/sys", &proc), "find /proc");
+  if (::geteuid() == 0 && proc.st_uid == 0) {
+    throw common::Error("cannot give the command an unprivileged identity",
+                        "Run sandcell as an ordinary user, or as a root that has CAP_SETUID, "
+                        "CAP_SETGID, CAP_SYS_ADMIN and the id 65533.");
+  }
+  return {.uid = ::geteuid(), .gid = ::getegid()};
+}
+
+void map_identity(pid_t pid, const Identity& identity) {
+  const auto map = [&](unsigned id) {
+    return identity.map_all_ids ? map_line(0, 0, 65536) : map_line(id, id, 1);
+  };
+  if (!identity.privileged_launcher) {
+    write_process_file(pid, "setgroups", "deny");
+  }
+  write_process_file(pid, "uid_map", map(identity.uid));
+  write_process_file(pid, "gid_map", map(identity.gid));
+}
+
+common::UniqueFd make_owner_mapping(uid_t owner, gid_t group) {
+  alignas(16) std::array<char, 16384> stack;
+  common::Pipe pipe;
+  const Child holder(
+      ::clone(hold_namespace, stack.end(), CLONE_VM | CLONE_NEWUSER | SIGCHLD, &pipe));
+  if (holder.pid() < 0) {
+    throw common::SystemError("create a user namespace", errno, kNamespaceRemedy);
+  }
+  write_process_file(holder.pid(), "uid_map", owner_map(owner));
+  write_process_file(holder.pid(), "gid_map", owner_map(group));
+  const auto path = common::concat("/proc/", std::to_string(holder.pid()), "/ns/user");
+  return common::own(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open a user namespace");
+}
+
+void assume_identity(const Identity& identity) {
+  if (!identity.privileged_launcher) {
+    return;
+  }
+  if (::setgroups(0, nullptr) != 0 && ::getgroups(0, nullptr) != 0) {
+    common::throw_errno("drop root's supplementary groups");
+  }
+  check(::prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP), "keep capabilities for set-up");
+  check(::setresgid(identity.gid, identity.gid, identity.gid), "change group");
+  check(::setresuid(identity.uid, identity.uid, identity.uid), "change user");
+  check(::prctl(PR_SET_SECUREBITS, 0), "reset the secure bits");
+}
+
+void drop_capabilities(const Layers& layers) {
+  constexpr unsigned long kMostCapabilities = 64;
+  CapabilitySets sets{};
+  if (!layers.drop_capabilities) {
+    check(capability_call(SYS_capget, sets), "read capabilities");
+    for (auto& set : sets) {
+      set.inheritable = set.permitted;
+    }
+    check(capability_call(SYS_capset, sets), "keep capabilities");
+    for (unsigned long capability = 0; capability < kMostCapabilities; ++capability) {
+      ::prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0L, 0L);
+    }
+    return;
+  }
+  if (layers.empty_bounding_set) {
+    unsigned long capability = 0;
+    while (::prctl(PR_CAPBSET_DROP, capability) == 0) {
+      ++capability;
+    }
+    if (errno != EINVAL || capability == 0) {
+      common::throw_errno("empty the capability bounding set");
+    }
+  }
+  check(capability_call(SYS_capset, sets), "drop capabilities");
+}
+
+}  // namespace cell

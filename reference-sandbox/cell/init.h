@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <span>
+
+#include "reference-sandbox/cell/channel.h"
+#include "reference-sandbox/cell/host_trees.h"
+#include "reference-sandbox/cell/plan.h"
+#include "reference-sandbox/cell/streams.h"
+
+namespace cell {
+
+/// How the launcher itself was started.
+struct Origin {
+  /// As main() got them. Init wipes them, since /proc shows them to anyone.
+  std::span<char*> arguments;
+  /// The launcher changes these for its own work; the workload gets them back.
+  mode_t umask = 0;
+  rlimit descriptor_limit{};
+};
+
+/// Signals that the launcher passes to init, and init to the command's process group.
+inline constexpr std::array kForwardedSignals = {SIGTERM, SIGINT,  SIGHUP,
+                                                 SIGQUIT, SIGUSR1, SIGUSR2};
+
+/// The first process in the new namespaces. It confines itself, starts the command, reaps orphans
+/// and exits with the command's status, at which the kernel ends everything else in the cell.
+/// The forwarded signals and SIGCHLD must be blocked.
+[[noreturn]] void run_init(Plan& plan, const Origin& origin, HostTrees& trees, Streams& streams,
+                           Channel& launcher);
+
+}  // namespace cell

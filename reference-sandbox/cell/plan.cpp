@@ -1,0 +1,250 @@
+#include "reference-sandbox/cell/plan.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "common/error.h"
+#include "common/text.h"
+#include "reference-sandbox/cell/default_filter.h"
+#include "reference-sandbox/cell/paths.h"
+
+namespace cell {
+namespace {
+
+using common::concat;
+using common::InputError;
+using Kind = Mount::Kind;
+
+constexpr const char* kHome = "/home/cell";
+
+/// Programs, libraries and the parts of /etc that they need, none of which holds a secret.
+constexpr std::array kSystemPaths = {"/usr",
+                                     "/bin",
+                                     "/sbin",
+                                     "/lib",
+                                     "/lib64",
+                                     "/etc/alternatives",
+                                     "/etc/ld.so.cache",
+                                     "/etc/ssl/certs",
+                                     "/etc/ssl/openssl.cnf",
+                                     "/etc/pki/ca-trust",
+                                     "/etc/pki/tls/certs",
+                                     "/etc/fonts",
+                                     "/etc/os-release",
+                                     "/etc/protocols",
+                                     "/etc/services"};
+
+/// Recreates the links on a route, so that the path works inside as it was written.
+void add_links(Plan& plan, const Route& route) {
+  for (const auto& link : route.links) {
+    add_mount(plan, {Kind::Link, link.path, link.target});
+  }
+}
+
+void add_system(Plan& plan) {
+  for (const char* path : kSystemPaths) {
+    const Route route = trace_path(path);
+    if (route.error == 0) {
+      add_links(plan, route);
+      if (enclosing_mount(plan, route.end) == nullptr) {
+        add_mount(plan, {Kind::Host, route.end, route.end});
+      }
+    }
+  }
+  const auto uid = std::to_string(plan.identity.uid);
+  const auto gid = std::to_string(plan.identity.gid);
+  add_mount(plan, {Kind::File, "/etc/passwd",
+                   concat("cell:x:", uid, ":", gid, "::", kHome, ":/bin/sh\n",
+                          "nobody:x:65534:65534::/nonexistent:/bin/false\n")});
+  add_mount(plan, {Kind::File, "/etc/group", concat("cell:x:", gid, ":\nnogroup:x:65534:\n")});
+  add_mount(plan, {Kind::File, "/etc/hosts", "127.0.0.1 localhost cell\n::1 localhost\n"});
+  add_mount(plan,
+            {Kind::File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"});
+}
+
+void add_kernel_interfaces(Plan& plan) {
+  add_mount(plan, {Kind::Proc, "/proc"});
+  for (const char* path : {"/proc/keys", "/proc/kallsyms", "/proc/cmdline"}) {
+    add_mount(plan, {Kind::Hidden, path});
+  }
+  for (const char* path :
+       {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+    add_mount(plan, {.kind = Kind::Host, .path = path, .source = path, .devices = true});
+  }
+  add_mount(plan, {.kind = Kind::Terminals, .path = "/dev/pts", .devices = true});
+  add_mount(plan, {Kind::Link, "/dev/ptmx", "pts/ptmx"});
+  add_mount(plan, {Kind::Link, "/dev/fd", "/proc/self/fd"});
+  add_mount(plan, {Kind::Link, "/dev/stdin", "/proc/self/fd/0"});
+  add_mount(plan, {Kind::Link, "/dev/stdout", "/proc/self/fd/1"});
+  add_mount(plan, {Kind::Link, "/dev/stderr", "/proc/self/fd/2"});
+}
+
+void add_scratch(Plan& plan, const std::string& path) {
+  add_mount(plan, {.kind = Kind::Scratch, .path = path, .writable = true});
+}
+
+Route show(Plan& plan, const std::string& path, bool writable) {
+  Route route = trace_path(absolute_path(path));
+  if (route.error != 0) {
+    throw InputError(concat("cannot show ", path, ": ", std::strerror(route.error)),
+                     "Name a path that exists and that you can reach.");
+  }
+  if (route.end == "/" || route.end == "/dev" || is_within(route.end, "/proc") ||
+      (writable && is_within(route.end, "/sys"))) {
+    throw InputError(concat("cannot show ", path, ": it would expose the host's kernel interfaces"),
+                     "Name the directories that the command needs.");
+  }
+  for (const Mount& other : plan.mounts) {
+    if (other.as_owner && other.path == route.end && other.writable != writable) {
+      throw InputError(concat(path, " is given as both read-only and writable"), "Choose one.");
+    }
+  }
+  add_links(plan, route);
+  add_mount(plan, {.kind = Kind::Host,
+                   .path = route.end,
+                   .source = route.end,
+                   .writable = writable,
+                   .as_owner = true,
+                   .sockets = S_ISSOCK(route.mode)});
+  return route;
+}
+
+/// A link that a workload could have made must not decide what a later launch shows or obeys.
+void refuse_planted_links(const Plan& plan, const Route& route) {
+  for (const auto& link : route.links) {
+    if (in_writable_host_directory(plan, link.path)) {
+      throw InputError(concat(link.path, " is a symbolic link in a directory that cells write to"),
+                       "If you trust its target, name the target itself.");
+    }
+  }
+}
+
+void hide(Plan& plan, const std::string& path) {
+  const Route route = trace_path(path);
+  if (route.error == ENOENT || route.error == ENOTDIR) {
+    return;
+  }
+  // A directory that is closed now could be opened by its owner, the workload: `end` covers it.
+  const Mount* above = enclosing_mount(plan, route.end);
+  const bool shown = std::ranges::any_of(plan.mounts, [&](const Mount& mount) {
+    return mount.kind == Kind::Host && mount.path == route.end;
+  });
+  if (shown || (above != nullptr && above->kind == Kind::Host)) {
+    add_mount(plan, {Kind::Hidden, route.end});
+    plan.pins.insert(route.passed.begin(), route.passed.end());
+  }
+}
+
+void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& policy) {
+  std::vector<Route> routes;
+  if (request.workspace) {
+    routes.push_back(show(plan, *request.workspace, true));
+    if (!S_ISDIR(routes.back().mode)) {
+      throw InputError(concat("the workspace ", *request.workspace, " is not a directory"));
+    }
+    plan.workspace = routes.back().end;
+    plan.protection.paths = policy.protected_paths;
+  }
+  for (const auto* paths : {&request.inputs, &policy.read_only, &policy.writable}) {
+    for (const auto& path : *paths) {
+      routes.push_back(show(plan, path, paths == &policy.writable));
+    }
+  }
+  if (!policy.file.empty()) {
+    routes.push_back(trace_path(policy.file));
+    if (in_writable_host_directory(plan, routes.back().end)) {
+      add_mount(plan, {Kind::Protected, routes.back().end});
+    }
+  }
+  for (const Route& route : routes) {
+    refuse_planted_links(plan, route);
+    plan.pins.insert(route.passed.begin(), route.passed.end());
+  }
+  for (const auto& path : policy.hidden) {
+    hide(plan, path);
+  }
+}
+
+void add_environment(Plan& plan, const Policy& policy) {
+  const bool has_home = std::ranges::any_of(plan.mounts, [](const Mount& mount) {
+    return mount.kind == Kind::Scratch && mount.path == kHome;
+  });
+  plan.environment = {{"HOME", has_home ? kHome : "/tmp"},
+                      {"LANG", "C.UTF-8"},
+                      {"LOGNAME", "cell"},
+                      {"PATH", "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"},
+                      {"PWD", plan.workspace},
+                      {"USER", "cell"}};
+  for (const auto& name : policy.passed_variables) {
+    if (const char* value = std::getenv(name.c_str())) {
+      plan.environment[name] = value;
+    }
+  }
+  for (const auto& [name, value] : policy.set_variables) {
+    plan.environment[name] = value;
+  }
+}
+
+bool is_made_by_cell(const Mount& mount) {
+  return mount.kind == Kind::Scratch || mount.kind == Kind::File || mount.kind == Kind::Link;
+}
+
+}  // namespace
+
+Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& identity) {
+  Plan plan{.command = request.command, .identity = identity, .syscall_filter = default_filter()};
+  add_system(plan);
+  add_kernel_interfaces(plan);
+  for (const char* path : {"/tmp", "/var/tmp", "/dev/shm", kHome}) {
+    add_scratch(plan, path);
+  }
+  add_requested_paths(plan, request, policy);
+  if (!request.workspace) {
+    const bool taken = std::ranges::count(plan.mounts, "/workspace", &Mount::path) > 0;
+    plan.workspace = taken ? "/sandcell/workspace" : "/workspace";
+    add_scratch(plan, plan.workspace);
+  }
+  add_environment(plan, policy);
+  if (policy.network) {
+    plan.proxy = {.policy_name = policy.file, .policy_text = policy.text};
+  }
+  return plan;
+}
+
+void add_mount(Plan& plan, Mount mount) {
+  if (mount.kind == Kind::Host) {
+    std::erase_if(plan.mounts, [&](const Mount& other) {
+      return other.path == mount.path ||
+             (is_made_by_cell(other) && is_within(other.path, mount.path));
+    });
+  } else if (is_made_by_cell(mount)) {
+    const Mount* above = enclosing_mount(plan, mount.path);
+    if ((above != nullptr && above->kind != Kind::Scratch) ||
+        std::ranges::count(plan.mounts, mount.path, &Mount::path) > 0) {
+      return;
+    }
+  }
+  const auto place = std::ranges::upper_bound(plan.mounts, mount.path, {}, &Mount::path);
+  plan.mounts.insert(place, std::move(mount));
+}
+
+const Mount* enclosing_mount(const Plan& plan, const std::string& path) {
+  for (auto above = parent_of(path); above != "/"; above = parent_of(above)) {
+    const auto after = std::ranges::upper_bound(plan.mounts, above, {}, &Mount::path);
+    if (after != plan.mounts.begin() && after[-1].path == above) {
+      return &after[-1];
+    }
+  }
+  return nullptr;
+}
+
+bool in_writable_host_directory(const Plan& plan, const std::string& path) {
+  return std::ranges::any_of(plan.mounts, [&](const Mount& mount) {
+    return mount.kind == Kind::Host && mount.writable && path != mount.path &&
+           is_within(path, mount.path);
+  });
+}
+
+}  // namespace cell

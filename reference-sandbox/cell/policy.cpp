@@ -1,0 +1,138 @@
+#include "reference-sandbox/cell/policy.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/config_table.h"
+#include "common/error.h"
+#include "common/files.h"
+#include "common/text.h"
+#include "reference-sandbox/cell/paths.h"
+
+namespace cell {
+namespace {
+
+using common::concat;
+using common::ConfigTable;
+
+std::vector<std::string> path_list(const ConfigTable& table, std::string_view key) {
+  auto paths = table.texts(key);
+  for (const auto& path : paths) {
+    if (path.empty() || path.find('\0') != std::string::npos) {
+      table.fail(key, concat("a path in ", key, " is empty or contains NUL"), "Remove it.");
+    }
+    if (path.find_first_of("*?") != std::string::npos) {
+      table.fail(key, concat("\"", path, "\" looks like a pattern"),
+                 "Patterns are not expanded: name each path, or the directory that holds them.");
+    }
+  }
+  return paths;
+}
+
+std::vector<std::string> host_paths(const ConfigTable& table, std::string_view key,
+                                    const std::string& directory, const std::string& home) {
+  auto paths = path_list(table, key);
+  for (auto& path : paths) {
+    if (path == "~" || path.starts_with("~/")) {
+      if (!home.starts_with('/')) {
+        table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
+      }
+      path = home + path.substr(1);
+    } else if (path.starts_with('~') || path.starts_with('$')) {
+      table.fail(key, concat("\"", path, "\" is not expanded"),
+                 "Write the path in full, or start it with \"~/\" or \"./\".");
+    } else if (!path.starts_with('/')) {
+      path = child_of(directory, path);
+    }
+  }
+  return paths;
+}
+
+std::vector<std::string> workspace_paths(const ConfigTable& table, std::string_view key) {
+  auto paths = path_list(table, key);
+  for (auto& path : paths) {
+    auto parts = common::split(path, '/');
+    std::erase(parts, ".");
+    if (path.starts_with('/') || path.starts_with("~/") || parts.empty() ||
+        std::ranges::count(parts, "..") > 0) {
+      table.fail(key, concat("\"", path, "\" is not inside the workspace"),
+                 "Write it relative to the workspace, without \"..\".");
+    }
+    path = common::join(parts, "/");
+  }
+  return paths;
+}
+
+void read_protection(const ConfigTable& table, std::vector<std::string>& paths) {
+  table.allow_only({"protect", "unprotect"});
+  for (const auto& path : workspace_paths(table, "unprotect")) {
+    if (std::ranges::count(default_protected_paths(), path) == 0) {
+      table.fail("unprotect", concat("\"", path, "\" is not protected by default"),
+                 common::suggest(path, default_protected_paths()));
+    }
+    std::erase(paths, path);
+  }
+  for (auto& path : workspace_paths(table, "protect")) {
+    paths.push_back(std::move(path));
+  }
+}
+
+void check_variable_name(const ConfigTable& table, std::string_view key, const std::string& name) {
+  if (name.empty() || name.find_first_of(std::string_view("=* \0", 4)) != std::string::npos) {
+    table.fail(key, concat("\"", common::without_nul(name), "\" is not the name of a variable"),
+               "Give each name in full; values belong in [environment.set].");
+  }
+}
+
+void read_environment(const ConfigTable& table, Policy& policy) {
+  table.allow_only({"pass", "set"});
+  policy.passed_variables = table.texts("pass");
+  for (const auto& name : policy.passed_variables) {
+    check_variable_name(table, "pass", name);
+  }
+  const auto set = table.table("set");
+  for (const auto& name : set ? set->keys() : std::vector<std::string>{}) {
+    check_variable_name(*set, name, name);
+    const auto value = set->optional_text(name).value_or("");
+    if (value.find('\0') != std::string::npos) {
+      set->fail(name, "a value contains NUL", "Remove it.");
+    }
+    policy.set_variables[name] = value;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> default_protected_paths() {
+  return {kGit,     ".gitconfig", ".bashrc",   ".bash_profile", ".bash_login", ".profile",
+          ".zshrc", ".zshenv",    ".zprofile", ".envrc",        ".mcp.json",   ".claude",
+          ".codex", ".cursor",    ".gemini",   ".vscode",       ".idea"};
+}
+
+Policy parse_policy(std::string text, const std::string& file, const std::string& home) {
+  const auto top = ConfigTable::parse(text, file);
+  top.allow_only({"filesystem", "workspace", "environment", "network"});
+  Policy policy{.file = file, .text = std::move(text)};
+  if (const auto table = top.table("filesystem")) {
+    table->allow_only({"read_only", "writable", "hidden"});
+    policy.read_only = host_paths(*table, "read_only", parent_of(file), home);
+    policy.writable = host_paths(*table, "writable", parent_of(file), home);
+    policy.hidden = host_paths(*table, "hidden", parent_of(file), home);
+  }
+  if (const auto table = top.table("workspace")) {
+    read_protection(*table, policy.protected_paths);
+  }
+  if (const auto table = top.table("environment")) {
+    read_environment(*table, policy);
+  }
+  policy.network = top.table("network").has_value();
+  return policy;
+}
+
+Policy load_policy(const std::string& file) {
+  const char* home = std::getenv("HOME");
+  return parse_policy(common::read_user_text(file, ConfigTable::kLargestFile), absolute_path(file),
+                      home != nullptr ? home : "");
+}
+
+}  // namespace cell

@@ -1,0 +1,190 @@
+#include "reference-sandbox/cell/root.h"
+
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+
+#include "common/files.h"
+#include "reference-sandbox/cell/mount_calls.h"
+#include "reference-sandbox/cell/paths.h"
+
+namespace cell {
+namespace {
+
+constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+
+uint64_t attributes_of(const Mount& mount) {
+  return (mount.writable ? 0 : MOUNT_ATTR_RDONLY) | (mount.devices ? 0 : MOUNT_ATTR_NODEV) |
+         (mount.setuid ? 0 : MOUNT_ATTR_NOSUID);
+}
+
+class RootBuilder {
+ public:
+  RootBuilder(const Plan& plan, HostTrees& trees)
+      : plan_(plan), trees_(trees), root_(new_filesystem("tmpfs", {{"mode", "755"}}, kInert)) {
+    // Absolute paths still start at the old root, underneath this one.
+    attach_tree(root_.get(), open_exactly(AT_FDCWD, "/").get(), "the root");
+  }
+
+  void add(const Mount& mount) {
+    constexpr uint64_t kNoPrograms = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC;
+    const char* relative = mount.path.c_str() + 1;
+    switch (mount.kind) {
+      case Mount::Kind::Host:
+        return add_host(mount);
+      case Mount::Kind::Scratch:
+        // A mount of its own stays writable when the root is sealed.
+        make_directories(mount.path);
+        common::check(
+            ::fchmodat(root_.get(), relative, mount.path.ends_with("/tmp") ? 01777 : 0755, 0),
+            "prepare " + mount.path);
+        return bind_to_itself(mount.path, 0);
+      case Mount::Kind::File:
+        return make_file(mount.path, mount.source);
+      case Mount::Kind::Link:
+        make_directories(parent_of(mount.path));
+        common::check(::symlinkat(mount.source.c_str(), root_.get(), relative),
+                      "link " + mount.path);
+        return;
+      case Mount::Kind::Proc:
+        return attach(new_filesystem("proc", {}, attributes_of(mount) | kNoPrograms), mount.path);
+      case Mount::Kind::Terminals:
+        return attach(
+            new_filesystem("devpts", {{"ptmxmode", "666"}, {"mode", "620"}, {"max", "256"}},
+                           kNoPrograms),
+            mount.path);
+      case Mount::Kind::Protected:
+        return bind_to_itself(mount.path, MOUNT_ATTR_RDONLY);
+      case Mount::Kind::Hidden:
+        return hide(mount.path);
+    }
+  }
+
+  void enter() {
+    for (const auto& cover : covers_) {
+      seal_mount(cover.get(), "a hidden directory");
+    }
+    seal_mount(root_.get(), "the root");
+    common::check(::fchdir(root_.get()), "enter the new root");
+    common::check(::syscall(SYS_pivot_root, ".", "."), "switch to the new root");
+    common::check(::umount2(".", MNT_DETACH), "detach the host's root");
+  }
+
+ private:
+  [[nodiscard]] common::UniqueFd open(const std::string& path) const {
+    auto fd = try_open_exactly(root_.get(), path.substr(1), O_PATH | O_NOFOLLOW);
+    if (!fd) {
+      common::throw_errno("find " + path + " in the cell");
+    }
+    return fd;
+  }
+
+  [[nodiscard]] bool is_in_own_memory(const std::string& path) const {
+    const Mount* above = enclosing_mount(plan_, path);
+    return above == nullptr || above->kind == Mount::Kind::Scratch ||
+           above->kind == Mount::Kind::Hidden;
+  }
+
+  void make_directories(const std::string& path) {
+    if (path == "/" || !directories_.insert(path).second || !is_in_own_memory(path)) {
+      return;
+    }
+    make_directories(parent_of(path));
+    if (::mkdirat(root_.get(), path.c_str() + 1, 0755) != 0 && errno != EEXIST) {
+      common::throw_errno("create " + path);
+    }
+  }
+
+  void make_file(const std::string& path, std::string_view contents) {
+    make_directories(parent_of(path));
+    const auto file = common::own(
+        ::openat(root_.get(), path.c_str() + 1, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0644),
+        "create " + path);
+    common::write_all(file.get(), contents);
+  }
+
+  void attach(const common::UniqueFd& tree, const std::string& path) {
+    if (S_ISDIR(status_of(tree.get()).st_mode)) {
+      make_directories(path);
+    } else if (is_in_own_memory(path)) {
+      make_file(path, "");
+    }
+    attach_tree(tree.get(), open(path).get(), path);
+  }
+
+  void bind_to_itself(const std::string& path, uint64_t attributes) const {
+    const auto place = open(path);
+    const auto tree = clone_tree(place.get(), path);
+    if (attributes != 0) {
+      restrict_tree(tree.get(), attributes, path);
+    }
+    attach_tree(tree.get(), place.get(), path);
+  }
+
+  void add_host(const Mount& mount) {
+    const auto tree = trees_.take(mount);
+    restrict_tree(tree.get(), attributes_of(mount), mount.path);
+    attach(tree, mount.path);
+    if (mount.writable && plan_.layers.pins) {
+      pin_paths_in(mount, tree.get());
+    }
+  }
+
+  /// The kernel refuses to rename or remove what is a mount point anywhere in the namespace. The
+  /// pins go on a lower copy of the tree, so that renames across them need not cross a mount.
+  void pin_paths_in(const Mount& mount, int tree) const {
+    common::UniqueFd upper;
+    for (const auto& path : plan_.pins) {
+      if (enclosing_mount(plan_, path) == &mount) {
+        if (!upper) {
+          upper = clone_tree(tree, mount.path);
+        }
+        bind_to_itself(path, 0);
+      }
+    }
+    if (upper) {
+      attach_tree(upper.get(), tree, mount.path);
+    }
+  }
+
+  void hide(const std::string& path) {
+    const auto place = try_open_exactly(root_.get(), path.substr(1), O_PATH | O_NOFOLLOW);
+    if (!place) {
+      if (errno == ENOENT && is_within(path, "/proc")) {
+        return;
+      }
+      common::throw_errno("hide " + path);
+    }
+    if (S_ISDIR(status_of(place.get()).st_mode)) {
+      covers_.push_back(new_filesystem("tmpfs", {{"mode", "755"}}, kInert));
+      attach_tree(covers_.back().get(), place.get(), path);
+      return;
+    }
+    // A device on a mount that forbids devices cannot be opened.
+    const auto cover = clone_tree(open_exactly(AT_FDCWD, "/dev/null").get(), path);
+    restrict_tree(cover.get(), kInert | MOUNT_ATTR_RDONLY, path);
+    attach_tree(cover.get(), place.get(), path);
+  }
+
+  const Plan& plan_;
+  HostTrees& trees_;
+  common::UniqueFd root_;
+  std::set<std::string> directories_;
+  /// Sealed last, because a path that is shown may lie below one.
+  std::vector<common::UniqueFd> covers_;
+};
+
+}  // namespace
+
+void enter_new_root(const Plan& plan, HostTrees& trees) {
+  common::check(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr),
+                "make the cell's mounts private");
+  RootBuilder builder(plan, trees);
+  for (const Mount& mount : plan.mounts) {
+    builder.add(mount);
+  }
+  builder.enter();
+}
+
+}  // namespace cell
