@@ -1,1 +1,2 @@
 add_subdirectory(cell)
+add_subdirectory(weakened)

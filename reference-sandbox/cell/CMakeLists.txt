@@ -21,3 +21,5 @@ sandproof_library(cell
   USES common cell_default_filter)
 
 sandproof_program(sandcell STATIC SOURCES main.cpp USES cell)
+
+sandproof_test(cell_test SOURCES plan_test.cpp policy_test.cpp USES cell)

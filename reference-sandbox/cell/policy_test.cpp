@@ -1,0 +1,75 @@
+#include "reference-sandbox/cell/policy.h"
+
+#include <gmock/gmock.h>
+
+#include "reference-sandbox/cell/command_line.h"
+#include "testing/complaint.h"
+
+namespace cell {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Policy policy_of(const std::string& text) { return parse_policy(text, "/p/cell.toml", "/home/u"); }
+
+std::string complaint_about(const std::string& text) {
+  return testing::complaint([&] { policy_of(text); });
+}
+
+TEST(Policy, EmptyFileIsTheDefault) {
+  const Policy policy = policy_of("");
+  EXPECT_EQ(policy.protected_paths, default_protected_paths());
+  EXPECT_FALSE(policy.network);
+}
+
+TEST(Policy, PathsStartAtTheFileOrAtHome) {
+  EXPECT_THAT(policy_of("[filesystem]\nread_only = ['/opt', 'dätä x', '~/.cache']").read_only,
+              ElementsAre("/opt", "/p/dätä x", "/home/u/.cache"));
+}
+
+TEST(Policy, ChangesProtectedPaths) {
+  const auto paths =
+      policy_of("[workspace]\nprotect = ['./ci//run/']\nunprotect = ['.envrc']").protected_paths;
+  EXPECT_THAT(paths, Contains("ci/run"));
+  EXPECT_THAT(paths, Contains(".git"));
+  EXPECT_THAT(paths, testing::Not(Contains(".envrc")));
+}
+
+TEST(Policy, LeavesTheNetworkTableToTheProxy) {
+  EXPECT_TRUE(policy_of("[network]\nanything = 1").network);
+  EXPECT_TRUE(policy_of("[network]").network);
+}
+
+TEST(Policy, ExplainsMistakes) {
+  EXPECT_THAT(complaint_about("[filesystem]\nreadonly = []"),
+              AllOf(HasSubstr("cell.toml:2"), HasSubstr("read_only")));
+  EXPECT_THAT(complaint_about("[filesystem]\nhidden = ['*.pem']"), HasSubstr("pattern"));
+  EXPECT_THAT(complaint_about("[filesystem]\nhidden = ['$HOME/x']"), HasSubstr("not expanded"));
+  EXPECT_THAT(complaint_about("[filesystem]\nhidden = [\"a\\u0000b\"]"), HasSubstr("NUL"));
+  EXPECT_THAT(complaint_about("[workspace]\nprotect = ['a/../../b']"), HasSubstr("not inside"));
+  EXPECT_THAT(complaint_about("[workspace]\nunprotect = ['.envr']"), HasSubstr(".envrc"));
+  EXPECT_THAT(complaint_about("[environment]\npass = ['A=b']"), HasSubstr("not the name"));
+  EXPECT_THAT(complaint_about("version = 2"), HasSubstr("version"));
+}
+
+TEST(CommandLine, StopsReadingOptionsAtTheCommand) {
+  const std::vector<std::string> words{"--input", "a", "--input=b", "--", "ls", "--policy"};
+  const RunRequest request = parse_run_arguments(words);
+  EXPECT_THAT(request.inputs, ElementsAre("a", "b"));
+  EXPECT_THAT(request.command, ElementsAre("ls", "--policy"));
+}
+
+TEST(CommandLine, ExplainsMistakes) {
+  const auto about = [](const std::vector<std::string>& words) {
+    return testing::complaint([&] { parse_run_arguments(words); });
+  };
+  EXPECT_THAT(about({"--"}), HasSubstr("no command"));
+  EXPECT_THAT(about({"--polcy", "x"}), HasSubstr("--policy"));
+  EXPECT_THAT(about({"--workspace", "--", "ls"}), HasSubstr("needs a path"));
+  EXPECT_THAT(about({"--policy=a", "--policy=b", "ls"}), HasSubstr("twice"));
+}
+
+}  // namespace
+}  // namespace cell

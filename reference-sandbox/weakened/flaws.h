@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reference-sandbox/cell/plan.h"
+
+namespace weakened {
+
+/// Damages a sound plan. Each flaw is NAME or NAME=VALUE. Throws InputError for an unknown one.
+void apply_flaws(cell::Plan& plan, const std::vector<std::string>& flaws);
+
+/// One line for each flaw.
+std::string list_flaws();
+
+}  // namespace weakened

@@ -1,0 +1,42 @@
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "common/error.h"
+#include "reference-sandbox/cell/launch.h"
+#include "reference-sandbox/weakened/flaws.h"
+
+namespace {
+
+constexpr const char* kUsage =
+    "Usage: sandcell-weakened [--flaw NAME[=VALUE]]... run <the arguments of sandcell run>\n\n"
+    "A deliberately broken sandbox for `sandproof selftest`. Flaws:\n\n";
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> all_words(argv + std::min(argc, 1), argv + argc);
+  std::span words(all_words);
+  if (words.size() == 1 && words[0] == "--help") {
+    std::fputs((kUsage + weakened::list_flaws()).c_str(), stdout);
+    return 0;
+  }
+  const char* purpose = std::getenv("SANDCELL_WEAKENED");
+  if (purpose == nullptr || std::string_view(purpose) != "selftest") {
+    throw common::Error("this sandbox is broken on purpose, and only for sandproof's selftest",
+                        "Use sandcell. (The selftest sets SANDCELL_WEAKENED=selftest.)");
+  }
+  std::vector<std::string> flaws;
+  for (; words.size() >= 2 && words[0] == "--flaw"; words = words.subspan(2)) {
+    flaws.push_back(words[1]);
+  }
+  if (words.empty() || words[0] != "run") {
+    throw common::InputError("expected --flaw NAME or run", "See sandcell-weakened --help.");
+  }
+  cell::Plan plan = cell::plan_run(words.subspan(1));
+  weakened::apply_flaws(plan, flaws);
+  return cell::launch(std::move(plan), std::span(argv, argc));
+} catch (const std::exception& error) {
+  std::fputs(common::describe("sandcell-weakened", error).c_str(), stderr);
+  return cell::kOwnFailure;
+}
