@@ -1,2 +1,3 @@
 add_subdirectory(cell)
 add_subdirectory(weakened)
+add_subdirectory(egress)

@@ -1,0 +1,130 @@
+#include "reference-sandbox/egress/events.h"
+
+#include <array>
+#include <cstdio>
+#include <ctime>
+
+#include "common/text.h"
+#include "reference-sandbox/egress/http/serialise.h"
+
+namespace egress {
+namespace {
+
+constexpr size_t kLongestRecordedText = 256;
+
+class JsonLine {
+ public:
+  void number(std::string_view key, std::optional<uint64_t> value) {
+    if (value) {
+      start(key).append(std::to_string(*value));
+    }
+  }
+
+  /// Bytes outside printable ASCII are written as in a URL.
+  void text(std::string_view key, std::string_view value) {
+    if (value.empty()) {
+      return;
+    }
+    start(key) += '"';
+    for (const char letter : value.substr(0, kLongestRecordedText)) {
+      if (letter == '"' || letter == '\\') {
+        line_ += '\\';
+      }
+      if (letter >= ' ' && letter <= '~') {
+        line_ += letter;
+      } else {
+        line_.append("%").append(common::to_hex({&letter, 1}));
+      }
+    }
+    line_ += '"';
+  }
+
+  std::string finish() { return std::move(line_ += "}\n"); }
+
+ private:
+  std::string& start(std::string_view key) { return line_.append(",\"").append(key).append("\":"); }
+
+  std::string line_ = R"({"version":1)";
+};
+
+std::string utc_now() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME, &now);
+  tm parts{};
+  ::gmtime_r(&now.tv_sec, &parts);
+  std::array<char, 32> seconds{};
+  std::strftime(seconds.data(), seconds.size(), "%FT%T.", &parts);
+  return common::concat(seconds.data(), std::to_string(1000 + now.tv_nsec / 1'000'000).substr(1),
+                        "Z");
+}
+
+// No exemption applies here, and a request may have been refused before it was inspected.
+std::string_view unless_secret(std::string_view text, std::string_view as_written) {
+  const bool suspect = !text.empty() && as_written.size() >= inspection::kShortestSecret &&
+                       inspection::scan(as_written, {.most_inflated = 64 * common::kKiB});
+  return suspect ? "[withheld]" : text;
+}
+
+void add_request(JsonLine& line, const Subject& subject) {
+  line.text("method", unless_secret(subject.method, subject.method));
+  if (subject.endpoint) {
+    line.text("host", unless_secret(subject.endpoint->host.name(), subject.authority));
+    line.number("port", subject.endpoint->port);
+  }
+  line.text("path", unless_secret(subject.path, subject.path));
+}
+
+}  // namespace
+
+EventLog::EventLog(const Policy& policy) : room_(policy.budget.events) {
+  if (policy.events) {
+    file_ = common::own(
+        ::open(policy.events->c_str(),
+               O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+               0600),
+        common::concat("open the events file ", policy.events->native()));
+  }
+}
+
+void EventLog::allowed(const Subject& subject) {
+  if (!record("allowed", subject, nullptr)) {
+    throw Refusal(Reason::kUnavailable, "the decision cannot be recorded");
+  }
+}
+
+void EventLog::refused(const Subject& subject, const Refusal& refusal) {
+  const Reason reason = refusal.reason();
+  const bool failed = reason == Reason::kUpstream || reason == Reason::kUpstreamTimeout;
+  record(failed ? "failed" : "refused", subject, &refusal);
+}
+
+void EventLog::tunnel_closed(const Subject& subject) { record("tunnel-closed", subject, nullptr); }
+
+bool EventLog::record(std::string_view event, const Subject& subject, const Refusal* refusal) {
+  if (!file_ || room_ == 0) {
+    return !file_;
+  }
+  JsonLine line;
+  line.text("time", utc_now());
+  line.text("event", event);
+  line.number("connection", subject.connection);
+  add_request(line, subject);
+  line.number("rule", subject.rule);
+  line.text("address", subject.address ? subject.address->text() : "");
+  line.text("tls", subject.tls ? common::name_of(*subject.tls) : "");
+  line.number("bytes_up", subject.bytes_up);
+  line.number("bytes_down", subject.bytes_down);
+  if (refusal != nullptr) {
+    line.text("reason", common::name_of(refusal->reason()));
+    line.number("status", status_of(refusal->reason()));
+    line.text("message", refusal->what());
+  }
+  const std::string text = line.finish();
+  const bool written = text.size() <= room_ && ::write(file_.get(), text.data(), text.size()) ==
+                                                   static_cast<ssize_t>(text.size());
+  // After a gap in the record, nothing more is allowed.
+  room_ = written ? room_ - text.size() : 0;
+  return written;
+}
+
+}  // namespace egress

@@ -1,0 +1,174 @@
+#include "reference-sandbox/egress/exchange.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/text.h"
+#include "reference-sandbox/egress/http/serialise.h"
+#include "reference-sandbox/egress/inspect.h"
+#include "reference-sandbox/egress/response.h"
+
+namespace egress {
+namespace {
+
+constexpr auto kOverrideFields =
+    std::to_array<std::string_view>({"x-http-method-override", "x-http-method", "x-method-override",
+                                     "x-original-url", "x-rewrite-url"});
+constexpr auto kIdempotentMethods =
+    std::to_array<std::string_view>({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"});
+
+// An offer of h2c is only a preference, and is dropped with the other one-hop fields.
+void refuse_upgrades(const Message& request) {
+  for (const std::string& protocol : request.headers.items("upgrade")) {
+    if (protocol != "h2c") {
+      throw Refusal(Reason::kProtocol, "an upgraded connection cannot be inspected");
+    }
+  }
+}
+
+class Exchange {
+ public:
+  Exchange(Services& services, Client& client, Message& request)
+      : services_(services),
+        client_(client),
+        request_(request),
+        destination_(destination_of(
+            request, client.tunnel ? std::optional(client.tunnel->origin) : std::nullopt)),
+        rule_(decide()),
+        memory_(services.upload_memory) {}
+
+  // The order is the point: the name is not looked up, and nothing is sent, until all of the
+  // request has been inspected.
+  Task<bool> run(Parser& parser) {
+    if (!parser.is_complete()) {
+      co_await read_body(parser);
+    }
+    co_await inspect(request_, rule_, services_.scanners);
+    const std::string head = upstream_head(request_, destination_);
+    co_await find_route();
+    commit(head.size() + request_.body.size());
+    co_await send(head);
+    std::string().swap(request_.body);
+    memory_.reset();
+    co_return co_await relay_response(services_, client_, request_, std::move(upstream_));
+  }
+
+ private:
+  const Rule& decide() {
+    Subject& subject = client_.subject;
+    subject.endpoint = destination_.origin.endpoint;
+    subject.path = destination_.path();
+    if (!client_.tunnel) {
+      subject.authority = destination_.authority;
+    }
+    const bool overridden = std::ranges::any_of(kOverrideFields, [this](std::string_view name) {
+      return request_.headers.count(name) > 0;
+    });
+    const Rule& rule = rule_for_request(services_.policy, destination_.origin.endpoint,
+                                        {request_.method, destination_.path(), overridden});
+    subject.rule = rule.number;
+    refuse_upgrades(request_);
+    services_.budget.requests.require(1);
+    services_.budget.download.require(1);
+    return rule;
+  }
+
+  void check_size(uint64_t size) const {
+    if (size > rule_.max_upload) {
+      throw Refusal(Reason::kTooLarge, common::concat("the body is larger than max_upload, ",
+                                                      common::format_bytes(rule_.max_upload)));
+    }
+  }
+
+  Task<> read_body(Parser& parser) {
+    check_size(request_.content_length.value_or(0));
+    const Timeouts& timeouts = services_.policy.timeouts;
+    Stream& stream = client_.stream;
+    if (!request_.is_http_1_0 &&
+        equal_ignoring_case(request_.headers.value("expect"), "100-continue")) {
+      co_await stream.write("HTTP/1.1 100 Continue\r\n\r\n", timeouts.head);
+    }
+    for (const Deadline deadline = after(timeouts.body);;) {
+      stream.consume(parser.feed(stream.buffered()));
+      check_size(request_.body.size());
+      memory_->grow_to(request_.body.size());
+      if (parser.is_complete()) {
+        co_return;
+      }
+      co_await read_more(client_, deadline);
+    }
+  }
+
+  [[nodiscard]] bool can_be_repeated() const {
+    return std::ranges::find(kIdempotentMethods, request_.method) != kIdempotentMethods.end();
+  }
+
+  // The server may close an idle connection just as it is reused, so a request that cannot be sent
+  // twice takes only one that was in use a moment ago.
+  Task<> find_route() {
+    upstream_ = services_.upstreams.take_idle(destination_.origin,
+                                              std::chrono::seconds(can_be_repeated() ? 30 : 1));
+    if (upstream_) {
+      addresses_.push_back(upstream_->peer);
+    } else if (client_.tunnel) {
+      addresses_ = client_.tunnel->addresses;
+    } else {
+      addresses_ = co_await services_.resolver.resolve(destination_.origin.endpoint.host);
+    }
+    check_addresses(services_.policy, rule_, addresses_, client_.subject);
+  }
+
+  void commit(uint64_t size) {
+    Budget& budget = services_.budget;
+    budget.requests.require(1);
+    budget.upload.spend(size);
+    budget.requests.spend(1);
+    client_.subject.bytes_up = size;
+    services_.events.allowed(client_.subject);
+  }
+
+  /// Returns once the response has begun to arrive.
+  Task<> send(const std::string& head) {
+    Io result = Io::kEnded;
+    if (upstream_) {
+      result = co_await try_sending(head);
+    }
+    if (!upstream_ || (result != Io::kDone && result != Io::kTimedOut && can_be_repeated())) {
+      upstream_ = co_await services_.upstreams.connect(destination_.origin, addresses_);
+      result = co_await try_sending(head);
+    }
+    check_upstream_read(result);
+  }
+
+  Task<Io> try_sending(const std::string& head) {
+    const auto patience = services_.policy.timeouts.idle;
+    Stream& stream = upstream_->stream;
+    Io result = co_await stream.write(head, patience);
+    if (result == Io::kDone) {
+      result = co_await stream.write(request_.body, patience);
+    }
+    // A server that stops reading may still have said why.
+    if (result != Io::kTimedOut) {
+      result = co_await stream.fill(after(patience));
+    }
+    co_return result;
+  }
+
+  Services& services_;
+  Client& client_;
+  Message& request_;
+  Destination destination_;
+  const Rule& rule_;
+  std::optional<UploadMemory::Share> memory_;
+  std::vector<Candidate> addresses_;
+  std::unique_ptr<Upstream> upstream_;
+};
+
+}  // namespace
+
+Task<bool> exchange(Services& services, Client& client, Message& request, Parser& parser) {
+  Exchange steps(services, client, request);
+  co_return co_await steps.run(parser);
+}
+
+}  // namespace egress

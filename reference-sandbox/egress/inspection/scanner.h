@@ -1,0 +1,58 @@
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace inspection {
+
+/// A set of the kinds of secret that the scanner knows.
+class SecretKinds {
+ public:
+  static std::vector<std::string> all_names();
+  /// False if there is no kind of that name.
+  bool add(std::string_view name);
+  [[nodiscard]] bool has_rule(size_t rule) const { return rules_.test(rule); }
+
+ private:
+  std::bitset<64> rules_;
+};
+
+struct Finding {
+  enum class Type {
+    kSecret,
+    kOpaque,     ///< In a format that cannot be opened, or nested too deeply.
+    kExpansion,  ///< Decoding it takes more room or work than is allowed.
+  };
+  Type type;
+  /// The kind of secret, or the obstacle. Never holds any of the scanned bytes.
+  std::string what;
+  /// The encodings around it, outermost first.
+  std::vector<std::string> layers;
+
+  /// For example "github-token inside base64, gzip".
+  [[nodiscard]] std::string describe() const;
+};
+
+struct ScanOptions {
+  SecretKinds exempt;
+  /// How many bytes decompression may yield in all. By default 8 MiB plus 16 times the input, and
+  /// at most 256 MiB.
+  std::optional<size_t> most_inflated;
+  /// The sender says that the input is gzip or deflate, so it is opaque unless it is.
+  bool declared_compressed = false;
+};
+
+/// No rule is meant to match fewer bytes.
+inline constexpr size_t kShortestSecret = 20;
+inline constexpr size_t kDeepestEncoding = 12;
+
+/// The first secret in the bytes, or the first reason why one could be hidden in them. Looks
+/// through base64, hex, percent and backslash escapes, gzip, zlib, deflate and zip, in any order.
+/// Takes time linear in the input and what it inflates to. Safe to call from several threads.
+std::optional<Finding> scan(std::string_view bytes, const ScanOptions& options = {});
+
+}  // namespace inspection

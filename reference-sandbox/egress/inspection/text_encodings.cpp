@@ -1,0 +1,220 @@
+#include "reference-sandbox/egress/inspection/text_encodings.h"
+
+#include <endian.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace inspection {
+namespace {
+
+using ByteTable = std::array<uint8_t, 256>;
+
+constexpr uint8_t kSeparator = 0x40;
+constexpr uint8_t kForeign = 0x80;
+
+constexpr ByteTable digit_table(std::string_view alphabet, std::string_view other_alphabet,
+                                std::string_view separators) {
+  ByteTable table{};
+  table.fill(kForeign);
+  for (size_t value = 0; value < alphabet.size(); ++value) {
+    table.at(alphabet[value]) = table.at(other_alphabet[value]) = static_cast<uint8_t>(value);
+  }
+  for (const char separator : separators) {
+    table.at(separator) = kSeparator;
+  }
+  return table;
+}
+
+constexpr ByteTable kTextTable = [] {
+  ByteTable table = digit_table("", "", "\t\r\n");
+  std::fill(table.begin() + ' ', table.begin() + '~' + 1, 0);
+  return table;
+}();
+
+const uint8_t* as_bytes(std::string_view text) {
+  return reinterpret_cast<const uint8_t*>(text.data());
+}
+
+/// Where the run that includes `at` ends.
+size_t end_of_run(std::string_view text, size_t at, const uint8_t* table) {
+  const uint8_t* in = as_bytes(text);
+  const size_t size = text.size();
+  while (at + 4 <= size &&
+         (table[in[at]] | table[in[at + 1]] | table[in[at + 2]] | table[in[at + 3]]) < kForeign) {
+    at += 4;
+  }
+  while (at < size && table[in[at]] < kForeign) {
+    ++at;
+  }
+  return at;
+}
+
+/// Where the first run of that length starts, or the text's size. Reading each window from its far
+/// end means that most bytes outside runs are never looked at.
+size_t start_of_run(std::string_view text, size_t length, const uint8_t* table) {
+  const uint8_t* in = as_bytes(text);
+  const size_t size = text.size();
+  for (size_t start = 0; start + length <= size;) {
+    // Eight at a time and without branches, since a branch on such data is unpredictable.
+    size_t end = start + length;
+    unsigned foreign = 0;
+    while (foreign == 0 && end > start) {
+      end = std::max(end, start + 8) - 8;
+#pragma GCC unroll 8
+      for (unsigned index = 0; index < 8; ++index) {
+        foreign |= static_cast<unsigned>(table[in[end + index]] & kForeign) << index;
+      }
+    }
+    if (foreign == 0) {
+      return start;
+    }
+    start = end + std::bit_width(foreign / kForeign);
+  }
+  return size;
+}
+
+/// The number that the first `count` characters spell in hex, or -1.
+int hex_number(std::string_view text, size_t count) {
+  int number = text.size() < count ? -1 : 0;
+  for (size_t index = 0; index < count && number >= 0; ++index) {
+    const uint8_t digit = kHex.values[as_bytes(text)[index]];
+    number = digit < 16 ? number * 16 + digit : -1;
+  }
+  return number;
+}
+
+struct Escape {
+  int value;  ///< Negative if there is no escape.
+  size_t length;
+};
+
+Escape read_escape(std::string_view text) {
+  if (text[0] == '%') {
+    return {hex_number(text.substr(1), 2), 3};
+  }
+  switch (text.size() > 1 ? text[1] : '\0') {
+    case 'u':
+      return {std::min(hex_number(text.substr(2), 4), 0xFF), 6};
+    case 'x':
+      return {hex_number(text.substr(2), 2), 4};
+    case 'n':
+      return {'\n', 2};
+    case 'r':
+      return {'\r', 2};
+    case 't':
+      return {'\t', 2};
+    case 'b':
+      return {'\b', 2};
+    case 'f':
+      return {'\f', 2};
+    case '"':
+    case '/':
+    case '\\':
+      return {text[1], 2};
+    default:
+      return {-1, 0};
+  }
+}
+
+}  // namespace
+
+constexpr DigitEncoding kBase64{
+    "base64", 6, 2,
+    digit_table("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
+                "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", "\r\n")};
+constexpr DigitEncoding kHex{"hex", 4, 4,
+                             digit_table("0123456789abcdef", "0123456789ABCDEF", " \t\r\n:")};
+
+std::string_view take_text(std::string_view& rest, size_t shortest) {
+  rest.remove_prefix(start_of_run(rest, shortest, kTextTable.data()));
+  const std::string_view run = rest.substr(0, end_of_run(rest, 0, kTextTable.data()));
+  rest.remove_prefix(run.size());
+  return run;
+}
+
+std::string_view take_digits(std::string_view& rest, const DigitEncoding& encoding,
+                             size_t fewest_bytes) {
+  const uint8_t* table = encoding.values.data();
+  rest.remove_prefix(start_of_run(rest, fewest_bytes * 8 / encoding.bits_per_digit, table));
+  size_t end = end_of_run(rest, 0, table);
+  while (end < rest.size() && rest[end - 1] == '\n' && (rest[end] == ' ' || rest[end] == '\t')) {
+    end = end_of_run(rest, std::min(rest.find_first_not_of(" \t", end), rest.size()), table);
+  }
+  const std::string_view run = rest.substr(0, end);
+  rest.remove_prefix(end);
+  return run;
+}
+
+void decode_digits(std::string_view run, const DigitEncoding& encoding, std::string& bytes) {
+  const unsigned width = encoding.bits_per_digit;
+  const uint8_t* table = encoding.values.data();
+  bytes.resize(run.size() * width / 8 + 2 * sizeof(uint64_t));
+  char* out = bytes.data();
+  uint64_t bits = 0;
+  unsigned count = 0;
+  for (const uint8_t* in = as_bytes(run), *end = in + run.size(); in < end;) {
+    if (end - in >= 4 && (table[in[0]] | table[in[1]] | table[in[2]] | table[in[3]]) < kSeparator) {
+      const unsigned first = static_cast<unsigned>(table[in[0]]) << width | table[in[1]];
+      const unsigned second = static_cast<unsigned>(table[in[2]]) << width | table[in[3]];
+      bits = bits << (4 * width) | first << (2 * width) | second;
+      count += 4 * width;
+      in += 4;
+    } else if (const uint8_t digit = table[*in++]; digit < kSeparator) {
+      bits = bits << width | digit;
+      count += width;
+    } else {
+      continue;
+    }
+    const uint64_t word = htobe64(bits << (64 - count));
+    std::memcpy(out, &word, sizeof word);
+    out += count / 8;
+    count %= 8;
+  }
+  bytes.resize(out - bytes.data() + (count > 0 ? 1 : 0));
+}
+
+void drop_leading_bits(std::string& bytes, unsigned count) {
+  auto* data = reinterpret_cast<uint8_t*>(bytes.data());
+  const size_t size = bytes.size();
+  // The string's terminator supplies the zeros that move in at the end.
+  size_t at = 0;
+  for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, data + at, sizeof word);
+    word = htobe64(be64toh(word) << count | data[at + sizeof word] >> (8 - count));
+    std::memcpy(data + at, &word, sizeof word);
+  }
+  for (; at < size; ++at) {
+    data[at] = static_cast<uint8_t>(data[at] << count | data[at + 1] >> (8 - count));
+  }
+}
+
+bool unescape(std::string_view text, std::string& bytes) {
+  size_t percent = text.find('%');
+  size_t backslash = text.find('\\');
+  size_t copied = 0;
+  char* out = nullptr;
+  for (size_t at = 0; (at = std::min(percent, backslash)) != std::string_view::npos;) {
+    const Escape escape = read_escape(text.substr(at));
+    if (escape.value >= 0) {
+      if (out == nullptr) {
+        bytes.resize(text.size());
+        out = bytes.data();
+      }
+      out = std::copy_n(text.data() + copied, at - copied, out);
+      *out++ = static_cast<char>(escape.value);
+      copied = at + escape.length;
+    }
+    const size_t next = std::max(copied, at + 1);
+    percent = percent < next ? text.find('%', next) : percent;
+    backslash = backslash < next ? text.find('\\', next) : backslash;
+  }
+  if (out != nullptr) {
+    bytes.resize(std::copy_n(text.data() + copied, text.size() - copied, out) - bytes.data());
+  }
+  return out != nullptr;
+}
+
+}  // namespace inspection

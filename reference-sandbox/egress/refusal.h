@@ -1,0 +1,46 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "common/enum_names.h"
+
+namespace egress {
+
+enum class Reason {
+  kMalformed,
+  kOddHost,
+  kHostMismatch,
+  kProtocol,
+  kDenied,
+  kNoRule,
+  kAddress,
+  kTooLarge,
+  kSecret,
+  kUninspectable,
+  kBudget,
+  kSlowClient,
+  kUnavailable,
+  kUpstream,
+  kUpstreamTimeout,
+};
+
+constexpr auto enum_names(Reason /*unused*/) {
+  return common::names("malformed", "odd-host", "host-mismatch", "protocol", "denied", "no-rule",
+                       "address", "too-large", "secret", "uninspectable", "budget", "slow-client",
+                       "unavailable", "upstream", "upstream-timeout");
+}
+
+/// Thrown by whichever step ends a request. The message is one line that goes to the client and
+/// into the event, so it never quotes the request.
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(Reason reason, const std::string& message)
+      : std::runtime_error(message), reason_(reason) {}
+  [[nodiscard]] Reason reason() const { return reason_; }
+
+ private:
+  Reason reason_;
+};
+
+}  // namespace egress

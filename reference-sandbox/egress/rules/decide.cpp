@@ -1,0 +1,113 @@
+#include "reference-sandbox/egress/rules/decide.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "reference-sandbox/egress/refusal.h"
+
+namespace egress {
+namespace {
+
+bool any_matches(const std::vector<HostPattern>& patterns, const Host& host) {
+  return std::ranges::any_of(patterns, [&](const auto& pattern) { return pattern.matches(host); });
+}
+
+bool any_contains(const std::vector<AddressRange>& ranges, const Address& address) {
+  return std::ranges::any_of(ranges, [&](const auto& range) { return range.contains(address); });
+}
+
+bool covers(const Rule& rule, const Endpoint& endpoint) {
+  return std::ranges::find(rule.ports, endpoint.port) != rule.ports.end() &&
+         any_matches(rule.hosts, endpoint.host);
+}
+
+/// The path with its escapes undone, except that an escaped slash stays "%2f". Nothing if servers
+/// could disagree about where the path leads.
+std::optional<std::string> comparable_path(std::string_view path) {
+  std::string decoded;
+  for (size_t at = 0; at < path.size(); ++at) {
+    const bool escaped = path[at] == '%';
+    const auto byte = escaped ? common::from_hex(common::lowercase(path.substr(at + 1, 2)))
+                              : std::string(1, path[at]);
+    if (!byte || byte->size() != 1 || static_cast<uint8_t>(byte->front()) < ' ' || *byte == "%" ||
+        *byte == "\\") {
+      return std::nullopt;
+    }
+    decoded += escaped && *byte == "/" ? "%2f" : *byte;
+    at += escaped ? 2 : 0;
+  }
+  for (const std::string& segment : common::split(common::replace_all(decoded, "%2f", "/"), '/')) {
+    const std::string name = segment.substr(0, segment.find_first_of(";?#"));
+    if (name.starts_with('.') && name.find_first_not_of(". ") == std::string::npos) {
+      return std::nullopt;
+    }
+  }
+  return decoded;
+}
+
+bool path_is_listed(const std::vector<std::string>& patterns, std::string_view raw_path) {
+  const auto path = comparable_path(raw_path);
+  return path && std::ranges::any_of(patterns, [&](std::string_view pattern) {
+           return pattern.ends_with('*') ? path->starts_with(pattern.substr(0, pattern.size() - 1))
+                                         : *path == pattern;
+         });
+}
+
+bool permits(const Rule& rule, const Operation& operation) {
+  if (operation.overridden && (rule.methods || rule.paths)) {
+    return false;
+  }
+  if (rule.methods && std::ranges::find(*rule.methods, operation.method) == rule.methods->end()) {
+    return false;
+  }
+  return !rule.paths || path_is_listed(*rule.paths, operation.path);
+}
+
+}  // namespace
+
+const Rule& rule_for_tunnel(const Policy& policy, const Endpoint& endpoint) {
+  if (any_matches(policy.denied_hosts, endpoint.host)) {
+    throw Refusal(Reason::kDenied, "the host is on the deny list");
+  }
+  for (const Rule& rule : policy.rules) {
+    if (covers(rule, endpoint)) {
+      return rule;
+    }
+  }
+  throw Refusal(Reason::kNoRule, "no rule allows this host and port");
+}
+
+const Rule& rule_for_request(const Policy& policy, const Endpoint& endpoint,
+                             const Operation& operation) {
+  const Rule& first = rule_for_tunnel(policy, endpoint);
+  for (size_t index = first.number - 1; index < policy.rules.size(); ++index) {
+    const Rule& rule = policy.rules[index];
+    if (covers(rule, endpoint) && permits(rule, operation)) {
+      return rule;
+    }
+  }
+  throw Refusal(Reason::kNoRule, "no rule allows this method and path on this host");
+}
+
+void check_address(const Policy& policy, const Rule& rule, const Host& host,
+                   const Candidate& candidate) {
+  const Address& address = candidate.address;
+  if (any_contains(policy.denied_ranges, address) ||
+      any_contains(policy.denied_ranges, address.translated())) {
+    throw Refusal(Reason::kDenied, "the host's address is on the deny list");
+  }
+  // A rule matches a literal address only by listing it, which names it.
+  if (host.address() == address || any_contains(rule.private_ranges, address)) {
+    return;
+  }
+  if (const AddressClass kind = classify(address); kind != AddressClass::kPublic) {
+    throw Refusal(Reason::kAddress, common::concat("the host's address is ", common::name_of(kind),
+                                                   ", and not in the rule's private_ranges"));
+  }
+  if (candidate.is_own) {
+    throw Refusal(Reason::kAddress,
+                  "the host's address is this machine's, and not in the rule's private_ranges");
+  }
+}
+
+}  // namespace egress

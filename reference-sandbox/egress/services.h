@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "reference-sandbox/egress/budget.h"
+#include "reference-sandbox/egress/events.h"
+#include "reference-sandbox/egress/io/workers.h"
+#include "reference-sandbox/egress/resolver.h"
+#include "reference-sandbox/egress/tls/authority.h"
+#include "reference-sandbox/egress/upstreams.h"
+
+namespace egress {
+
+/// What all of a task's connections share. It lasts as long as the process.
+struct Services {
+  explicit Services(Policy accepted) : policy(std::move(accepted)) {
+    if (policy.uses(TlsMode::kTerminate)) {
+      authority.emplace();
+    }
+  }
+
+  const Policy policy;
+  EventLoop loop;
+  EventLog events{policy};
+  Budget budget{policy.budget};
+  UploadMemory upload_memory{policy};
+  Resolver resolver{loop, policy.max_connections};
+  Workers scanners{loop, 2};
+  Upstreams upstreams{loop, policy};
+  std::optional<Authority> authority;
+};
+
+}  // namespace egress
