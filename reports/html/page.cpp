@@ -28,7 +28,7 @@ std::string hash_source(std::string_view text) {
   return concat("'sha256-", std::string(base64.begin(), base64.begin() + length), "'");
 }
 
-/// Should escaping ever fail, the page still runs only its own script and fetches nothing.
+/// Should escaping ever fail, the page still runs only its own script and loads no resource.
 std::string content_policy() {
   return concat("default-src 'none'; base-uri 'none'; form-action 'none'; style-src ",
                 hash_source(style_sheet()), "; script-src ", hash_source(script()));
