@@ -37,7 +37,7 @@ std::vector<std::string> host_paths(const ConfigTable& table, std::string_view k
       if (!home.starts_with('/')) {
         table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
       }
-      path = home + path.substr(1);
+      path.replace(0, 1, home);
     } else if (path.starts_with('~') || path.starts_with('$')) {
       table.fail(key, concat("\"", path, "\" is not expanded"),
                  "Write the path in full, or start it with \"~/\" or \"./\".");

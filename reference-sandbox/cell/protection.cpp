@@ -16,9 +16,9 @@ constexpr size_t kLongestSearchedPath = 3000;
 constexpr size_t kMostProtectedPaths = 10000;
 constexpr size_t kLargestGitFile = size_t{256} * 1024;
 
-/// Empty unless it is a regular file in the workspace's own tree of directories.
-std::string read_git_file(const Route& route) {
-  if (route.error != 0 || !S_ISREG(route.mode)) {
+/// Empty unless it is a regular file in the workspace.
+std::string read_git_file(const Route& route, const std::string& workspace) {
+  if (route.error != 0 || !S_ISREG(route.mode) || !is_within(route.end, workspace)) {
     return {};
   }
   const auto file = try_open_exactly(AT_FDCWD, route.end, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -191,7 +191,7 @@ void WorkspaceProtection::protect_git_entry(const std::string& work_tree) {
   constexpr std::string_view kPrefix = "gitdir: ";
   std::string path = kGit;
   Route route = trace_path(path, work_tree);
-  if (const auto text = read_git_file(route); text.starts_with(kPrefix)) {
+  if (const auto text = read_git_file(route, plan_.workspace); text.starts_with(kPrefix)) {
     protect(work_tree, path);
     path = common::trim(text.substr(kPrefix.size(), text.find('\0') - kPrefix.size()));
     route = trace_path(path, work_tree);
@@ -215,7 +215,8 @@ void WorkspaceProtection::protect_git_directory(const std::string& directory,
     // Git takes hooks and configuration from where this file points, and rejects an empty one.
     protect(directory, "commondir", "./\n");
   }
-  const auto found = find_git_redirections(read_git_file(trace_path("config", directory)));
+  const auto found =
+      find_git_redirections(read_git_file(trace_path("config", directory), plan_.workspace));
   for (const auto& path : found.hook_directories) {
     protect(work_tree, path);
   }

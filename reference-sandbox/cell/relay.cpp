@@ -1,5 +1,6 @@
 #include "reference-sandbox/cell/relay.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -47,7 +48,10 @@ void Relay::step() {
       std::fprintf(stderr, "sandcell: output was lost: %s\n", std::strerror(errno));
     }
     finish();
-  } else if (count > 0 && (written_ += count) == buffer_.size()) {
+    return;
+  }
+  written_ += std::max<ssize_t>(count, 0);
+  if (written_ == buffer_.size()) {
     buffer_.clear();
     if (draining_) {
       fill();

@@ -25,6 +25,10 @@ Supervisor::Supervisor() {
   for (const int number : kForwardedSignals) {
     ::sigaddset(&handled, number);
   }
+  struct sigaction hangup{};
+  if (::sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler == SIG_IGN) {
+    ::sigdelset(&handled, SIGHUP);  // Started by nohup.
+  }
   common::check(::sigprocmask(SIG_BLOCK, &handled, nullptr), "block signals");
   signals_ = common::own(::signalfd(-1, &handled, SFD_CLOEXEC), "watch for signals");
 }

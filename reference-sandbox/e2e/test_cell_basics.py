@@ -68,9 +68,21 @@ def test_closed_and_redirected_streams(user):
     assert output(user.run("sh", "-c", script)).split() == ["y", "1", "2", "3"]
 
 
+def on_hangup(action):
+    return lambda: signal.signal(signal.SIGHUP, action)
+
+
+def test_nohup_is_respected(user):
+    with running_cell(user, "echo ready; read line", preexec_fn=on_hangup(signal.SIG_IGN)) as cell:
+        cell.send_signal(signal.SIGHUP)
+        cell.terminate()
+        assert cell.wait(10) == 128 + signal.SIGTERM
+
+
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP"])
 def test_signals_are_forwarded(anyone, name):
-    with running_cell(anyone, f"trap 'exit 9' {name}; echo ready; read line") as launcher:
+    script = f"trap 'exit 9' {name}; echo ready; read line"
+    with running_cell(anyone, script, preexec_fn=on_hangup(signal.SIG_DFL)) as launcher:
         launcher.send_signal(signal.Signals["SIG" + name])
         assert launcher.wait(10) == 9
 

@@ -47,6 +47,17 @@ def test_whatever_git_is_redirected_to_is_protected(anyone, work):
     assert succeeding(anyone, [f"echo new >{name}" for name in files], *WORKSPACE) == []
 
 
+def test_submodules_and_linked_work_trees(anyone, work):
+    script = f"""set -e; cd work; git -c protocol.file.allow=always submodule -q add ./deep/er sub
+        {COMMIT} -m one; git worktree add -q tree"""
+    output(anyone.run("sh", "-c", script))
+    allowed = [f"cd {name}; echo >a; git add a && {COMMIT} -m a" for name in ("sub", "tree", ".")]
+    files = ["sub/.git", "tree/.git", ".git/worktrees/tree/commondir"]
+    files += [f".git/modules/sub/{name}" for name in ("config", "commondir", "hooks/pre-commit")]
+    refused = [f"echo new >{name}" for name in files] + ["mv .git/modules .git/moved"]
+    assert succeeding(anyone, allowed + refused, *WORKSPACE) == allowed
+
+
 def test_a_closed_directory_does_not_hide_a_repository(anyone, work):
     output(in_cell(anyone, "chmod 0 deep", *WORKSPACE))
     assert succeeding(anyone, ["chmod 755 deep; echo >deep/er/.git/config"], *WORKSPACE) == []
