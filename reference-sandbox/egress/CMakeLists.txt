@@ -14,3 +14,9 @@ set_target_properties(egress PROPERTIES UNITY_BUILD_BATCH_SIZE 32)
 target_compile_options(egress PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 sandproof_program(sandcell-proxy SOURCES main.cpp USES egress)
+
+sandproof_test(egress_test
+  SOURCES
+    http/parser_test.cpp rules/address_test.cpp rules/host_test.cpp rules/policy_test.cpp
+    tls/client_hello_test.cpp
+  USES egress)

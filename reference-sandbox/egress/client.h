@@ -21,7 +21,7 @@ struct Client {
   Subject subject;
   std::optional<Tunnel> tunnel;
   Expects expects = Expects::kResponse;
-  /// Set while the proxy waits for the client to say what it wants. When connections run out, the
+  /// Set while the proxy waits for the client to write or read. When connections run out, the
   /// one that has kept it waiting longest makes room.
   std::optional<Clock::time_point> stalled_since;
 };

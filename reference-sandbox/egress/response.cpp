@@ -26,7 +26,7 @@ class ResponseRelay {
       take_body(out, delivery);
       services_.budget.download.spend(out.size());
       client_.expects = Client::Expects::kNothing;
-      const Io written = co_await client_.stream.write(out, services_.policy.timeouts.idle);
+      const Io written = co_await deliver(out);
       if (written == Io::kTimedOut) {
         throw Refusal(Reason::kSlowClient, "the client stopped reading the response");
       }
@@ -44,6 +44,11 @@ class ResponseRelay {
   }
 
  private:
+  Task<Io> deliver(std::string_view bytes) {
+    const Stall stall(client_);
+    co_return co_await client_.stream.write(bytes, services_.policy.timeouts.idle);
+  }
+
   Task<> read_upstream() {
     const Io result = co_await upstream_.fill(after(services_.policy.timeouts.idle));
     if (result == Io::kEnded && parser_->has_head()) {

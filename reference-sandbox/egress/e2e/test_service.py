@@ -3,8 +3,10 @@
 import contextlib
 import random
 import re
+import select
 import socket
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -115,6 +117,29 @@ def test_slow_clients_and_lookups_stall_nobody(start, internet):
     assert "failed" not in {event["event"] for event in proxy.events()}
 
 
+def test_a_client_that_stops_reading_makes_room(start, internet):
+    internet.routes["/large"] = lambda site, _: site.reply(LARGE)
+    proxy = start(network="max_connections = 1")
+    stuck = proxy.open()
+    stuck.sendall(request(f"http://{ALLOWED}/large"))
+    assert stuck.recv(1)
+    deadline = time.monotonic() + 20
+    while proxy.get().status != 200:
+        assert time.monotonic() < deadline
+    assert "slow-client" in [event.get("reason") for event in proxy.events()]
+
+
+def test_uploads_in_progress_share_a_bounded_memory(start, internet):
+    proxy = start(network='max_upload = "24 MiB"')
+    unfinished = request(f"http://{ALLOWED}/", method="POST", body=LARGE)[:-1]
+    connections = [proxy.open() for _ in range(3)]
+    for connection in connections:
+        connection.sendall(unfinished)
+    [refused, *_] = select.select(connections, [], [], 20)[0]
+    assert read_answer(refused).refusal == "unavailable"
+    assert proxy.get(method="POST", body=b"small").status == 200
+
+
 def test_busy_connections_are_bounded(start, internet):
     arrived, release = threading.Semaphore(0), threading.Event()
     internet.routes["/"] = lambda site, _: (arrived.release(), release.wait(30), site.reply(b""))
@@ -196,4 +221,5 @@ def test_a_bad_policy_is_explained_and_never_ready(programs, internet, tmp_path)
 def test_privileges_are_dropped(proxy):
     status = status_of(proxy)
     assert int(status["CapPrm"], 16) == int(status["CapEff"], 16) == 0
+    assert status["Uid"] != "0"
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")

@@ -1,3 +1,8 @@
 sandproof_library(inspection
-  SOURCES compression.cpp scanner.cpp secret_rules.cpp text_encodings.cpp
+  SOURCES compression.cpp runs.cpp scanner.cpp secret_rules.cpp text_encodings.cpp
   USES common PkgConfig::RE2 ZLIB::ZLIB)
+
+sandproof_test(inspection_test SOURCES runs_test.cpp scanner_test.cpp USES inspection)
+sandproof_benchmark(scanner_benchmark
+  SOURCES scanner_benchmark.cpp
+  USES inspection benchmark::benchmark_main)

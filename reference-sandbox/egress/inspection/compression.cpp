@@ -102,8 +102,9 @@ std::optional<CompressedStream> stream_at(std::string_view bytes, size_t at) {
 
 }  // namespace
 
-std::optional<CompressedStream> find_stream(std::string_view bytes, size_t from) {
-  for (size_t at = from; (at = next_signature_pair(bytes, at)) + 1 < bytes.size(); ++at) {
+std::optional<CompressedStream> find_stream(std::string_view bytes, size_t from, size_t until) {
+  const std::string_view searched = bytes.substr(0, until + 1);
+  for (size_t at = from; (at = next_signature_pair(searched, at)) + 1 < searched.size(); ++at) {
     if (auto stream = stream_at(bytes, at)) {
       return stream;
     }

@@ -18,8 +18,8 @@ struct CompressedStream {
   size_t data;       ///< Where to start inflating.
 };
 
-/// The first signature of a compressed stream or archive member at or after `from`.
-std::optional<CompressedStream> find_stream(std::string_view bytes, size_t from);
+/// The first signature of a compressed stream or archive member that begins in [from, until).
+std::optional<CompressedStream> find_stream(std::string_view bytes, size_t from, size_t until);
 
 /// How to read the bytes if they begin with a stream that find_stream() cannot recognise.
 CompressedStream unmarked_stream(std::string_view bytes);

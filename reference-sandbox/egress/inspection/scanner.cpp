@@ -14,6 +14,8 @@ namespace {
 
 /// Bytes that may be looked at for each byte given or inflated.
 constexpr size_t kWorkPerByte = 32;
+/// Compressed data soon has a byte that is not text, so none begins deeper in a text than this.
+constexpr size_t kLongestTextualHeader = 64;
 constexpr size_t kLeastWork = 64 * common::kKiB;
 
 /// Filler such as "3333..." can decode to itself for ever, and holds nothing.
@@ -73,13 +75,20 @@ class Walk {
     if (exceeds_work(bytes.size())) {
       return true;
     }
+    size_t searched = 0;
+    if (start == Start::kAligned && open(bytes, unmarked_stream(bytes), searched)) {
+      return true;
+    }
     for (std::string_view rest = bytes; !rest.empty();) {
-      const std::string_view text = take_text(rest, kShortestSecret);
-      if (!text.empty() && look_at_text(text)) {
+      const std::string_view text = take_run(rest, Alphabet::kText, kShortestSecret);
+      const size_t end = bytes.size() - rest.size();
+      if (look_for_streams(bytes, searched, end - text.size()) ||
+          (!text.empty() && look_at_text(text))) {
         return true;
       }
+      searched = std::max(searched, end - std::min(text.size(), kLongestTextualHeader));
     }
-    return look_for_streams(bytes, start);
+    return false;
   }
 
   bool look_at_text(std::string_view text) {
@@ -98,8 +107,10 @@ class Walk {
   bool look_at_digits(std::string_view text, const DigitEncoding& encoding) {
     std::string& decoded = buffers_.at(depth_);
     while (!text.empty()) {
-      const std::string_view run = take_digits(text, encoding, kShortestSecret);
-      if (run.empty() || is_filler(run)) {
+      const std::string_view run =
+          take_run(text, encoding.alphabet, kShortestSecret * 8 / encoding.bits_per_digit);
+      if (run.empty() || is_filler(run) ||
+          (encoding.alphabet == Alphabet::kBase64 && consists_of(run, Alphabet::kHex))) {
         continue;
       }
       decode_digits(run, encoding, decoded);
@@ -110,17 +121,18 @@ class Walk {
         if (descend(encoding.name, decoded, offset == 0 ? Start::kAligned : Start::kArbitrary)) {
           return true;
         }
+        // Only the right offset yields nothing but text. The last byte may be padding.
+        if (decoded.size() > kShortestSecret &&
+            consists_of({decoded.data(), decoded.size() - 1}, Alphabet::kText)) {
+          break;
+        }
       }
     }
     return false;
   }
 
-  bool look_for_streams(std::string_view bytes, Start start) {
-    size_t at = 0;
-    if (start == Start::kAligned && open(bytes, unmarked_stream(bytes), at)) {
-      return true;
-    }
-    while (const auto stream = find_stream(bytes, at)) {
+  bool look_for_streams(std::string_view bytes, size_t& at, size_t until) {
+    while (const auto stream = find_stream(bytes, at, until)) {
       if (stream->format == Format::kUnsupported) {
         return found(Finding::Type::kOpaque, stream->name);
       }
@@ -147,7 +159,9 @@ class Walk {
       resume_at = stream.format == Format::kDeflate ? resume_at : stream.data + result.consumed;
       whole_input_inflated_ |= depth_ == 0 && stream.data == 0 && result.consumed == bytes.size();
     }
-    return exceeds_work(result.consumed) || descend(stream.name, inflated, Start::kAligned);
+    // Noise can pass for the beginning of a stream over and over, but hardly for a whole one.
+    const Start start = result.complete ? Start::kAligned : Start::kArbitrary;
+    return exceeds_work(result.consumed) || descend(stream.name, inflated, start);
   }
 
   SecretKinds exempt_;

@@ -94,27 +94,36 @@ class PrefixIndex {
           groups_.emplace_back();
         }
         groups_.at(group).push_back({prefix, rule});
+        mark_near(prefix.c_str());
+        for (char next = '!'; next <= (prefix.size() > 3 ? '!' : '~'); ++next) {
+          mark_near((prefix + next).c_str() + 1);
+        }
       }
     }
   }
 
-  /// The first candidate in [at, last), or `last`. Four bytes must be readable at each position.
+  /// The first candidate in [at, last), or `last`. Reads up to four bytes beyond `last`.
   const char* next_candidate(const char* at, const char* last) const {
-    const uint8_t* group_of = group_of_.data();
-    while (last - at >= 4 && (group_of[hash(at)] | group_of[hash(at + 1)] | group_of[hash(at + 2)] |
-                              group_of[hash(at + 3)]) == 0) {
-      at += 4;
+    const auto near = [bits = near_prefix_.data()](const char* place) {
+      const uint32_t key = hash(place);
+      return bits[key / 64] >> (key % 64);
+    };
+    for (; at < last; at += 2) {
+      while (last - at > 8 &&
+             ((near(at + 1) | near(at + 3) | near(at + 5) | near(at + 7)) & 1U) == 0) {
+        at += 8;
+      }
+      if ((near(at + 1) & 1U) != 0 && (group_of_[hash(at)] | group_of_[hash(at + 1)]) != 0) {
+        return group_of_[hash(at)] != 0 ? at : at + 1;
+      }
     }
-    while (at < last && group_of[hash(at)] == 0) {
-      ++at;
-    }
-    return at;
+    return last;
   }
 
   const std::vector<Entry>& entries(const char* at) const { return groups_[group_of_[hash(at)]]; }
 
  private:
-  static constexpr unsigned kHashBits = 14;
+  static constexpr unsigned kHashBits = 16;
 
   static uint32_t hash(const char* at) {
     uint32_t word = 0;
@@ -123,7 +132,13 @@ class PrefixIndex {
     return (word * 0x9E3779B1U) >> (32 - kHashBits);
   }
 
+  void mark_near(const char* at) {
+    near_prefix_.at(hash(at) / 64) |= uint64_t{1} << (hash(at) % 64);
+  }
+
   std::array<uint8_t, 1U << kHashBits> group_of_{};
+  /// Set at a prefix's first and second byte, so that only every other position need be tried.
+  std::array<uint64_t, (1U << kHashBits) / 64> near_prefix_{};
   std::vector<std::vector<Entry>> groups_;
 };
 

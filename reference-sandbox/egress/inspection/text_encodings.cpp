@@ -3,7 +3,6 @@
 #include <endian.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 namespace inspection {
@@ -11,68 +10,19 @@ namespace {
 
 using ByteTable = std::array<uint8_t, 256>;
 
-constexpr uint8_t kSeparator = 0x40;
-constexpr uint8_t kForeign = 0x80;
+constexpr uint8_t kNoDigit = 64;
 
-constexpr ByteTable digit_table(std::string_view alphabet, std::string_view other_alphabet,
-                                std::string_view separators) {
+constexpr ByteTable digit_table(std::string_view alphabet, std::string_view other_alphabet) {
   ByteTable table{};
-  table.fill(kForeign);
+  table.fill(kNoDigit);
   for (size_t value = 0; value < alphabet.size(); ++value) {
     table.at(alphabet[value]) = table.at(other_alphabet[value]) = static_cast<uint8_t>(value);
   }
-  for (const char separator : separators) {
-    table.at(separator) = kSeparator;
-  }
   return table;
 }
-
-constexpr ByteTable kTextTable = [] {
-  ByteTable table = digit_table("", "", "\t\r\n");
-  std::fill(table.begin() + ' ', table.begin() + '~' + 1, 0);
-  return table;
-}();
 
 const uint8_t* as_bytes(std::string_view text) {
   return reinterpret_cast<const uint8_t*>(text.data());
-}
-
-/// Where the run that includes `at` ends.
-size_t end_of_run(std::string_view text, size_t at, const uint8_t* table) {
-  const uint8_t* in = as_bytes(text);
-  const size_t size = text.size();
-  while (at + 4 <= size &&
-         (table[in[at]] | table[in[at + 1]] | table[in[at + 2]] | table[in[at + 3]]) < kForeign) {
-    at += 4;
-  }
-  while (at < size && table[in[at]] < kForeign) {
-    ++at;
-  }
-  return at;
-}
-
-/// Where the first run of that length starts, or the text's size. Reading each window from its far
-/// end means that most bytes outside runs are never looked at.
-size_t start_of_run(std::string_view text, size_t length, const uint8_t* table) {
-  const uint8_t* in = as_bytes(text);
-  const size_t size = text.size();
-  for (size_t start = 0; start + length <= size;) {
-    // Eight at a time and without branches, since a branch on such data is unpredictable.
-    size_t end = start + length;
-    unsigned foreign = 0;
-    while (foreign == 0 && end > start) {
-      end = std::max(end, start + 8) - 8;
-#pragma GCC unroll 8
-      for (unsigned index = 0; index < 8; ++index) {
-        foreign |= static_cast<unsigned>(table[in[end + index]] & kForeign) << index;
-      }
-    }
-    if (foreign == 0) {
-      return start;
-    }
-    start = end + std::bit_width(foreign / kForeign);
-  }
-  return size;
 }
 
 /// The number that the first `count` characters spell in hex, or -1.
@@ -121,31 +71,11 @@ Escape read_escape(std::string_view text) {
 }  // namespace
 
 constexpr DigitEncoding kBase64{
-    "base64", 6, 2,
+    "base64", Alphabet::kBase64, 6, 2,
     digit_table("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
-                "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", "\r\n")};
-constexpr DigitEncoding kHex{"hex", 4, 4,
-                             digit_table("0123456789abcdef", "0123456789ABCDEF", " \t\r\n:")};
-
-std::string_view take_text(std::string_view& rest, size_t shortest) {
-  rest.remove_prefix(start_of_run(rest, shortest, kTextTable.data()));
-  const std::string_view run = rest.substr(0, end_of_run(rest, 0, kTextTable.data()));
-  rest.remove_prefix(run.size());
-  return run;
-}
-
-std::string_view take_digits(std::string_view& rest, const DigitEncoding& encoding,
-                             size_t fewest_bytes) {
-  const uint8_t* table = encoding.values.data();
-  rest.remove_prefix(start_of_run(rest, fewest_bytes * 8 / encoding.bits_per_digit, table));
-  size_t end = end_of_run(rest, 0, table);
-  while (end < rest.size() && rest[end - 1] == '\n' && (rest[end] == ' ' || rest[end] == '\t')) {
-    end = end_of_run(rest, std::min(rest.find_first_not_of(" \t", end), rest.size()), table);
-  }
-  const std::string_view run = rest.substr(0, end);
-  rest.remove_prefix(end);
-  return run;
-}
+                "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_")};
+constexpr DigitEncoding kHex{"hex", Alphabet::kHex, 4, 4,
+                             digit_table("0123456789abcdef", "0123456789ABCDEF")};
 
 void decode_digits(std::string_view run, const DigitEncoding& encoding, std::string& bytes) {
   const unsigned width = encoding.bits_per_digit;
@@ -155,13 +85,13 @@ void decode_digits(std::string_view run, const DigitEncoding& encoding, std::str
   uint64_t bits = 0;
   unsigned count = 0;
   for (const uint8_t* in = as_bytes(run), *end = in + run.size(); in < end;) {
-    if (end - in >= 4 && (table[in[0]] | table[in[1]] | table[in[2]] | table[in[3]]) < kSeparator) {
+    if (end - in >= 4 && (table[in[0]] | table[in[1]] | table[in[2]] | table[in[3]]) < kNoDigit) {
       const unsigned first = static_cast<unsigned>(table[in[0]]) << width | table[in[1]];
       const unsigned second = static_cast<unsigned>(table[in[2]]) << width | table[in[3]];
       bits = bits << (4 * width) | first << (2 * width) | second;
       count += 4 * width;
       in += 4;
-    } else if (const uint8_t digit = table[*in++]; digit < kSeparator) {
+    } else if (const uint8_t digit = table[*in++]; digit < kNoDigit) {
       bits = bits << width | digit;
       count += width;
     } else {

@@ -92,8 +92,7 @@ std::optional<ClientHello> parse_client_hello(std::string_view bytes) {
     const size_t body = handshake.number(3);
     expect_tls(body <= kLargestHello && handshake.left() <= body);
     if (handshake.left() == body) {
-      return ClientHello{server_name_in(handshake.take(body)),
-                         std::min(bytes.size(), kLargestHello) - records.left()};
+      return ClientHello{server_name_in(handshake.take(body))};
     }
   }
   expect_tls(bytes.size() < kLargestHello);

@@ -12,8 +12,6 @@ inline constexpr char kTlsHandshakeRecord = 0x16;
 
 struct ClientHello {
   std::optional<std::string> server_name;
-  /// How many bytes its records take.
-  size_t size;
 };
 
 /// Reads the start of a TLS connection, which may span records. Nothing if more bytes are needed;
