@@ -4,6 +4,7 @@ namespace egress {
 
 Task<> read_more(Client& client, Deadline deadline) {
   const Stall stall(client);
+  client.stream.acknowledge_now();
   const Io result = co_await client.stream.fill(deadline);
   if (result == Io::kTimedOut) {
     throw Refusal(Reason::kSlowClient, "the request took too long to arrive");

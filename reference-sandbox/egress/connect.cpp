@@ -41,6 +41,7 @@ Task<> terminate_tls(Services& services, Client& client, Deadline deadline) {
     throw Refusal(Reason::kProtocol, common::concat("the client's TLS handshake failed: ",
                                                     client.stream.tls_failure()));
   }
+  client.stream.acknowledge_now();
   client.tunnel->origin.tls = true;
   client.expects = Client::Expects::kResponse;
 }

@@ -70,7 +70,7 @@ std::string trust_bundle(const Services& services) {
   return bundle;
 }
 
-[[noreturn]] void run_proxy(Arguments arguments) {
+[[noreturn]] void run_proxy(Arguments& arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   Services services(read_policy(std::move(arguments.policy), arguments.policy_name));
@@ -87,8 +87,11 @@ std::string trust_bundle(const Services& services) {
 }  // namespace egress
 
 int main(int argc, char** argv) {
+  // Outlives any explanation: once the ready descriptor closes, the launcher ends this process.
+  egress::Arguments arguments;
   try {
-    egress::run_proxy(egress::parse_arguments({argv + 1, argv + argc}));
+    arguments = egress::parse_arguments({argv + 1, argv + argc});
+    egress::run_proxy(arguments);
   } catch (const std::exception& error) {
     std::cerr << common::describe("sandcell-proxy", error);
     return 125;

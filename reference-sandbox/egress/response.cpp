@@ -50,6 +50,7 @@ class ResponseRelay {
   }
 
   Task<> read_upstream() {
+    upstream_.acknowledge_now();
     const Io result = co_await upstream_.fill(after(services_.policy.timeouts.idle));
     if (result == Io::kEnded && parser_->has_head()) {
       parser_->feed_end();

@@ -59,6 +59,14 @@ def test_curl(anyone, internet):
     assert len(internet.requests) == 2
 
 
+def test_a_mistake_in_the_policy_is_always_explained(user, internet):
+    command = in_cell(user, internet, tls="TERMINATE")
+    for _ in range(10):
+        result = subprocess.run([*command, "echo", "ran"], capture_output=True, text=True)
+        assert (result.returncode, result.stdout) == (125, "")
+        assert 'unknown tls "TERMINATE"' in result.stderr
+
+
 def test_python(cell):
     fetch = "import sys, urllib.request as r; print(*(r.urlopen(u).read() for u in sys.argv[1:]))"
     assert output_of(cell, f"python3 -c '{fetch}' {' '.join(URLS)}") == "b'hello' b'hello'\n"

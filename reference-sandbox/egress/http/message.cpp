@@ -1,7 +1,5 @@
 #include "reference-sandbox/egress/http/message.h"
 
-#include <strings.h>
-
 #include <algorithm>
 
 #include "common/text.h"
@@ -9,7 +7,10 @@
 namespace egress {
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && ::strncasecmp(left.data(), right.data(), left.size()) == 0;
+  const auto lower = [](char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  };
+  return std::ranges::equal(left, right, {}, lower, lower);
 }
 
 size_t Fields::count(std::string_view name) const {

@@ -43,7 +43,7 @@ constexpr unsigned pair_at(const char* at) {
 constexpr auto kBeginsSignature = [] {
   std::array<uint8_t, 1U << 16U> table{};
   for (const Signature& signature : kSignatures) {
-    table.at(pair_at(signature.bytes.data())) = 1;
+    table.at(pair_at(&signature.bytes.front())) = 1;
   }
   return table;
 }();

@@ -153,6 +153,11 @@ Task<Io> Stream::start_tls(Owned<SSL> session, Deadline deadline) {
   }
 }
 
+void Stream::acknowledge_now() {
+  const int enabled = 1;
+  ::setsockopt(socket_.fd(), IPPROTO_TCP, TCP_QUICKACK, &enabled, sizeof enabled);
+}
+
 bool Stream::is_quiet() const {
   char byte = 0;
   return buffered().empty() && (!tls_ || SSL_has_pending(tls_.get()) == 0) &&

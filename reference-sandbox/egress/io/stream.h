@@ -31,6 +31,9 @@ class Stream {
   /// Why the handshake failed, in OpenSSL's words.
   [[nodiscard]] std::string_view tls_failure() const { return tls_failure_; }
 
+  /// For when the peer is to speak next: it may be holding its bytes back until the last are
+  /// acknowledged, which the kernel would put off for 40 ms in the hope of a reply to carry it.
+  void acknowledge_now();
   /// Still open, and the peer has sent nothing.
   [[nodiscard]] bool is_quiet() const;
   /// Tells the peer that all that was to be sent has been.
