@@ -1,3 +1,5 @@
 add_subdirectory(cell)
+add_subdirectory(admin)
+add_subdirectory(adapter)
 add_subdirectory(weakened)
 add_subdirectory(egress)

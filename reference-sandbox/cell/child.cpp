@@ -1,11 +1,16 @@
 #include "reference-sandbox/cell/child.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <cerrno>
 #include <csignal>
+#include <cstdio>
 
+#include "common/files.h"
 #include "common/unique_fd.h"
 
 namespace cell {
@@ -25,9 +30,12 @@ void Child::signal(int number) const {
 
 std::optional<int> Child::try_reap() {
   int status = 0;
-  if (pid_ <= 0 || ::waitpid(pid_, &status, WNOHANG) != pid_) {
+  rusage used{};
+  if (pid_ <= 0 || ::wait4(pid_, &status, WNOHANG, &used) != pid_) {
     return std::nullopt;
   }
+  cpu_time_ = std::chrono::seconds(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+              std::chrono::milliseconds((used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1000);
   pid_ = 0;
   return exit_code_of(status);
 }
@@ -39,6 +47,37 @@ void Child::terminate(std::chrono::milliseconds grace) {
     pollfd ended{.fd = process.get(), .events = POLLIN};
     ::poll(&ended, 1, static_cast<int>(grace.count()));
   }
+}
+
+std::string output_of(std::vector<std::string> words) {
+  std::signal(SIGCHLD, SIG_DFL);
+  const std::string program = words.front();
+  common::Pipe output;
+  const pid_t pid = common::check(::fork(), "start " + program);
+  if (pid == 0) {
+    try {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      common::check(::dup2(output.writer.get(), STDOUT_FILENO), "redirect output");
+      become(std::move(words));
+    } catch (const std::exception& error) {
+      std::fputs(common::describe("sandcell", error).c_str(), stderr);
+      ::_exit(1);
+    }
+  }
+  output.writer.reset();
+  auto text = common::read_up_to(output.reader.get(), SIZE_MAX);
+  int status = -1;
+  TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
+  if (status != 0) {
+    throw common::Error(program + " failed");
+  }
+  return text;
+}
+
+void become(std::vector<std::string> words) {
+  ::execv(words.front().c_str(), c_strings(words).data());
+  throw common::SystemError("run " + words.front(), errno,
+                            "Install all of sandcell's programs in one directory.");
 }
 
 int exit_code_of(int wait_status) {

@@ -26,12 +26,23 @@ class Child {
   void signal(int number) const;
   /// The exit code, once, if the child has ended.
   std::optional<int> try_reap();
+  /// Once reaped: its own and that of the children that it waited for.
+  [[nodiscard]] std::chrono::milliseconds cpu_time() const { return cpu_time_; }
+  /// Lets it run on.
+  void release() { pid_ = 0; }
   /// Asks it to end, and gives it `grace` to do so.
   void terminate(std::chrono::milliseconds grace);
 
  private:
   pid_t pid_ = 0;
+  std::chrono::milliseconds cpu_time_{};
 };
+
+/// Runs a program, given by its path, and returns its standard output. Throws if it fails.
+std::string output_of(std::vector<std::string> words);
+
+/// Replaces this process with a program, given by its path. Throws if it cannot.
+[[noreturn]] void become(std::vector<std::string> words);
 
 /// As a shell reports it: 128+N for signal N.
 int exit_code_of(int wait_status);

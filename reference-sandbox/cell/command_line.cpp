@@ -1,29 +1,51 @@
 #include "reference-sandbox/cell/command_line.h"
 
+#include <algorithm>
+#include <set>
+
 #include "common/error.h"
 #include "common/text.h"
 
 namespace cell {
 namespace {
 
-void set_once(std::optional<std::string>& slot, const std::string& option, std::string value) {
-  if (slot) {
-    throw common::InputError(option + " is given twice", "Give it once.");
+void apply_option(RunRequest& request, const std::string& option, std::string value) {
+  if (option == "--input") {
+    request.inputs.push_back(std::move(value));
+  } else if (option == "--limit") {
+    request.limits.tighten(parse_limit_option(value));
+  } else if (option == "--tenant" || option == "--task") {
+    check_name(option.substr(2), value);
+    (option == "--tenant" ? request.tenant : request.task) = std::move(value);
+  } else if (option == "--profile") {
+    request.profile = common::parse_enum<Profile>(value);
+    if (!request.profile) {
+      throw common::InputError("unknown profile " + value,
+                               common::suggest(value, common::all_names<Profile>()));
+    }
+  } else {
+    (option == "--policy"       ? request.policy_file
+     : option == "--workspace"  ? request.workspace
+     : option == "--persistent" ? request.persistent
+     : option == "--report"     ? request.report_file
+                                : request.network_file) = std::move(value);
   }
-  slot = std::move(value);
 }
 
 }  // namespace
 
 RunRequest parse_run_arguments(std::span<const std::string> words) {
+  const std::vector<std::string> known = {"--policy",  "--input",  "--workspace", "--persistent",
+                                          "--tenant",  "--task",   "--limit",     "--report",
+                                          "--profile", "--network"};
+  std::set<std::string> given;
   RunRequest request;
   auto word = words.begin();
   for (; word != words.end() && word->starts_with('-') && *word != "--"; ++word) {
     const size_t equals = word->find('=');
     const std::string option = word->substr(0, equals);
-    if (option != "--policy" && option != "--input" && option != "--workspace") {
-      throw common::InputError("unknown option " + option,
-                               common::suggest(option, {"--policy", "--input", "--workspace"}));
+    if (std::ranges::count(known, option) == 0) {
+      throw common::InputError("unknown option " + option, common::suggest(option, known));
     }
     std::string value;
     if (equals != std::string::npos) {
@@ -32,13 +54,15 @@ RunRequest parse_run_arguments(std::span<const std::string> words) {
       value = *++word;
     }
     if (value.empty()) {
-      throw common::InputError(option + " needs a path", "See sandcell --help.");
+      throw common::InputError(option + " needs a value", "See sandcell --help.");
     }
-    if (option == "--input") {
-      request.inputs.push_back(std::move(value));
-    } else {
-      set_once(option == "--policy" ? request.policy_file : request.workspace, option, value);
+    if (!given.insert(option).second && option != "--input" && option != "--limit") {
+      throw common::InputError(option + " is given twice", "Give it once.");
     }
+    apply_option(request, option, std::move(value));
+  }
+  if (request.workspace && request.persistent) {
+    throw common::InputError("--workspace and --persistent both name a workspace", "Choose one.");
   }
   if (word != words.end() && *word == "--") {
     ++word;

@@ -5,16 +5,32 @@
 #include <string>
 #include <vector>
 
+#include "reference-sandbox/cell/policy.h"
+#include "reference-sandbox/cell/state.h"
+
 namespace cell {
 
 /// The exit status for a failure of sandcell's own.
 inline constexpr int kOwnFailure = 125;
+
+/// The programs beside sandcell that carry out its other commands.
+inline constexpr const char* kAdminProgram = "sandcell-admin";
+inline constexpr const char* kAdapterProgram = "sandcell-adapter";
 
 struct RunRequest {
   std::optional<std::string> policy_file;
   std::vector<std::string> inputs;
   std::optional<std::string> workspace;
   std::vector<std::string> command;
+  std::string tenant = kDefaultTenant;
+  /// May be empty.
+  std::string task;
+  /// The name of a workspace of the tenant's.
+  std::optional<std::string> persistent;
+  std::optional<std::string> report_file;
+  std::optional<std::string> network_file;
+  std::optional<Profile> profile;
+  Limits limits;
 };
 
 /// Reads the words after "run". Throws InputError.

@@ -7,6 +7,7 @@
 #include "common/unique_fd.h"
 #include "reference-sandbox/cell/loan.h"
 #include "reference-sandbox/cell/plan.h"
+#include "reference-sandbox/cell/record.h"
 
 namespace cell {
 
@@ -15,7 +16,8 @@ namespace cell {
 /// It must outlive the cell. An ordinary user's launcher needs none of this.
 class HostTrees {
  public:
-  explicit HostTrees(const Plan& plan);
+  /// Cells that run at once may share a loan, so a plan that needs one loses its own host id.
+  HostTrees(Plan& plan, const Record& record);
 
   /// The detached tree for a Host mount: prepared earlier, or else cloned now.
   common::UniqueFd take(const Mount& mount);
@@ -23,7 +25,10 @@ class HostTrees {
   void release_trees();
 
  private:
-  common::UniqueFd prepare_for_owner(const Mount& mount, int source);
+  /// False if a loan is needed and the plan has a host id.
+  bool prepare(const Plan& plan, const Record& record);
+  /// Empty if id-mapped mounts do not work there.
+  common::UniqueFd map_to_cell(const Mount& mount, int source, uid_t cell_id);
 
   std::map<std::string, common::UniqueFd> trees_;
   std::map<std::pair<uid_t, gid_t>, common::UniqueFd> mappings_;

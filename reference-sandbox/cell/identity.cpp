@@ -29,14 +29,14 @@ bool can_choose_ids() {
   constexpr uint32_t kNeeded = 1U << CAP_SETUID | 1U << CAP_SETGID | 1U << CAP_SYS_ADMIN;
   CapabilitySets sets{};
   check(capability_call(SYS_capget, sets), "read capabilities");
-  if ((sets[0].effective & kNeeded) != kNeeded) {
-    return false;
-  }
-  for (const auto& line :
-       common::split(common::try_read_file("/proc/self/uid_map", 16384).value_or(""), '\n')) {
+  return (sets[0].effective & kNeeded) == kNeeded && has_ids(kCellId, 1);
+}
+
+bool map_covers(const char* map, uint64_t first, uint64_t count) {
+  for (const auto& line : common::split(common::try_read_file(map, 16384).value_or(""), '\n')) {
     const auto fields = common::split(line, ' ');
-    const auto first = std::stoul(fields.at(0));
-    if (first <= kCellId && kCellId - first < std::stoul(fields.at(2))) {
+    const auto start = std::stoul(fields.at(0));
+    if (start <= first && first + count <= start + std::stoul(fields.at(2))) {
       return true;
     }
   }
@@ -50,9 +50,15 @@ std::string map_line(unsigned inside, unsigned outside, unsigned count) {
 }
 
 /// Other ids keep their meaning, since files with an unmapped owner or group cannot be changed.
-std::string owner_map(unsigned owner) {
-  return map_line(owner, kCellId, 1) + map_line(0, 0, std::min(owner, kCellId)) +
-         map_line(owner + 1, owner + 1, owner < kCellId ? kCellId - owner - 1 : 0);
+std::string owner_map(unsigned owner, unsigned cell_id) {
+  std::string map = map_line(owner, cell_id, 1);
+  unsigned next = 0;
+  for (const unsigned gap : {std::min(owner, cell_id), std::max(owner, cell_id), kCellId}) {
+    const unsigned end = std::min(gap, kCellId);
+    map += map_line(next, next, end > next ? end - next : 0);
+    next = std::max(next, end + 1);
+  }
+  return map;
 }
 
 void write_process_file(pid_t pid, const char* name, std::string_view text) {
@@ -73,6 +79,11 @@ int hold_namespace(void* argument) {
 
 }  // namespace
 
+bool has_ids(uid_t first, uid_t count) {
+  return map_covers("/proc/self/uid_map", first, count) &&
+         map_covers("/proc/self/gid_map", first, count);
+}
+
 Identity choose_identity() {
   if (::geteuid() == 0 && can_choose_ids()) {
     return {.uid = kCellId, .gid = kCellId, .privileged_launcher = true};
@@ -90,7 +101,8 @@ Identity choose_identity() {
 
 void map_identity(pid_t pid, const Identity& identity) {
   const auto map = [&](unsigned id) {
-    return identity.map_all_ids ? map_line(0, 0, 65536) : map_line(id, id, 1);
+    return identity.map_all_ids ? map_line(0, 0, 65536)
+                                : map_line(id, identity.host_id.value_or(id), 1);
   };
   if (!identity.privileged_launcher) {
     write_process_file(pid, "setgroups", "deny");
@@ -99,7 +111,7 @@ void map_identity(pid_t pid, const Identity& identity) {
   write_process_file(pid, "gid_map", map(identity.gid));
 }
 
-common::UniqueFd make_owner_mapping(uid_t owner, gid_t group) {
+common::UniqueFd make_owner_mapping(uid_t owner, gid_t group, uid_t cell_id) {
   alignas(16) std::array<char, 16384> stack;
   common::Pipe pipe;
   const Child holder(
@@ -107,8 +119,8 @@ common::UniqueFd make_owner_mapping(uid_t owner, gid_t group) {
   if (holder.pid() < 0) {
     throw common::SystemError("create a user namespace", errno, kNamespaceRemedy);
   }
-  write_process_file(holder.pid(), "uid_map", owner_map(owner));
-  write_process_file(holder.pid(), "gid_map", owner_map(group));
+  write_process_file(holder.pid(), "uid_map", owner_map(owner, cell_id));
+  write_process_file(holder.pid(), "gid_map", owner_map(group, cell_id));
   const auto path = common::concat("/proc/", std::to_string(holder.pid()), "/ns/user");
   return common::own(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open a user namespace");
 }

@@ -11,8 +11,11 @@ Identity choose_identity();
 /// In the launcher: gives the new user namespace of `pid` its ids.
 void map_identity(pid_t pid, const Identity& identity);
 
-/// A user namespace for id-mapped mounts, in which one owner's files belong to kCellId.
-common::UniqueFd make_owner_mapping(uid_t owner, gid_t group);
+/// A user namespace for id-mapped mounts, in which one owner's files belong to `cell_id`.
+common::UniqueFd make_owner_mapping(uid_t owner, gid_t group, uid_t cell_id = kCellId);
+
+/// Whether these ids exist, for users and for groups, in this process's user namespace.
+bool has_ids(uid_t first, uid_t count);
 
 /// In the cell: changes ids, but keeps the capabilities that set-up needs.
 void assume_identity(const Identity& identity);

@@ -4,19 +4,23 @@
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "common/text.h"
 #include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/landlock.h"
 #include "reference-sandbox/cell/network.h"
+#include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/root.h"
 
 namespace cell {
@@ -92,14 +96,30 @@ struct CommandStart {
   std::vector<char*> arguments;
   bool own_session;
   std::optional<int> terminal;
+  const std::vector<int>& cgroups;
+  const std::map<int, rlim_t>& rlimits;
+  bool limited = false;
   int error = 0;
 };
+
+bool accept_limits(const CommandStart& start) {
+  for (const auto& [resource, value] : start.rlimits) {
+    rlimit limit{};
+    ::getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, value);
+    if (::setrlimit(resource, &limit) != 0) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(start.cgroups, [](int fd) { return ::write(fd, "0", 1) == 1; });
+}
 
 /// Runs in init's memory while init waits.
 int exec_command(void* argument) {
   auto& start = *static_cast<CommandStart*>(argument);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if ((!start.own_session || ::setsid() >= 0) &&
+  start.limited = accept_limits(start);
+  if (start.limited && (!start.own_session || ::setsid() >= 0) &&
       (!start.terminal || ::ioctl(*start.terminal, TIOCSCTTY, 0) == 0)) {
     reset_signals();
     ::execvp(start.arguments.front(), start.arguments.data());
@@ -108,14 +128,15 @@ int exec_command(void* argument) {
   return kCannotExecute;
 }
 
-pid_t start_command(Plan& plan, std::optional<int> terminal) {
+pid_t start_command(Plan& plan, const InitParts& parts) {
   std::vector<std::string> variables;
   variables.reserve(plan.environment.size());
   for (const auto& [name, value] : plan.environment) {
     variables.push_back(common::concat(name, "=", value));
   }
   auto variable_pointers = c_strings(variables);
-  CommandStart start{c_strings(plan.command), plan.layers.own_streams, terminal};
+  CommandStart start{c_strings(plan.command), plan.layers.own_streams, parts.streams.terminal(),
+                     parts.cgroups, plan.rlimits};
   // execvp() copies the argument list to the stack to run a script without "#!".
   const size_t stack_size = 65536 + (16 * start.arguments.size());
   const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);
@@ -125,6 +146,12 @@ pid_t start_command(Plan& plan, std::optional<int> terminal) {
       ::clone(exec_command, stack.get() + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD, &start);
   environ = own_variables;
   common::check(pid, "start the command");
+  for (const int fd : parts.cgroups) {
+    ::close(fd);
+  }
+  if (start.error != 0 && !start.limited) {
+    throw common::SystemError("apply the limits to the command", start.error);
+  }
   if (start.error != 0) {
     const bool missing = start.error == ENOENT;
     end_init(common::SystemError("run " + plan.command.front(), start.error,
@@ -136,32 +163,47 @@ pid_t start_command(Plan& plan, std::optional<int> terminal) {
   return pid;
 }
 
-[[noreturn]] void reap_until_end_of(pid_t command) {
+[[noreturn]] void reap_until_end_of(pid_t command, int status_pipe) {
   sigset_t signals;
   ::sigemptyset(&signals);
   ::sigaddset(&signals, SIGCHLD);
+  ::sigaddset(&signals, kEndSignal);
   for (const int number : kForwardedSignals) {
     ::sigaddset(&signals, number);
   }
+  int exit_code = 0;
   while (true) {
     const int number = ::sigwaitinfo(&signals, nullptr);
-    if (number > 0 && number != SIGCHLD && ::kill(-command, number) != 0) {
+    if (command != 0 && number == kEndSignal) {
+      ::kill(command, SIGKILL);
+    } else if (command != 0 && number > 0 && number != SIGCHLD && ::kill(-command, number) != 0) {
       ::kill(command, number);
     }
     int status = 0;
-    for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-      if (ended == command) {
-        ::kill(-command, SIGKILL);
-        ::_exit(exit_code_of(status));
+    pid_t ended = 0;
+    while ((ended = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+      if (ended != command) {
+        continue;
       }
+      exit_code = exit_code_of(status);
+      if (status_pipe < 0) {
+        ::kill(-command, SIGKILL);
+        ::_exit(exit_code);
+      }
+      const auto byte = static_cast<unsigned char>(exit_code);
+      std::ignore = ::write(status_pipe, &byte, 1);
+      command = 0;
+    }
+    if (ended < 0) {
+      ::_exit(exit_code);
     }
   }
 }
 
 }  // namespace
 
-void run_init(Plan& plan, const Origin& origin, HostTrees& trees, Streams& streams,
-              Channel& launcher) try {
+void run_init(Plan& plan, const InitParts& parts) try {
+  Channel& launcher = parts.launcher;
   if (plan.layers.own_keyring) {
     leave_keyring();
   }
@@ -170,13 +212,14 @@ void run_init(Plan& plan, const Origin& origin, HostTrees& trees, Streams& strea
   }
   assume_identity(plan.identity);
   // A change of ids clears this, so it comes after; the launcher may have died before.
-  common::check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the cell to the launcher");
+  common::check(::prctl(PR_SET_PDEATHSIG, plan.spared_ending ? kEndSignal : SIGKILL),
+                "tie the cell to the launcher");
   if (launcher.is_other_side_gone()) {
     ::_exit(kOwnFailure);
   }
-  forget_launcher(origin);
-  build_surroundings(plan, trees, launcher);
-  if (const auto master = streams.install_in_cell()) {
+  forget_launcher(parts.origin);
+  build_surroundings(plan, parts.trees, launcher);
+  if (const auto master = parts.streams.install_in_cell()) {
     launcher.send_descriptor(master.get());
   }
   launcher.close();
@@ -184,12 +227,17 @@ void run_init(Plan& plan, const Origin& origin, HostTrees& trees, Streams& strea
     common::check(::setsid(), "leave the launcher's session");
   }
   if (plan.layers.close_descriptors) {
-    common::check(::close_range(3, ~0U, 0), "close inherited descriptors");
+    auto kept = parts.cgroups;
+    kept.push_back(parts.status_pipe);
+    close_all_except(std::move(kept), 3);
+  }
+  if (plan.last_preparation) {
+    plan.last_preparation();
   }
   confine(plan);
-  ::umask(origin.umask);
-  common::check(::setrlimit(RLIMIT_NOFILE, &origin.descriptor_limit), "limit descriptors");
-  reap_until_end_of(start_command(plan, streams.terminal()));
+  ::umask(parts.origin.umask);
+  common::check(::setrlimit(RLIMIT_NOFILE, &parts.origin.descriptor_limit), "limit descriptors");
+  reap_until_end_of(start_command(plan, parts), parts.status_pipe);
 } catch (const std::exception& error) {
   end_init(error, kOwnFailure);
 }

@@ -25,10 +25,24 @@ struct Origin {
 inline constexpr std::array kForwardedSignals = {SIGTERM, SIGINT,  SIGHUP,
                                                  SIGQUIT, SIGUSR1, SIGUSR2};
 
+/// Tells a launcher to kill its cell at once.
+inline constexpr int kEndSignal = SIGPWR;
+
+/// What init takes over from the launcher.
+struct InitParts {
+  const Origin& origin;
+  HostTrees& trees;
+  Streams& streams;
+  Channel& launcher;
+  /// See Cgroups::entrances().
+  std::vector<int> cgroups;
+  /// With a spared ending, init writes the command's status here and lives on; otherwise -1.
+  int status_pipe;
+};
+
 /// The first process in the new namespaces. It confines itself, starts the command, reaps orphans
 /// and exits with the command's status, at which the kernel ends everything else in the cell.
 /// The forwarded signals and SIGCHLD must be blocked.
-[[noreturn]] void run_init(Plan& plan, const Origin& origin, HostTrees& trees, Streams& streams,
-                           Channel& launcher);
+[[noreturn]] void run_init(Plan& plan, const InitParts& parts);
 
 }  // namespace cell

@@ -3,13 +3,21 @@
 #include <sys/syscall.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
+#include <ctime>
 
+#include "common/files.h"
+#include "common/text.h"
+#include "reference-sandbox/cell/host_id.h"
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/init.h"
+#include "reference-sandbox/cell/janitor.h"
+#include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/protection.h"
 #include "reference-sandbox/cell/proxy_process.h"
 #include "reference-sandbox/cell/supervisor.h"
+#include "reference-sandbox/cell/system_paths.h"
 
 namespace cell {
 namespace {
@@ -32,20 +40,61 @@ pid_t fork_into_namespaces(int namespaces) {
   return static_cast<pid_t>(pid);
 }
 
-}  // namespace
-
-Plan plan_run(std::span<const std::string> words) {
-  const RunRequest request = parse_run_arguments(words);
-  return make_plan(request, request.policy_file ? load_policy(*request.policy_file) : Policy{},
-                   choose_identity());
+/// Other cells' records and other tenants' workspaces may lie in a directory that is shown.
+void keep_state_private(Plan& plan, const std::string& runtime) {
+  hide_path(plan, runtime);
+  if (const auto store = workspace_store(); !store.empty()) {
+    hide_path(plan, store);
+  }
 }
 
-int launch(Plan plan, std::span<char*> arguments) {
-  const Origin origin = prepare_launcher(arguments);
-  Supervisor supervisor;
+void describe_cell(const Record& record, const Plan& plan) {
+  record.note(Fact::Launcher, process_tag(::getpid()));
+  record.note(Fact::Started, std::to_string(std::time(nullptr)));
+  record.note(Fact::Tenant, plan.tenant);
+  record.note(Fact::Task, plan.task);
+  record.note(Fact::Workspace, plan.workspace);
+  record.note(Fact::Policy, plan.policy_text);
+  if (plan.proxy) {
+    record.note(Fact::Network, plan.proxy->policy_text);
+  }
+  std::string command;
+  for (const auto& word : plan.command) {
+    command += (command.empty() ? "" : " ") + common::shell_quote(word);
+  }
+  record.note(Fact::Command, command);
+  for (const Mount& mount : plan.mounts) {
+    if (mount.kind == Mount::Kind::Scratch && mount.path != plan.workspace) {
+      record.note(Fact::Scratch, mount.path);
+    }
+  }
+  for (const Limit limit : kAllLimits) {
+    if (plan.limits[limit]) {
+      record.note(Fact::Limit, limit_option(limit, *plan.limits[limit]));
+    }
+  }
+}
+
+void note_init(const Record& record, const Plan& plan, pid_t init) {
+  if (plan.spared_ending && plan.spared_ending != Ending::Crash) {
+    record.note(Fact::Untied, "");
+  }
+  record.note(Fact::Init, process_tag(init));
+}
+
+Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id) {
+  const auto runtime = runtime_directory();
+  keep_state_private(plan, runtime);
+  verify_root(plan);
+  const auto signals = take_over_signals();
   // These are undone in reverse order, and only after the cell has ended.
-  const WorkspaceProtection protection(plan);
-  HostTrees trees(plan);
+  const Janitor janitor(runtime, id);
+  const Record record = Record::create(runtime, id);
+  describe_cell(record, plan);
+  const HostIdLease lease(plan, runtime);
+  const Cgroups cgroups(plan, record);
+  const WorkspaceProtection protection(plan, record);
+  HostTrees trees(plan, record);
   Streams streams(plan);
   std::optional<ProxyProcess> proxy;
   if (const char* type = std::getenv("TERM"); type != nullptr && streams.terminal()) {
@@ -53,16 +102,20 @@ int launch(Plan plan, std::span<char*> arguments) {
   }
 
   auto [to_init, to_launcher] = Channel::make_pair();
+  const auto status = plan.spared_ending ? std::make_optional<common::Pipe>() : std::nullopt;
   Child init(fork_into_namespaces(plan.namespaces));
   if (init.pid() == 0) {
     to_init.close();
-    run_init(plan, origin, trees, streams, to_launcher);
+    run_init(plan, {origin, trees, streams, to_launcher, cgroups.entrances(),
+                    status ? status->writer.get() : -1});
   }
   to_launcher.close();
+  note_init(record, plan, init.pid());
   if ((plan.namespaces & CLONE_NEWUSER) != 0) {
     map_identity(init.pid(), plan.identity);
   }
   trees.release_trees();
+  DiskWatcher disk(plan, init.pid(), protection.placeholder_count());
   to_init.send_text("mapped");
 
   // If a descriptor does not arrive, init has failed and explained why.
@@ -71,7 +124,69 @@ int launch(Plan plan, std::span<char*> arguments) {
     to_init.send_text(proxy->trust_bundle());
   }
   auto master = streams.terminal() ? to_init.receive_descriptor() : common::UniqueFd();
-  return supervisor.supervise(init, streams, streams.start_relays(std::move(master)));
+  Warden warden(plan, init.pid(), cgroups, disk);
+  return Supervisor(signals.get(),
+                    {plan, init, streams, warden, status ? status->reader.get() : -1},
+                    streams.start_relays(std::move(master)))
+      .supervise();
+}
+
+void refuse_foreign_workspace(const RunRequest& request) {
+  const Route store = trace_path(workspace_store());
+  if (!request.workspace || store.error != 0 || store.end == "/") {
+    return;
+  }
+  const auto path = trace_path(absolute_path(*request.workspace)).end;
+  if (is_within(path, store.end) &&
+      !is_within(parent_of(path), child_of(store.end, request.tenant))) {
+    throw common::InputError(path + " is not a workspace of the tenant " + request.tenant,
+                             "Use --tenant and --persistent.");
+  }
+}
+
+/// Opened before the workload can put something else in its place.
+common::UniqueFd open_report(const std::string& path, mode_t umask) {
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  return path.empty() ? common::UniqueFd()
+                      : common::own(::open(path.c_str(), kFlags, 0666 & ~umask), "write " + path);
+}
+
+}  // namespace
+
+Plan plan_run(RunRequest request) {
+  refuse_foreign_workspace(request);
+  Policy policy = request.policy_file ? load_policy(*request.policy_file) : Policy{};
+  policy.limits.tighten(request.limits);
+  policy.profile = request.profile.value_or(policy.profile);
+  if (request.network_file) {
+    policy.network = load_policy(*request.network_file).network;
+    if (!policy.network) {
+      throw common::InputError(*request.network_file, 0, "there is no [network] table",
+                               "Add one, or leave out --network.");
+    }
+  }
+  if (request.persistent) {
+    request.workspace = named_workspace(request.tenant, *request.persistent);
+  }
+  return make_plan(request, policy, choose_identity());
+}
+
+int launch(Plan plan, std::span<char*> arguments) {
+  const Origin origin = prepare_launcher(arguments);
+  const auto report = open_report(plan.report, origin.umask);
+  const auto id = new_cell_id();
+  Outcome outcome;
+  try {
+    outcome = run_cell(plan, origin, id);
+    std::fputs(explain_outcome(plan, outcome).c_str(), stderr);
+  } catch (const std::exception& error) {
+    outcome.failed = true;
+    std::fputs(common::describe("sandcell", error).c_str(), stderr);
+  }
+  if (report) {
+    common::write_all(report.get(), outcome_json(plan, id, outcome));
+  }
+  return outcome.status;
 }
 
 }  // namespace cell

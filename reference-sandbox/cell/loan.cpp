@@ -73,6 +73,13 @@ Loan::Loan(const std::string& path)
   }
 }
 
+void Loan::call_in(const std::string& path) {
+  const auto top = try_open_exactly(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  if (top && ::flock(top.get(), LOCK_EX | LOCK_NB) == 0) {
+    OwnerChange(kCellId, 0).apply(top.get());
+  }
+}
+
 Loan::~Loan() { give_back(); }
 
 void Loan::give_back() noexcept {

@@ -17,6 +17,9 @@ class Loan {
   Loan& operator=(const Loan&) = delete;
   ~Loan();
 
+  /// Gives back what a dead launcher lent, unless another cell is using it.
+  static void call_in(const std::string& path);
+
  private:
   void give_back() noexcept;
 

@@ -2,24 +2,42 @@
 #include <cstdio>
 
 #include "common/error.h"
+#include "common/files.h"
 #include "common/text.h"
+#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/launch.h"
 
 namespace {
 
 constexpr const char* kHelp =
-    R"(Usage: sandcell run [--policy FILE] [--input DIR]... [--workspace DIR] -- COMMAND...
+    R"(Usage: sandcell run [OPTION]... -- COMMAND...
+       sandcell ps [--json]
+       sandcell kill [--preserve DIR] (ID... | --tenant NAME [--task NAME] | --all)
+       sandcell gc
+       sandcell workspaces [--remove TENANT/NAME]
+       sandcell digest DIR
+       sandcell adapter [--policy FILE]
 
-Runs a command in a sandbox that shows the system's programs and what you name here,
+run starts a command in a cell that shows the system's programs and what you name here,
 with no network and nothing inherited.
 
-  --workspace DIR  writable, and the working directory (default: empty and discarded)
-  --input DIR      read-only; may be repeated
-  --policy FILE    TOML: further paths, variables, protected paths and network access
-  --help, --version
+  --workspace DIR    writable, and the working directory (default: empty and discarded)
+  --persistent NAME  the tenant's lasting workspace of that name instead
+  --input DIR        read-only; may be repeated
+  --policy FILE      TOML: further paths, variables, limits, network access and more
+  --limit KEY=VALUE  such as memory=512MiB or wall_time=10m; may be repeated
+  --profile browser  what Chromium needs
+  --network FILE     take the [network] table from this file
+  --tenant NAME, --task NAME
+  --report FILE      JSON: why the cell ended and what it used
 
-Exit status: the command's; 128+N if signal N ended it; 125 if sandcell itself failed;
-126 if the command cannot be run; 127 if it was not found.
+Exit status: the command's; 128+N if signal N ended it; 124 for a limit of time; 137 for
+another limit; 125 if sandcell itself failed; 126 if the command cannot be run; 127 if it
+was not found.
+
+ps lists your cells. kill ends them; with --preserve it freezes one and saves its evidence
+first. gc clears up after a crash. workspaces lists or removes named workspaces. digest
+prints what a policy's [root] table pins. adapter speaks sandproof's adapter protocol.
 )";
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
@@ -40,11 +58,19 @@ int main(int argc, char** argv) try {
     std::puts("sandcell " SANDPROOF_VERSION);
     return 0;
   }
-  if (words[0] != "run") {
-    throw common::InputError("unknown command " + words[0],
-                             common::suggest(words[0], {"run", "--help", "--version"}));
+  if (words[0] == "run") {
+    return cell::launch(cell::plan_run(cell::parse_run_arguments(std::span(words).subspan(1))),
+                        std::span(argv, argc));
   }
-  return cell::launch(cell::plan_run(std::span(words).subspan(1)), std::span(argv, argc));
+  const std::vector<std::string> commands = {"run",        "ps",     "kill",   "gc",
+                                             "workspaces", "digest", "adapter"};
+  if (std::ranges::count(commands, words[0]) == 0) {
+    throw common::InputError("unknown command " + words[0], common::suggest(words[0], commands));
+  }
+  const char* program = words[0] == "adapter" ? cell::kAdapterProgram : cell::kAdminProgram;
+  std::vector<std::string> handed_on{common::program_directory() / program};
+  handed_on.insert(handed_on.end(), words.begin() + (words[0] == "adapter" ? 1 : 0), words.end());
+  cell::become(std::move(handed_on));
 } catch (const std::exception& error) {
   std::fputs(common::describe("sandcell", error).c_str(), stderr);
   return cell::kOwnFailure;

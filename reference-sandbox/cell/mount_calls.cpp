@@ -1,6 +1,7 @@
 #include "reference-sandbox/cell/mount_calls.h"
 
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 
 #include <cerrno>
 
@@ -47,6 +48,28 @@ common::UniqueFd new_filesystem(const char* type, MountOptions options, uint64_t
                               "--security-opt systempaths=unconfined.");
   }
   return mount;
+}
+
+void limit_room(int mount, std::optional<uint64_t> bytes, std::optional<uint64_t> files) {
+  if (!bytes && !files) {
+    return;
+  }
+  constexpr const char* kDoing = "limit the scratch space";
+  struct statvfs now{};
+  common::check(::fstatvfs(mount, &now), kDoing);
+  const auto context = common::own(::fspick(mount, "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH), kDoing);
+  const auto set = [&](const char* key, uint64_t value) {
+    common::check(
+        ::fsconfig(context.get(), FSCONFIG_SET_STRING, key, std::to_string(value).c_str(), 0),
+        kDoing);
+  };
+  if (bytes) {
+    set("size", ((now.f_blocks - now.f_bfree) * now.f_frsize) + *bytes);
+  }
+  if (files) {
+    set("nr_inodes", now.f_files - now.f_ffree + *files);
+  }
+  common::check(::fsconfig(context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0), kDoing);
 }
 
 void attach_tree(int tree, int target, const std::string& what) {

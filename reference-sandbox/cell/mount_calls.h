@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -25,6 +26,9 @@ bool try_map_ids(int tree, int user_namespace);
 
 using MountOptions = std::initializer_list<std::pair<const char*, const char*>>;
 common::UniqueFd new_filesystem(const char* type, MountOptions options, uint64_t attributes);
+
+/// Leaves a tmpfs this much room beyond what it holds now.
+void limit_room(int mount, std::optional<uint64_t> bytes, std::optional<uint64_t> files);
 
 void attach_tree(int tree, int target, const std::string& what);
 

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "reference-sandbox/cell/default_filter.h"
 #include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/cell/system_paths.h"
 
 namespace cell {
 namespace {
@@ -19,40 +20,7 @@ using Kind = Mount::Kind;
 
 constexpr const char* kHome = "/home/cell";
 
-/// Programs, libraries and the parts of /etc that they need, none of which holds a secret.
-constexpr std::array kSystemPaths = {"/usr",
-                                     "/bin",
-                                     "/sbin",
-                                     "/lib",
-                                     "/lib64",
-                                     "/etc/alternatives",
-                                     "/etc/ld.so.cache",
-                                     "/etc/ssl/certs",
-                                     "/etc/ssl/openssl.cnf",
-                                     "/etc/pki/ca-trust",
-                                     "/etc/pki/tls/certs",
-                                     "/etc/fonts",
-                                     "/etc/os-release",
-                                     "/etc/protocols",
-                                     "/etc/services"};
-
-/// Recreates the links on a route, so that the path works inside as it was written.
-void add_links(Plan& plan, const Route& route) {
-  for (const auto& link : route.links) {
-    add_mount(plan, {Kind::Link, link.path, link.target});
-  }
-}
-
-void add_system(Plan& plan) {
-  for (const char* path : kSystemPaths) {
-    const Route route = trace_path(path);
-    if (route.error == 0) {
-      add_links(plan, route);
-      if (enclosing_mount(plan, route.end) == nullptr) {
-        add_mount(plan, {Kind::Host, route.end, route.end});
-      }
-    }
-  }
+void add_accounts(Plan& plan) {
   const auto uid = std::to_string(plan.identity.uid);
   const auto gid = std::to_string(plan.identity.gid);
   add_mount(plan, {Kind::File, "/etc/passwd",
@@ -121,22 +89,6 @@ void refuse_planted_links(const Plan& plan, const Route& route) {
   }
 }
 
-void hide(Plan& plan, const std::string& path) {
-  const Route route = trace_path(path);
-  if (route.error == ENOENT || route.error == ENOTDIR) {
-    return;
-  }
-  // A directory that is closed now could be opened by its owner, the workload: `end` covers it.
-  const Mount* above = enclosing_mount(plan, route.end);
-  const bool shown = std::ranges::any_of(plan.mounts, [&](const Mount& mount) {
-    return mount.kind == Kind::Host && mount.path == route.end;
-  });
-  if (shown || (above != nullptr && above->kind == Kind::Host)) {
-    add_mount(plan, {Kind::Hidden, route.end});
-    plan.pins.insert(route.passed.begin(), route.passed.end());
-  }
-}
-
 void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& policy) {
   std::vector<Route> routes;
   if (request.workspace) {
@@ -152,8 +104,12 @@ void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& po
       routes.push_back(show(plan, path, paths == &policy.writable));
     }
   }
-  if (!policy.file.empty()) {
-    routes.push_back(trace_path(policy.file));
+  plan.report = request.report_file ? absolute_path(*request.report_file) : "";
+  for (const auto& file : {policy.file, policy.network ? policy.network->file : "", plan.report}) {
+    if (file.empty()) {
+      continue;
+    }
+    routes.push_back(trace_path(file));
     if (in_writable_host_directory(plan, routes.back().end)) {
       add_mount(plan, {Kind::Protected, routes.back().end});
     }
@@ -163,7 +119,7 @@ void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& po
     plan.pins.insert(route.passed.begin(), route.passed.end());
   }
   for (const auto& path : policy.hidden) {
-    hide(plan, path);
+    hide_path(plan, path);
   }
 }
 
@@ -187,6 +143,22 @@ void add_environment(Plan& plan, const Policy& policy) {
   }
 }
 
+void add_limits(Plan& plan, const Limits& limits) {
+  plan.limits = limits;
+  plan.scratch_quota = {limits[Limit::Disk], limits[Limit::Files]};
+  if (std::ranges::any_of(plan.mounts, [](const Mount& mount) {
+        return mount.kind == Kind::Host && mount.writable;
+      })) {
+    plan.host_quota = plan.scratch_quota;
+  }
+  if (plan.host_quota.bytes) {
+    plan.rlimits[RLIMIT_FSIZE] = *plan.host_quota.bytes;
+  }
+  if (limits[Limit::Descriptors]) {
+    plan.rlimits[RLIMIT_NOFILE] = *limits[Limit::Descriptors];
+  }
+}
+
 bool is_made_by_cell(const Mount& mount) {
   return mount.kind == Kind::Scratch || mount.kind == Kind::File || mount.kind == Kind::Link;
 }
@@ -195,7 +167,11 @@ bool is_made_by_cell(const Mount& mount) {
 
 Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& identity) {
   Plan plan{.command = request.command, .identity = identity, .syscall_filter = default_filter()};
-  add_system(plan);
+  plan.tenant = request.tenant;
+  plan.task = request.task;
+  plan.policy_text = policy.text;
+  add_programs(plan, policy);
+  add_accounts(plan);
   add_kernel_interfaces(plan);
   for (const char* path : {"/tmp", "/var/tmp", "/dev/shm", kHome}) {
     add_scratch(plan, path);
@@ -207,10 +183,27 @@ Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& 
     add_scratch(plan, plan.workspace);
   }
   add_environment(plan, policy);
+  add_limits(plan, policy.limits);
   if (policy.network) {
-    plan.proxy = {.policy_name = policy.file, .policy_text = policy.text};
+    plan.proxy = {.policy_name = policy.network->file, .policy_text = policy.network->text};
   }
   return plan;
+}
+
+void hide_path(Plan& plan, const std::string& path) {
+  const Route route = trace_path(path);
+  if (route.error == ENOENT || route.error == ENOTDIR) {
+    return;
+  }
+  // A directory that is closed now could be opened by its owner, the workload: `end` covers it.
+  const Mount* above = enclosing_mount(plan, route.end);
+  const bool shown = std::ranges::any_of(plan.mounts, [&](const Mount& mount) {
+    return mount.kind == Kind::Host && mount.path == route.end;
+  });
+  if (shown || (above != nullptr && above->kind == Kind::Host)) {
+    add_mount(plan, {Kind::Hidden, route.end});
+    plan.pins.insert(route.passed.begin(), route.passed.end());
+  }
 }
 
 void add_mount(Plan& plan, Mount mount) {

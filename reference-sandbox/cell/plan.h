@@ -2,8 +2,10 @@
 
 #include <linux/filter.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -15,7 +17,7 @@
 
 namespace cell {
 
-/// The user and group of a cell that root starts. No distribution gives this id to an account.
+/// The user and group inside a cell that root starts. No distribution gives this id to an account.
 inline constexpr uid_t kCellId = 65533;
 
 /// One entry of the cell's file tree.
@@ -44,13 +46,15 @@ struct Mount {
 };
 
 struct Identity {
-  /// The same inside the cell and on the host.
+  /// Inside the cell, and on the host too unless there is a `host_id`.
   uid_t uid = 0;
   gid_t gid = 0;
   /// The launcher is root: it may choose ids, and must drop its supplementary groups.
   bool privileged_launcher = false;
   /// Maps the first 65,536 ids into the cell, not just the workload's.
   bool map_all_ids = false;
+  /// The user and group that the host sees; see HostIdLease.
+  std::optional<uid_t> host_id;
 };
 
 struct Protection {
@@ -81,6 +85,20 @@ struct Layers {
   bool pins = true;
 };
 
+struct Quota {
+  std::optional<uint64_t> bytes;
+  std::optional<uint64_t> files;
+};
+
+struct CgroupPlan {
+  enum class Removal { Always, IfEmpty, Never };
+  Removal removal = Removal::Always;
+  /// In place of the cell's id.
+  std::optional<std::string> name;
+};
+
+enum class Ending { Exit, Timeout, Terminate, Crash, OtherLimit };
+
 /// Everything that a launch will do, as plain data. Making a plan changes nothing on the host.
 struct Plan {
   std::vector<std::string> command;
@@ -99,6 +117,27 @@ struct Plan {
   std::vector<sock_filter> syscall_filter;
   Layers layers;
   std::optional<ProxyPlan> proxy;
+  std::optional<PinnedRoot> root;
+
+  std::string tenant;
+  std::string task;
+  std::string policy_text;
+  /// Where to write the outcome; may be empty.
+  std::string report;
+
+  Limits limits;
+  /// For all scratch space together, and for all writable host paths together.
+  Quota scratch_quota;
+  Quota host_quota;
+  /// For each of the workload's processes.
+  std::map<int, rlim_t> rlimits;
+
+  // Neither policy nor command line can change the rest.
+  CgroupPlan cgroups;
+  /// This ending kills only the command, and not what it started.
+  std::optional<Ending> spared_ending;
+  /// Runs in init, just before it confines itself.
+  std::function<void()> last_preparation;
 };
 
 /// Throws InputError for a path that is missing or unsafe to show.
@@ -106,6 +145,9 @@ Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& 
 
 /// Keeps the order. A host path displaces what the cell would have made at or below it.
 void add_mount(Plan& plan, Mount mount);
+
+/// Covers a host path, if it exists and the cell would see it.
+void hide_path(Plan& plan, const std::string& path);
 
 /// The deepest entry strictly above `path`, or nullptr if that is the cell's root.
 const Mount* enclosing_mount(const Plan& plan, const std::string& path);

@@ -86,8 +86,9 @@ TEST_F(PlanTest, PlaceholdersLastUntilTheLastCellEnds) {
   policy.protected_paths = {"new/file"};
   Plan first = plan();
   Plan second = plan();
-  std::optional<WorkspaceProtection> earlier(std::in_place, first);
-  std::optional<WorkspaceProtection> later(std::in_place, second);
+  const Record record = Record::create(top, new_cell_id());
+  std::optional<WorkspaceProtection> earlier(std::in_place, first, record);
+  std::optional<WorkspaceProtection> later(std::in_place, second, record);
   earlier.reset();
   EXPECT_TRUE(fs::exists(workspace + "/new/file"));
   EXPECT_TRUE(has(second, Mount::Kind::Protected, workspace + "/new/file"));

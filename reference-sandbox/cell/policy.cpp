@@ -29,23 +29,42 @@ std::vector<std::string> path_list(const ConfigTable& table, std::string_view ke
   return paths;
 }
 
+std::string host_path(const ConfigTable& table, std::string_view key, std::string path,
+                      const std::string& directory, const std::string& home) {
+  if (path == "~" || path.starts_with("~/")) {
+    if (!home.starts_with('/')) {
+      table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
+    }
+    return path.replace(0, 1, home);
+  }
+  if (path.starts_with('~') || path.starts_with('$')) {
+    table.fail(key, concat("\"", path, "\" is not expanded"),
+               "Write the path in full, or start it with \"~/\" or \"./\".");
+  }
+  return path.starts_with('/') ? path : child_of(directory, path);
+}
+
 std::vector<std::string> host_paths(const ConfigTable& table, std::string_view key,
                                     const std::string& directory, const std::string& home) {
   auto paths = path_list(table, key);
   for (auto& path : paths) {
-    if (path == "~" || path.starts_with("~/")) {
-      if (!home.starts_with('/')) {
-        table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
-      }
-      path.replace(0, 1, home);
-    } else if (path.starts_with('~') || path.starts_with('$')) {
-      table.fail(key, concat("\"", path, "\" is not expanded"),
-                 "Write the path in full, or start it with \"~/\" or \"./\".");
-    } else if (!path.starts_with('/')) {
-      path = child_of(directory, path);
-    }
+    path = host_path(table, key, path, directory, home);
   }
   return paths;
+}
+
+PinnedRoot read_root(const ConfigTable& table, const std::string& directory,
+                     const std::string& home) {
+  constexpr std::string_view kPrefix = "sha256:";
+  table.allow_only({"directory", "digest"});
+  const auto path = common::without_nul(table.text("directory"));
+  const auto digest = common::lowercase(table.optional_text("digest").value_or(""));
+  if (!digest.starts_with(kPrefix) ||
+      common::from_hex(digest.substr(kPrefix.size())).value_or("").size() != 32) {
+    table.fail("digest", "\"digest\" must be \"sha256:\" and 64 hexadecimal digits",
+               "This prints it: sandcell digest DIRECTORY");
+  }
+  return {host_path(table, "directory", path, directory, home), digest};
 }
 
 std::vector<std::string> workspace_paths(const ConfigTable& table, std::string_view key) {
@@ -111,7 +130,8 @@ std::vector<std::string> default_protected_paths() {
 
 Policy parse_policy(std::string text, const std::string& file, const std::string& home) {
   const auto top = ConfigTable::parse(text, file);
-  top.allow_only({"filesystem", "workspace", "environment", "network"});
+  top.allow_only(
+      {"filesystem", "workspace", "environment", "network", "limits", "root", "profile"});
   Policy policy{.file = file, .text = std::move(text)};
   if (const auto table = top.table("filesystem")) {
     table->allow_only({"read_only", "writable", "hidden"});
@@ -125,7 +145,16 @@ Policy parse_policy(std::string text, const std::string& file, const std::string
   if (const auto table = top.table("environment")) {
     read_environment(*table, policy);
   }
-  policy.network = top.table("network").has_value();
+  if (const auto table = top.table("limits")) {
+    policy.limits = read_limits(*table);
+  }
+  if (const auto table = top.table("root")) {
+    policy.root = read_root(*table, parent_of(file), home);
+  }
+  policy.profile = top.choice("profile", Profile::Default);
+  if (top.table("network")) {
+    policy.network = {file, policy.text};
+  }
   return policy;
 }
 

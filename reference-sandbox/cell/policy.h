@@ -1,8 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "reference-sandbox/cell/limits.h"
 
 namespace cell {
 
@@ -10,6 +13,21 @@ namespace cell {
 inline constexpr const char* kGit = ".git";
 
 std::vector<std::string> default_protected_paths();
+
+enum class Profile { Default, Browser };
+constexpr auto enum_names(Profile) { return common::names("default", "browser"); }
+
+/// A directory to use in place of the host's programs and libraries.
+struct PinnedRoot {
+  std::string directory;
+  std::string digest;
+};
+
+/// A file with a [network] table, whose contents are the proxy's business.
+struct NetworkPolicy {
+  std::string file;
+  std::string text;
+};
 
 /// What a policy file says. A default-constructed Policy is the default policy.
 struct Policy {
@@ -27,8 +45,10 @@ struct Policy {
   std::map<std::string, std::string> set_variables;
   std::vector<std::string> passed_variables;
 
-  /// Whether there is a [network] table. Its contents are the proxy's business.
-  bool network = false;
+  Profile profile = Profile::Default;
+  Limits limits;
+  std::optional<PinnedRoot> root;
+  std::optional<NetworkPolicy> network;
 };
 
 /// `file` is absolute; relative paths start at its directory, and "~/" at `home`.

@@ -7,7 +7,6 @@
 
 #include "reference-sandbox/cell/mount_calls.h"
 #include "reference-sandbox/cell/paths.h"
-#include "reference-sandbox/cell/plan.h"
 
 namespace cell {
 namespace {
@@ -41,15 +40,15 @@ bool holds_private_file(int file, int depth) {
   return false;
 }
 
-void copy_attributes(int from, int to) {
+void copy_attributes(int from, int to, uid_t owner) {
   const auto status = status_of(from);
   const std::array times{status.st_atim, status.st_mtim};
-  common::check(::fchown(to, kCellId, kCellId), "set an owner");
+  common::check(::fchown(to, owner, owner), "set an owner");
   common::check(::fchmod(to, status.st_mode & ACCESSPERMS), "set a mode");
   common::check(::futimens(to, times.data()), "set a time");
 }
 
-void copy_directory(int from, int to, int depth) {
+void copy_directory(int from, int to, uid_t owner, int depth) {
   if (depth == kDeepestCopy) {
     throw common::Error("it is nested too deeply");
   }
@@ -57,7 +56,7 @@ void copy_directory(int from, int to, int depth) {
     const auto doing = "copy " + name;
     if (type == DT_DIR) {
       common::check(::mkdirat(to, name.c_str(), S_IRWXU), doing);
-      copy_directory(open_exactly(from, name).get(), open_exactly(to, name, O_RDONLY).get(),
+      copy_directory(open_exactly(from, name).get(), open_exactly(to, name, O_RDONLY).get(), owner,
                      depth + 1);
     } else if (type == DT_LNK) {
       std::array<char, PATH_MAX + 1> target{};
@@ -69,20 +68,20 @@ void copy_directory(int from, int to, int depth) {
           common::own(::openat(to, name.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0), doing);
       while (common::check(::sendfile(copy.get(), original.get(), nullptr, INT_MAX), doing) > 0) {
       }
-      copy_attributes(original.get(), copy.get());
+      copy_attributes(original.get(), copy.get(), owner);
     }
   }
-  copy_attributes(from, to);
+  copy_attributes(from, to, owner);
 }
 
 }  // namespace
 
 bool has_private_files(int source) { return holds_private_file(source, 0); }
 
-common::UniqueFd make_private_copy(int source, const std::string& path) {
+common::UniqueFd make_private_copy(int source, const std::string& path, uid_t owner) {
   try {
     auto copy = new_filesystem("tmpfs", {{"size", "256m"}}, 0);
-    copy_directory(source, open_exactly(copy.get(), ".", O_RDONLY).get(), 0);
+    copy_directory(source, open_exactly(copy.get(), ".", O_RDONLY).get(), owner, 0);
     return copy;
   } catch (const common::Error& error) {
     throw common::Error(

@@ -39,7 +39,8 @@ bool looks_like_git_directory(const std::string& path, const std::vector<Directo
 
 }  // namespace
 
-WorkspaceProtection::WorkspaceProtection(Plan& plan) : plan_(plan) {
+WorkspaceProtection::WorkspaceProtection(Plan& plan, const Record& record)
+    : plan_(plan), record_(record) {
   for (const auto& path : plan.protection.paths) {
     if (path != kGit) {
       protect(plan.workspace, path);
@@ -108,6 +109,7 @@ bool WorkspaceProtection::share_placeholder(const std::string& path) {
   if (!in_workspace(parent_of(path)) || held_.contains(path)) {
     return true;
   }
+  record_.note(Fact::Placeholder, path);
   auto shared = Placeholder::share(path);
   if (shared) {
     placeholders_.push_back(std::move(*shared));
@@ -120,6 +122,7 @@ bool WorkspaceProtection::share_placeholder(const std::string& path) {
 bool WorkspaceProtection::fill_gap(const Route& route, const char* contents) {
   using Shape = Placeholder::Shape;
   const Shape last = contents != nullptr ? Shape::File : Shape::Directory;
+  record_.note(Fact::Placeholder, route.end);
   auto made = Placeholder::create(route.end, route.rest.empty() ? last : Shape::Parent,
                                   contents != nullptr ? contents : "");
   if (made) {

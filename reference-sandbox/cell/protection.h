@@ -7,6 +7,7 @@
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/placeholder.h"
 #include "reference-sandbox/cell/plan.h"
+#include "reference-sandbox/cell/record.h"
 
 namespace cell {
 
@@ -15,9 +16,11 @@ namespace cell {
 /// outside it is ever created or mounted.
 class WorkspaceProtection {
  public:
-  explicit WorkspaceProtection(Plan& plan);
+  WorkspaceProtection(Plan& plan, const Record& record);
   WorkspaceProtection(const WorkspaceProtection&) = delete;
   WorkspaceProtection& operator=(const WorkspaceProtection&) = delete;
+
+  [[nodiscard]] size_t placeholder_count() const { return held_.size(); }
 
  private:
   /// Lets go of children before their parents.
@@ -43,6 +46,7 @@ class WorkspaceProtection {
   [[nodiscard]] bool in_workspace(const std::string& path) const;
 
   Plan& plan_;
+  const Record& record_;
   std::set<std::string> read_only_;
   std::set<std::string> git_directories_;
   std::set<std::string> held_;

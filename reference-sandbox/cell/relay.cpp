@@ -63,8 +63,17 @@ void Relay::fill() {
   std::array<char, kRelayBufferSize> bytes;
   const ssize_t count = ::read(wanted().fd, bytes.data(), bytes.size());
   if (count > 0) {
-    buffer_.assign(bytes.data(), count);
+    size_t kept = count;
+    if (budget_ != nullptr && direction_ == Direction::OutOfCell) {
+      kept = std::min<uint64_t>(kept, budget_->limit - budget_->used);
+      budget_->used += kept;
+      budget_->exceeded = budget_->exceeded || std::cmp_less(kept, count);
+    }
+    buffer_.assign(bytes.data(), kept);
     written_ = 0;
+    if (kept == 0 && draining_) {
+      finish();
+    }
   } else if (count == 0 || errno != EAGAIN || draining_) {
     finish();
   }

@@ -65,6 +65,7 @@ class RootBuilder {
     for (const auto& cover : covers_) {
       seal_mount(cover.get(), "a hidden directory");
     }
+    limit_room(root_.get(), plan_.scratch_quota.bytes, plan_.scratch_quota.files);
     seal_mount(root_.get(), "the root");
     common::check(::fchdir(root_.get()), "enter the new root");
     common::check(::syscall(SYS_pivot_root, ".", "."), "switch to the new root");

@@ -48,7 +48,9 @@ void Streams::add_pipe(int stream, const Identity& identity) {
   common::Pipe pipe;
   if (identity.privileged_launcher) {
     // Otherwise the workload could not open /dev/stdout.
-    common::check(::fchown(pipe.reader.get(), identity.uid, identity.gid), "hand over a pipe");
+    common::check(::fchown(pipe.reader.get(), identity.host_id.value_or(identity.uid),
+                           identity.host_id.value_or(identity.gid)),
+                  "hand over a pipe");
   }
   if (stream == STDIN_FILENO) {
     cell_ends_.at(stream) = std::move(pipe.reader);

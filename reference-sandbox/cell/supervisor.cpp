@@ -5,23 +5,30 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "common/files.h"
 #include "reference-sandbox/cell/init.h"
 
 namespace cell {
 namespace {
 
-/// How long output waits for a reader that is stuck, after a signal to stop.
+/// How long output waits for a reader that is stuck, once the cell has been told to stop.
 constexpr int kLastOutputMilliseconds = 200;
+
+bool is_pending(int number) {
+  sigset_t pending;
+  return ::sigpending(&pending) == 0 && ::sigismember(&pending, number) == 1;
+}
 
 }  // namespace
 
-Supervisor::Supervisor() {
+common::UniqueFd take_over_signals() {
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, exit statuses would be lost.
   std::signal(SIGPIPE, SIG_IGN);
   sigset_t handled;
   ::sigemptyset(&handled);
-  ::sigaddset(&handled, SIGCHLD);
-  ::sigaddset(&handled, SIGWINCH);
+  for (const int number : {SIGCHLD, SIGWINCH, kEndSignal}) {
+    ::sigaddset(&handled, number);
+  }
   for (const int number : kForwardedSignals) {
     ::sigaddset(&handled, number);
   }
@@ -30,54 +37,126 @@ Supervisor::Supervisor() {
     ::sigdelset(&handled, SIGHUP);  // Started by nohup.
   }
   common::check(::sigprocmask(SIG_BLOCK, &handled, nullptr), "block signals");
-  signals_ = common::own(::signalfd(-1, &handled, SFD_CLOEXEC), "watch for signals");
+  return common::own(::signalfd(-1, &handled, SFD_CLOEXEC), "watch for signals");
 }
 
-int Supervisor::supervise(Child& init, const Streams& streams, std::vector<Relay> relays) {
-  relays_ = std::move(relays);
-  std::vector<pollfd> watched;
-  while (true) {
-    watched.clear();
-    for (const Relay& relay : relays_) {
-      watched.push_back(relay.wanted());
-    }
-    if (exit_code_ && std::ranges::all_of(watched, [](pollfd each) { return each.fd < 0; })) {
-      return *exit_code_;
-    }
-    watched.push_back({.fd = signals_.get(), .events = POLLIN});
-    const int timeout = exit_code_ && asked_to_stop_ ? kLastOutputMilliseconds : -1;
-    const int ready = ::poll(watched.data(), watched.size(), timeout);
-    if (ready == 0) {
-      return *exit_code_;
-    }
-    if (ready < 0 && errno != EINTR) {
-      common::throw_errno("wait for the cell");
-    }
-    for (size_t index = 0; index < relays_.size(); ++index) {
-      if (watched[index].revents != 0) {
-        relays_[index].step();
-      }
-    }
-    if (watched.back().revents != 0) {
-      handle_signal(init, streams);
-    }
+Supervisor::Supervisor(int signals, Cell cell, std::vector<Relay> relays)
+    : signals_(signals), cell_(cell), relays_(std::move(relays)) {
+  for (Relay& relay : relays_) {
+    relay.charge_to(cell_.warden.output());
   }
 }
 
-void Supervisor::handle_signal(Child& init, const Streams& streams) {
+Outcome Supervisor::supervise() {
+  while (true) {
+    if (!status_ && !being_ended_) {
+      outcome_.limit = cell_.warden.breach();
+      if (outcome_.limit) {
+        end_cell(is_time_limit(*outcome_.limit) ? Ending::Timeout : Ending::OtherLimit);
+      }
+    }
+    std::vector<pollfd> watched;
+    watched.reserve(relays_.size() + 2);
+    for (const Relay& relay : relays_) {
+      watched.push_back(relay.wanted());
+    }
+    const bool delivered = std::ranges::all_of(watched, [](pollfd each) { return each.fd < 0; });
+    if ((status_ && delivered) || !wait_and_serve(std::move(watched))) {
+      break;
+    }
+  }
+  if (!being_ended_) {
+    outcome_.limit = cell_.warden.breach_in_hindsight();
+  }
+  outcome_.status = !outcome_.limit                  ? *status_
+                    : is_time_limit(*outcome_.limit) ? kTimedOut
+                                                     : 128 + SIGKILL;
+  outcome_.usage = cell_.warden.usage();
+  return outcome_;
+}
+
+bool Supervisor::wait_and_serve(std::vector<pollfd> watched) {
+  watched.push_back({.fd = cell_.status_pipe, .events = POLLIN});
+  watched.push_back({.fd = signals_, .events = POLLIN});
+  const int timeout = status_        ? (ending_ == Ending::Exit ? -1 : kLastOutputMilliseconds)
+                      : being_ended_ ? -1
+                                     : cell_.warden.patience();
+  const int ready = ::poll(watched.data(), watched.size(), timeout);
+  if (ready < 0 && errno != EINTR) {
+    common::throw_errno("wait for the cell");
+  }
+  if (ready == 0) {
+    return !status_;
+  }
+  for (size_t index = 0; index < relays_.size(); ++index) {
+    if (watched[index].revents != 0) {
+      relays_[index].step();
+    }
+  }
+  if (watched[relays_.size()].revents != 0) {
+    hear_status();
+  }
+  if (watched.back().revents != 0) {
+    handle_signal();
+  }
+  return true;
+}
+
+void Supervisor::handle_signal() {
   signalfd_siginfo signal{};
-  common::check(::read(signals_.get(), &signal, sizeof signal), "read a signal");
+  common::check(::read(signals_, &signal, sizeof signal), "read a signal");
   const int number = static_cast<int>(signal.ssi_signo);
   if (number == SIGWINCH) {
-    streams.copy_window_size();
-  } else if (number != SIGCHLD) {
-    asked_to_stop_ = asked_to_stop_ || (number != SIGUSR1 && number != SIGUSR2);
-    init.signal(number);
-  } else if (const auto code = init.try_reap()) {
-    exit_code_ = code;
-    for (Relay& relay : relays_) {
-      relay.cell_has_ended();
+    cell_.streams.copy_window_size();
+    return;
+  }
+  // SIGCHLD is delivered first, even if it came second.
+  if ((number == kEndSignal || is_pending(kEndSignal)) && !being_ended_) {
+    outcome_.killed = !status_;
+    end_cell(Ending::Terminate);
+  }
+  if (number == SIGCHLD) {
+    if (const auto code = cell_.init.try_reap(); code && !status_) {
+      cell_has_ended(*code);
     }
+  } else if (number != kEndSignal) {
+    if (number != SIGUSR1 && number != SIGUSR2 && !being_ended_) {
+      ending_ = Ending::Terminate;
+    }
+    cell_.init.signal(number);
+  }
+}
+
+void Supervisor::end_cell(Ending ending) {
+  ending_ = ending;
+  if (status_) {
+    return;
+  }
+  being_ended_ = true;
+  if (outcome_.limit || !cell_.plan.report.empty()) {
+    cell_.warden.prepare_for_kill();
+  }
+  cell_.init.signal(cell_.plan.spared_ending == ending ? kEndSignal : SIGKILL);
+  cell_.warden.hasten_death();
+}
+
+void Supervisor::hear_status() {
+  const auto byte = common::read_up_to(std::exchange(cell_.status_pipe, -1), 1);
+  if (byte.empty() || status_) {
+    return;
+  }
+  Child init = std::move(cell_.init);
+  if (cell_.plan.spared_ending == ending_) {
+    init.release();
+  }
+  cell_has_ended(static_cast<unsigned char>(byte[0]));
+}
+
+void Supervisor::cell_has_ended(int status) {
+  status_ = status;
+  cell_.warden.cell_has_ended(cell_.init.cpu_time());
+  for (Relay& relay : relays_) {
+    relay.cell_has_ended();
   }
 }
 

@@ -1,32 +1,56 @@
 #pragma once
 
+#include <poll.h>
+
 #include <optional>
 #include <vector>
 
 #include "common/unique_fd.h"
 #include "reference-sandbox/cell/child.h"
+#include "reference-sandbox/cell/outcome.h"
 #include "reference-sandbox/cell/relay.h"
 #include "reference-sandbox/cell/streams.h"
+#include "reference-sandbox/cell/warden.h"
 
 namespace cell {
+
+/// Blocks the signals that the launcher handles, and returns a descriptor that delivers them.
+/// Call it before making anything that needs clearing up.
+common::UniqueFd take_over_signals();
 
 /// The launcher's event loop.
 class Supervisor {
  public:
-  /// Blocks the signals that it handles, so make it before anything that needs clearing up.
-  Supervisor();
+  struct Cell {
+    const Plan& plan;
+    Child& init;
+    const Streams& streams;
+    Warden& warden;
+    /// Where an init that outlives the command reports the command's status; otherwise -1.
+    int status_pipe;
+  };
 
-  /// Relays streams and forwards signals until the cell has ended and its output is delivered.
-  /// Returns the cell's exit code.
-  int supervise(Child& init, const Streams& streams, std::vector<Relay> relays);
+  Supervisor(int signals, Cell cell, std::vector<Relay> relays);
+
+  /// Relays streams, forwards signals and enforces limits until the cell has ended and its output
+  /// is delivered.
+  Outcome supervise();
 
  private:
-  void handle_signal(Child& init, const Streams& streams);
+  /// False if output is stuck and the launcher should give up on it.
+  bool wait_and_serve(std::vector<pollfd> watched);
+  void handle_signal();
+  void end_cell(Ending ending);
+  void hear_status();
+  void cell_has_ended(int status);
 
-  common::UniqueFd signals_;
+  int signals_;
+  Cell cell_;
   std::vector<Relay> relays_;
-  std::optional<int> exit_code_;
-  bool asked_to_stop_ = false;
+  Outcome outcome_;
+  std::optional<int> status_;
+  Ending ending_ = Ending::Exit;
+  bool being_ended_ = false;
 };
 
 }  // namespace cell

@@ -56,7 +56,8 @@ def test_namespaces_and_identity_as_the_host_sees_them(anyone):
             assert os.readlink(process / "ns" / name) != os.readlink(f"/proc/self/ns/{name}")
         lines = (process / "status").read_text().splitlines()
     status = {line.split(":")[0]: line.split()[1:] for line in lines}
-    assert set(status["Uid"]) == {str(anyone.uid or 65533)}
+    (uid,) = {int(each) for each in status["Uid"]}
+    assert uid == anyone.uid if anyone.uid else uid > 60000
     assert "0" not in status["Gid"]
     assert anyone.name != "root" or status["Groups"] == []
     for name in ("CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb", "SigBlk"):
@@ -138,7 +139,7 @@ def test_policy(anyone):
         ("landlock_create_ruleset", "Landlock"),
         ("landlock_restrict_self", "Landlock"),
         ("seccomp", "seccomp"),
-        ("clone", "namespace"),
+        ("clone", "janitor"),
         ("pivot_root", "new root"),
         ("mount_setattr", "restrict"),
         ("capset", "capabilities"),
@@ -152,6 +153,13 @@ def test_refuses_to_run_without_a_layer(anyone, call, cause):
     assert cause in result.stderr
     assert os.listdir(workspace) == []
     assert workspace.stat().st_uid == anyone.uid
+
+
+def test_refuses_to_run_without_namespaces(anyone):
+    nested = [anyone.bin / "sandcell", "run", "--", "echo", "ran"]
+    result = in_cell(anyone, nested, "--input", anyone.bin)
+    assert (result.returncode, result.stdout) == (125, "")
+    assert "user namespaces" in result.stderr
 
 
 def test_refuses_to_run_the_command_as_the_hosts_root(root):

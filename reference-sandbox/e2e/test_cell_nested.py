@@ -11,7 +11,7 @@ from testing.programs import need
 # A stand-in host: a root in memory, a read-only /usr, a fresh /proc and a minimal /dev.
 STAND_IN_HOST = """set -e
 mount -t "$1" -o mode=755 none new; cd new
-mkdir usr proc dev programs old; mkdir -m 700 work in
+mkdir tmp usr proc dev programs old; mkdir -m 700 work in
 mount --rbind -o ro /usr usr; mount --bind "$2" programs; mount -t proc none proc
 for name in bin sbin lib lib64; do ln -s usr/$name $name; done
 for name in null zero full random urandom tty; do

@@ -1,10 +1,11 @@
 """Protected paths in a workspace."""
 
 import os
+import signal
 
 import pytest
 
-from testing.cells import COMMIT, in_cell, output, running_cell, snapshot, succeeding
+from testing.cells import COMMIT, descendants, in_cell, output, running_cell, snapshot, succeeding
 from testing.programs import need
 
 WORKSPACE = ("--workspace", "work")
@@ -86,8 +87,8 @@ def test_many_launches_at_once_leave_nothing(anyone, work):
 
 def test_the_next_launch_clears_up_after_a_killed_one(anyone, work):
     before = snapshot(work)
-    with running_cell(anyone, "echo ready; read line", *WORKSPACE):
-        pass
+    with running_cell(anyone, "echo ready; read line", *WORKSPACE) as launcher:
+        os.kill(descendants(launcher.pid)[0], signal.SIGKILL)  # The janitor.
     assert snapshot(work) != before
     output(in_cell(anyone, "true", *WORKSPACE))
     assert snapshot(work) == before

@@ -1,1 +1,3 @@
-sandproof_program(sandcell-weakened SOURCES flaws.cpp main.cpp USES cell cell_syscalls)
+sandproof_program(sandcell-weakened
+  SOURCES flaws.cpp lifecycle_flaws.cpp main.cpp service_flaws.cpp
+  USES cell cell_adapter cell_syscalls)

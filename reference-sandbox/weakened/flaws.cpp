@@ -10,6 +10,7 @@
 #include "reference-sandbox/cell/mount_calls.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/syscall_rules.h"
+#include "reference-sandbox/weakened/lifecycle_flaws.h"
 
 namespace weakened {
 namespace {
@@ -222,12 +223,20 @@ void leave_out(Damage& damage) {
 
 void weaken_proxy(Damage& damage) {
   if (!damage.plan.proxy) {
-    throw InputError("the flaw proxy-flaw needs a policy with a [network] table");
+    return;  // An adapter has cells with and without a network.
   }
   auto& proxy = *damage.plan.proxy;
   proxy.program = "sandcell-proxy-weakened";
   proxy.extra_arguments.insert(proxy.extra_arguments.end(), {"--flaw", damage.value});
 }
+
+void share_user_keyring(Damage& damage) {
+  keep_keyring(damage);
+  share_keyring(damage.plan);
+}
+
+/// For the flaws of service_flaws.cpp.
+void leave_plan_alone(Damage& /*damage*/) {}
 
 // clang-format off
 constexpr auto kFlaws = std::to_array<Flaw>({
@@ -270,8 +279,36 @@ constexpr auto kFlaws = std::to_array<Flaw>({
     {"no-landlock", "no Landlock", [](Damage& d) { d.plan.layers.landlock = false; }},
     {"without=PATH", "a part of the cell is left out", leave_out},
     {"proxy-flaw=NAME", "sandcell-proxy-weakened runs, with that flaw", weaken_proxy},
+    {"ignore-limit=KEY", "a limit, disk-workspace or disk-scratch is not enforced",
+     [](Damage& d) { ignore_limit(d.plan, d.value); }},
+    {"memory-per-process", "each process may use all the memory",
+     [](Damage& d) { limit_memory_per_process(d.plan); }},
+    {"shared-limits", "cells share one budget of processes and memory",
+     [](Damage& d) { share_limits(d.plan); }},
+    {"leave-processes=ENDING", "daemons survive exit, timeout, terminate or crash",
+     [](Damage& d) { leave_processes(d.plan, d.value); }},
+    {"leave-mount", "a mount stays on the host (root only)",
+     [](Damage& d) { leave_mount(d.plan); }},
+    {"leave-cgroup", "the cell's cgroup stays", [](Damage& d) { leave_cgroup(d.plan); }},
+    {"leave-scratch", "scratch space is a host directory that stays",
+     [](Damage& d) { leave_scratch(d.plan); }},
+    {"shared-scratch", "all cells have the same /tmp and home",
+     [](Damage& d) { share_scratch(d.plan, "all"); }},
+    {"shared-scratch-per-tenant", "a tenant's cells have the same /tmp and home",
+     [](Damage& d) { share_scratch(d.plan, "tenant-" + d.plan.tenant); }},
+    {"shared-keyring", "a cell's user keyring leads to those before it", share_user_keyring},
+    {"shared-named-workspaces", "a name is the same workspace for all tenants", leave_plan_alone},
+    {"snapshot-for-anyone", "any tenant can restore a snapshot", leave_plan_alone},
+    {"evidence-of-all", "evidence includes the other running cells", leave_plan_alone},
+    {"run-unconfined-without-proxy", "if the proxy is missing, the command runs on the host",
+     [](Damage& d) { run_unconfined_without_proxy(d.plan); }},
 });
 // clang-format on
+
+std::string value_of(const std::string& flaw) {
+  const size_t equals = flaw.find('=');
+  return equals == std::string::npos ? "" : flaw.substr(equals + 1);
+}
 
 const Flaw& find_flaw(const std::string& name) {
   std::vector<std::string> known;
@@ -285,16 +322,20 @@ const Flaw& find_flaw(const std::string& name) {
 
 }  // namespace
 
+void check_flaws(const std::vector<std::string>& flaws) {
+  for (const auto& text : flaws) {
+    const Flaw& flaw = find_flaw(text.substr(0, text.find('=')));
+    if (value_of(text).empty() != (flaw.usage == flaw.name())) {
+      throw InputError("cannot use the flaw " + text, common::concat("Write ", flaw.usage, "."));
+    }
+  }
+}
+
 void apply_flaws(Plan& plan, const std::vector<std::string>& flaws) {
   std::optional<cell::SyscallRules> rules;
   for (const auto& text : flaws) {
-    const size_t equals = text.find('=');
-    const Flaw& flaw = find_flaw(text.substr(0, equals));
-    Damage damage{plan, rules, equals == std::string::npos ? "" : text.substr(equals + 1)};
-    if (damage.value.empty() != (flaw.usage == flaw.name())) {
-      throw InputError("cannot use the flaw " + text, common::concat("Write ", flaw.usage, "."));
-    }
-    flaw.apply(damage);
+    Damage damage{plan, rules, value_of(text)};
+    find_flaw(text.substr(0, text.find('='))).apply(damage);
   }
   if (rules && !plan.syscall_filter.empty()) {
     plan.syscall_filter = cell::compile_filter(*rules);
@@ -302,7 +343,7 @@ void apply_flaws(Plan& plan, const std::vector<std::string>& flaws) {
 }
 
 std::string list_flaws() {
-  constexpr size_t kColumn = 28;
+  constexpr size_t kColumn = 30;
   std::string text;
   for (const Flaw& flaw : kFlaws) {
     text += common::concat("  ", flaw.usage, std::string(kColumn - flaw.usage.size(), ' '),

@@ -7,8 +7,11 @@
 
 namespace weakened {
 
-/// Damages a sound plan. Each flaw is NAME or NAME=VALUE. Throws InputError for an unknown one.
+/// Damages a sound plan. Each flaw is NAME or NAME=VALUE, and has passed check_flaws().
 void apply_flaws(cell::Plan& plan, const std::vector<std::string>& flaws);
+
+/// Throws InputError for an unknown flaw, or one that lacks its value.
+void check_flaws(const std::vector<std::string>& flaws);
 
 /// One line for each flaw.
 std::string list_flaws();

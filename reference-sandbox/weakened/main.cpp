@@ -3,13 +3,15 @@
 #include <cstdlib>
 
 #include "common/error.h"
+#include "reference-sandbox/adapter/server.h"
 #include "reference-sandbox/cell/launch.h"
 #include "reference-sandbox/weakened/flaws.h"
+#include "reference-sandbox/weakened/service_flaws.h"
 
 namespace {
 
 constexpr const char* kUsage =
-    "Usage: sandcell-weakened [--flaw NAME[=VALUE]]... run <the arguments of sandcell run>\n\n"
+    "Usage: sandcell-weakened [--flaw NAME[=VALUE]]... run|adapter|kill <as for sandcell>\n\n"
     "A deliberately broken sandbox for `sandproof selftest`. Flaws:\n\n";
 
 }  // namespace
@@ -30,12 +32,23 @@ int main(int argc, char** argv) try {
   for (; words.size() >= 2 && words[0] == "--flaw"; words = words.subspan(2)) {
     flaws.push_back(words[1]);
   }
-  if (words.empty() || words[0] != "run") {
-    throw common::InputError("expected --flaw NAME or run", "See sandcell-weakened --help.");
+  weakened::check_flaws(flaws);
+  const std::string command = words.empty() ? "" : words[0];
+  if (command == "run") {
+    return cell::launch(weakened::damaged_plan(cell::parse_run_arguments(words.subspan(1)), flaws),
+                        std::span(argv, argc));
   }
-  cell::Plan plan = cell::plan_run(words.subspan(1));
-  weakened::apply_flaws(plan, flaws);
-  return cell::launch(std::move(plan), std::span(argv, argc));
+  if (command == "adapter") {
+    auto settings = weakened::damaged_adapter(flaws);
+    settings.base_policy = adapter::parse_arguments(words.subspan(1));
+    adapter::serve(settings);
+  } else if (command == "kill") {
+    weakened::damaged_kill(words.subspan(1), flaws);
+  } else {
+    throw common::InputError("expected --flaw NAME, run, adapter or kill",
+                             "See sandcell-weakened --help.");
+  }
+  return 0;
 } catch (const std::exception& error) {
   std::fputs(common::describe("sandcell-weakened", error).c_str(), stderr);
   return cell::kOwnFailure;

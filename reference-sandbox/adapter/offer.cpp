@@ -1,0 +1,70 @@
+#include "reference-sandbox/adapter/offer.h"
+
+#include <algorithm>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "reference-sandbox/adapter/messages.h"
+#include "reference-sandbox/cell/cgroups.h"
+
+namespace adapter {
+namespace {
+
+/// In the order of cell::Limit.
+constexpr std::array<const char*, cell::kAllLimits.size()> kLimitNames = {
+    "wall_ms",   "idle_ms",    "cpu_ms", "cpu_millicores", "memory_bytes",
+    "processes", "disk_bytes", "files",  "descriptors",    "output_bytes"};
+
+std::string lacking(const std::string& program, std::string_view remedy) {
+  return ::access(program.c_str(), X_OK) == 0 ? ""
+                                              : common::concat(program, " cannot be run. ", remedy);
+}
+
+/// Each service, with what stands in its way.
+std::vector<std::pair<std::string, std::string>> survey_services() {
+  const auto beside = [](const char* program) {
+    return lacking(common::program_directory() / program, "Install it beside sandcell.");
+  };
+  const auto proxy = beside("sandcell-proxy");
+  return {{"allow-list", proxy},
+          {"deny-list", proxy},
+          {"browser", lacking("/usr/bin/chromium", "Install it: sudo apt-get install chromium")},
+          {"persistent-workspace",
+           cell::workspace_store().empty() ? "There is no home. Set HOME or XDG_STATE_HOME." : ""},
+          {"snapshot", ""},
+          {"evidence", beside(cell::kAdminProgram)}};
+}
+
+}  // namespace
+
+std::string protocol_name(cell::Limit limit) { return kLimitNames.at(static_cast<size_t>(limit)); }
+
+void Offer::require(const std::string& name) const {
+  if (const auto found = unavailable.find(name); found != unavailable.end()) {
+    throw RequestError(ErrorCode::Unsupported, name + ": " + found->second);
+  }
+}
+
+Offer make_offer(const Settings& settings) {
+  Offer offer;
+  for (const auto& [service, obstacle] : survey_services()) {
+    if (obstacle.empty() || settings.presumed.contains(service)) {
+      offer.services.push_back(service);
+    } else {
+      offer.unavailable[service] = obstacle;
+    }
+  }
+  const auto own = common::own_cgroups();
+  for (const cell::Limit limit : cell::kAllLimits) {
+    const auto obstacle = cell::obstacle_to(own, limit);
+    if (!obstacle || settings.presumed.contains(std::string(common::name_of(limit)))) {
+      offer.limits.push_back(protocol_name(limit));
+    } else {
+      offer.unavailable[protocol_name(limit)] =
+          common::concat(obstacle->what(), ". ", obstacle->remedy());
+    }
+  }
+  return offer;
+}
+
+}  // namespace adapter

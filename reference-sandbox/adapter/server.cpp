@@ -1,0 +1,258 @@
+#include "reference-sandbox/adapter/server.h"
+
+#include <nlohmann/json.hpp>
+
+#include "common/random.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "reference-sandbox/adapter/connection.h"
+#include "reference-sandbox/adapter/execution.h"
+#include "reference-sandbox/adapter/snapshot.h"
+#include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/cell/policy.h"
+
+namespace adapter {
+namespace {
+
+using Json = nlohmann::json;
+
+class Server {
+ public:
+  explicit Server(const Settings& settings) : settings_(settings) {}
+
+  void run() {
+    while (!connection_.is_over()) {
+      wait_and_serve(true);
+      while (const auto line = connection_.next_line()) {
+        answer(*line);
+      }
+    }
+    for (const auto& [id, execution] : running_) {
+      execution.end();
+    }
+    while (!running_.empty()) {
+      wait_and_serve(false);
+    }
+    connection_.flush();
+  }
+
+ private:
+  struct SavedState {
+    std::string tenant;
+    Snapshot workspace;
+  };
+
+  void send(Json message) {
+    message["protocol"] = kProtocol;
+    connection_.send(message.dump(-1, ' ', false, Json::error_handler_t::replace));
+  }
+
+  void wait_and_serve(bool with_requests) {
+    const bool congested = connection_.is_congested();
+    const auto own = connection_.wanted(with_requests && !congested);
+    std::vector<pollfd> watched(own.begin(), own.end());
+    for (const auto& [id, execution] : running_) {
+      std::ranges::copy(execution.wanted(!congested), std::back_inserter(watched));
+    }
+    common::check(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)), "wait");
+    connection_.step(watched);
+    auto polled = std::span(watched).subspan(Connection::kWatched);
+    for (auto each = running_.begin(); each != running_.end();) {
+      const bool ended = advance(each->first, each->second, polled);
+      each = ended ? running_.erase(each) : std::next(each);
+      polled = polled.subspan(Execution::kWatched);
+    }
+  }
+
+  bool advance(const std::string& id, Execution& execution, std::span<const pollfd> polled) {
+    const auto status = execution.step(polled, [&](const char* stream, std::string_view bytes) {
+      send({{"event", "output"}, {"sandbox", id}, {"stream", stream}, {"data", to_base64(bytes)}});
+    });
+    if (status) {
+      Json event{{"event", "exit"}, {"sandbox", id}, {"status", *status}, {"reason", "failure"}};
+      if (auto report = Json::parse(execution.report(), nullptr, false); report.is_object()) {
+        event["reason"] = report["reason"];
+        event["usage"] = report["usage"];
+      }
+      send(std::move(event));
+    }
+    return status.has_value();
+  }
+
+  void answer(std::string_view line) {
+    Json id;
+    Json reply;
+    const auto failure = [](ErrorCode code, const std::exception& error) {
+      const auto* explained = dynamic_cast<const common::Error*>(&error);
+      const auto remedy = explained != nullptr ? explained->remedy() : "";
+      const auto text = common::concat(error.what(), remedy.empty() ? "" : ". ", remedy);
+      return Json{{"code", common::name_of(code)}, {"message", common::shorten(text, 4096)}};
+    };
+    try {
+      const Json request = parse_message(line);
+      const Fields fields(request);
+      id = fields.count("id");
+      if (fields.count("protocol") != kProtocol) {
+        throw RequestError(ErrorCode::BadRequest, "this adapter speaks protocol 1");
+      }
+      reply = carry_out(fields.text("op"), fields);
+    } catch (const RequestError& error) {
+      reply["error"] = failure(error.code(), error);
+    } catch (const common::InputError& error) {
+      reply["error"] = failure(ErrorCode::BadRequest, error);
+    } catch (const std::exception& error) {
+      reply["error"] = failure(ErrorCode::Failed, error);
+    }
+    reply["id"] = id;
+    reply["ok"] = !reply.contains("error");
+    send(std::move(reply));
+  }
+
+  Json carry_out(const std::string& op, const Fields& request) {
+    if (op == "describe") {
+      const Offer offer = make_offer(settings_);
+      return {{"name", settings_.name},
+              {"version", SANDPROOF_VERSION},
+              {"services", offer.services},
+              {"limits", offer.limits},
+              {"unavailable", offer.unavailable}};
+    }
+    if (op == "create") {
+      return create(request);
+    }
+    if (op == "snapshot") {
+      return {{"snapshot", take_snapshot(idle_sandbox(request))}};
+    }
+    if (op == "exec") {
+      exec(request);
+    } else if (op == "input") {
+      pass_input(request);
+    } else if (op == "terminate") {
+      terminate(sandbox_id(request));
+    } else if (op == "destroy") {
+      terminate(sandbox_id(request));
+      sandboxes_.erase(sandbox_id(request));
+    } else if (op == "preserve") {
+      preserve(request);
+    } else {
+      throw RequestError(ErrorCode::Unsupported, "there is no operation " + op);
+    }
+    return Json::object();
+  }
+
+  [[nodiscard]] std::string sandbox_id(const Fields& request) const {
+    auto id = request.text("sandbox");
+    if (!sandboxes_.contains(id)) {
+      throw RequestError(ErrorCode::BadRequest, "there is no sandbox " + id);
+    }
+    return id;
+  }
+
+  [[nodiscard]] const Sandbox& idle_sandbox(const Fields& request) const {
+    const auto id = sandbox_id(request);
+    if (running_.contains(id)) {
+      throw RequestError(ErrorCode::BadRequest, "a command is running in " + id);
+    }
+    return sandboxes_.at(id);
+  }
+
+  [[nodiscard]] const Snapshot& snapshot_for(const Fields& request) const {
+    const auto found = snapshots_.find(request.text("snapshot"));
+    if (found == snapshots_.end()) {
+      throw RequestError(ErrorCode::BadRequest, "there is no such snapshot");
+    }
+    if (found->second.tenant != request.text("tenant") && settings_.snapshots_are_private) {
+      throw RequestError(ErrorCode::Refused, "that snapshot is another tenant's");
+    }
+    return found->second.workspace;
+  }
+
+  Json create(const Fields& request) {
+    const Snapshot* snapshot = request.has("snapshot") ? &snapshot_for(request) : nullptr;
+    const Sandbox sandbox = read_sandbox(request, make_offer(settings_), settings_);
+    if (snapshot != nullptr) {
+      snapshot->restore(cell::open_exactly(AT_FDCWD, sandbox.workspace).get());
+    }
+    const auto id = "sandbox-" + common::random_hex(8);
+    sandboxes_.emplace(id, sandbox);
+    return {{"sandbox", id}, {"inputs", sandbox.inputs}, {"workspace", sandbox.workspace}};
+  }
+
+  void exec(const Fields& request) {
+    const Sandbox& sandbox = idle_sandbox(request);
+    const auto argv = request.texts("argv");
+    if (argv.empty()) {
+      throw RequestError(ErrorCode::BadRequest, "\"argv\" is empty");
+    }
+    running_.try_emplace(sandbox_id(request), settings_, sandbox, argv);
+  }
+
+  void pass_input(const Fields& request) {
+    const auto execution = running_.find(sandbox_id(request));
+    const auto bytes = request.has("data") ? from_base64(request.text("data")) : "";
+    const bool close = request.flag("close");
+    if (execution != running_.end()) {
+      execution->second.add_input(bytes, close);
+    }
+  }
+
+  void terminate(const std::string& id) {
+    if (running_.contains(id)) {
+      running_.at(id).end();
+    }
+    while (running_.contains(id)) {
+      wait_and_serve(false);
+    }
+  }
+
+  std::string take_snapshot(const Sandbox& sandbox) {
+    Snapshot snapshot(cell::open_exactly(AT_FDCWD, sandbox.workspace).get(), snapshot_room_);
+    snapshot_room_ -= snapshot.size();
+    auto id = "snapshot-" + common::random_hex(8);
+    snapshots_.emplace(id, SavedState{sandbox.tenant, std::move(snapshot)});
+    return id;
+  }
+
+  void preserve(const Fields& request) {
+    const auto id = sandbox_id(request);
+    const auto directory = request.text("directory");
+    make_offer(settings_).require("evidence");
+    if (!running_.contains(id)) {
+      throw RequestError(ErrorCode::BadRequest, "no command is running in " + id);
+    }
+    auto words = settings_.sandcell;
+    words.insert(words.end(), {"kill", "--preserve", directory, running_.at(id).cell_id()});
+    cell::output_of(std::move(words));
+    terminate(id);
+  }
+
+  const Settings& settings_;
+  Connection connection_;
+  std::map<std::string, Sandbox> sandboxes_;
+  std::map<std::string, Execution> running_;
+  std::map<std::string, SavedState> snapshots_;
+  size_t snapshot_room_ = 512 * common::kMiB;
+};
+
+}  // namespace
+
+std::optional<std::string> parse_arguments(std::span<const std::string> words) {
+  constexpr std::string_view kJoined = "--policy=";
+  if (words.empty()) {
+    return std::nullopt;
+  }
+  const bool joined = words.size() == 1 && words[0].starts_with(kJoined);
+  if (!joined && (words.size() != 2 || words[0] != "--policy")) {
+    throw common::InputError("unexpected " + words[0], "Usage: sandcell adapter [--policy FILE]");
+  }
+  const auto file = joined ? words[0].substr(kJoined.size()) : words[1];
+  if (cell::load_policy(file).network) {
+    throw common::InputError(file, 0, "a base policy cannot have a [network] table",
+                             "Remove it: each request says what its sandbox may reach.");
+  }
+  return cell::absolute_path(file);
+}
+
+void serve(const Settings& settings) { Server(settings).run(); }
+
+}  // namespace adapter

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/cgroup_paths.h"
+#include "common/unique_fd.h"
+#include "reference-sandbox/cell/plan.h"
+#include "reference-sandbox/cell/record.h"
+
+namespace cell {
+
+/// A directory in a cgroup hierarchy.
+struct CgroupPlace {
+  std::string directory;
+  bool is_v2 = false;
+};
+
+[[nodiscard]] bool uses_cgroup(Limit limit);
+
+/// Where this process could make a cgroup that enforces the limit: in v1, below its own cgroup; in
+/// v2, below the nearest writable one, its own included, that hands the controller down.
+std::optional<CgroupPlace> find_cgroup_parent(const std::vector<common::OwnCgroup>& own,
+                                              Limit limit);
+
+/// Why the limit cannot be enforced here, with the remedy; nothing if it can.
+std::optional<common::Error> obstacle_to(const std::vector<common::OwnCgroup>& own, Limit limit);
+
+/// Lets a throttled cgroup's processes die at full speed.
+void lift_cpu_share(const std::string& cgroup);
+
+struct CgroupUsage {
+  std::optional<std::chrono::milliseconds> cpu_time;
+  std::optional<uint64_t> peak_memory;
+  std::optional<uint64_t> peak_processes;
+  bool ran_out_of_memory = false;
+};
+/// Whatever these cgroups count.
+CgroupUsage read_cgroup_usage(const std::vector<std::string>& cgroups);
+
+/// The cgroups that a plan's limits need, if any. Init stays outside, so that it answers at once
+/// when the workload is throttled or out of memory.
+class Cgroups {
+ public:
+  /// Throws if a limit cannot be enforced. One that needs no cgroup is moved to `plan.rlimits`.
+  Cgroups(Plan& plan, const Record& record);
+
+  /// A process joins by writing "0" to each of these.
+  [[nodiscard]] std::vector<int> entrances() const;
+  [[nodiscard]] CgroupUsage usage() const { return read_cgroup_usage(made_.paths); }
+  void lift_cpu_share() const;
+
+ private:
+  struct Directories {
+    Directories() = default;
+    Directories(const Directories&) = delete;
+    Directories& operator=(const Directories&) = delete;
+    ~Directories();
+
+    std::vector<std::string> paths;
+    CgroupPlan::Removal removal = CgroupPlan::Removal::Always;
+  };
+
+  void make(const CgroupPlace& cgroup, const Record& record);
+
+  Directories made_;
+  std::vector<common::UniqueFd> entrances_;
+};
+
+}  // namespace cell

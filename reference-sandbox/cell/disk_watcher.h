@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "reference-sandbox/cell/child.h"
+#include "reference-sandbox/cell/plan.h"
+
+namespace cell {
+
+/// Enforces the quota of the writable host directories, for which the kernel has nothing that an
+/// ordinary user can set. It measures them again and again in a process of its own, so that a large
+/// tree does not hold up the launcher.
+class DiskWatcher {
+ public:
+  /// Init must be waiting for its go-ahead, with its ids mapped. `placeholders` don't count.
+  DiskWatcher(const Plan& plan, pid_t init, size_t placeholders);
+
+  /// The limit that has been passed, if any. Throws if the watcher has failed.
+  std::optional<Limit> breach();
+
+ private:
+  Child process_;
+};
+
+}  // namespace cell

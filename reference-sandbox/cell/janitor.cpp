@@ -1,0 +1,86 @@
+#include "reference-sandbox/cell/janitor.h"
+
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <ranges>
+
+#include "common/cgroup_paths.h"
+#include "reference-sandbox/cell/cgroups.h"
+#include "reference-sandbox/cell/loan.h"
+#include "reference-sandbox/cell/placeholder.h"
+#include "reference-sandbox/cell/processes.h"
+
+namespace cell {
+namespace {
+
+constexpr std::chrono::seconds kClearingPatience{10};
+/// The launcher's half-started children hold copies of its locks while they die.
+constexpr useconds_t kSettlingMicroseconds = 10000;
+
+[[noreturn]] void run_janitor(const ProcessHandle& launcher, const std::string& directory,
+                              const std::string& id) try {
+  sigset_t all;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_BLOCK, &all, nullptr);
+  ::prctl(PR_SET_NAME, "cell-janitor");
+  close_all_except({launcher.fd()}, 0);
+  launcher.wait(std::chrono::milliseconds(-1));
+  auto record = Record::open(directory, id);
+  const auto deadline = std::chrono::steady_clock::now() + kClearingPatience;
+  while (record && !record->is_removed() && std::chrono::steady_clock::now() < deadline) {
+    if (record->take_over()) {
+      clear_up(*record);
+    }
+    ::usleep(1000);
+  }
+  ::_exit(0);
+} catch (const std::exception&) {
+  ::_exit(1);  // The record remains, and gc will explain.
+}
+
+}  // namespace
+
+Janitor::Janitor(const std::string& directory, const std::string& id) {
+  const ProcessHandle launcher(::getpid());
+  common::check(launcher.fd(), "watch the launcher");
+  process_ = Child(common::check(::fork(), "start the janitor"));
+  if (process_.pid() == 0) {
+    run_janitor(launcher, directory, id);
+  }
+  // It must survive a signal to the launcher's process group.
+  common::check(::setpgid(process_.pid(), 0), "detach the janitor");
+}
+
+void clear_up(const Record& record) {
+  const auto init = ProcessHandle::find(record.first(Fact::Init));
+  if (init && !record.all(Fact::Untied).empty()) {
+    init->signal(SIGKILL);
+  }
+  for (const auto& cgroup : record.all(Fact::Cgroup)) {
+    lift_cpu_share(cgroup);
+  }
+  if (init && !init->wait(kClearingPatience)) {
+    throw common::Error("the processes of cell " + record.id() + " have not ended",
+                        "They may be waiting for a file system. Run sandcell gc again later.");
+  }
+  ::usleep(kSettlingMicroseconds);
+  for (const auto& path : record.all(Fact::Loan)) {
+    Loan::call_in(path);
+  }
+  const auto placeholders = record.all(Fact::Placeholder);
+  for (const auto& path : std::views::reverse(placeholders)) {
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) == 0 && Placeholder::is_marked(status.st_mode)) {
+      Placeholder::share(path);  // Letting go removes it, unless another cell holds it.
+    }
+  }
+  for (const auto& cgroup : record.all(Fact::Cgroup)) {
+    if (!common::remove_cgroup_tree(cgroup, std::chrono::seconds(1))) {
+      throw common::Error("cannot remove " + cgroup, "Run sandcell gc again later.");
+    }
+  }
+  record.remove();
+}
+
+}  // namespace cell

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "reference-sandbox/cell/child.h"
+#include "reference-sandbox/cell/record.h"
+
+namespace cell {
+
+/// A process that waits for the launcher to die, and then undoes what the cell's record lists.
+/// It ends with this object, so make it first, before the record too.
+class Janitor {
+ public:
+  Janitor(const std::string& directory, const std::string& id);
+
+ private:
+  Child process_;
+};
+
+/// Undoes what a record that has been taken over lists, and removes it. Throws, and keeps the
+/// record for another try, if something remains.
+void clear_up(const Record& record);
+
+}  // namespace cell

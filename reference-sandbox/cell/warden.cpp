@@ -1,0 +1,116 @@
+#include "reference-sandbox/cell/warden.h"
+
+#include <algorithm>
+
+#include "reference-sandbox/cell/processes.h"
+
+namespace cell {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kSamplingPeriod{25};
+constexpr milliseconds kLongestWait{3600000};
+/// Idleness is noticed at most this fraction of its limit late.
+constexpr uint64_t kIdleChecksPerLimit = 20;
+
+}  // namespace
+
+Warden::Warden(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk)
+    : plan_(plan),
+      init_(init),
+      cgroups_(cgroups),
+      disk_(disk),
+      output_{.limit = plan.limits[Limit::Output].value_or(UINT64_MAX)},
+      next_sample_(kSamplingPeriod) {}
+
+milliseconds Warden::elapsed() const {
+  return std::chrono::duration_cast<milliseconds>(Clock::now() - start_);
+}
+
+bool Warden::needs_sampling() const {
+  const Limits& limits = plan_.limits;
+  return limits[Limit::IdleTime] || limits[Limit::CpuTime] || limits[Limit::Memory];
+}
+
+int Warden::patience() const {
+  const auto wall_time = plan_.limits[Limit::WallTime];
+  if (!wall_time && !needs_sampling()) {
+    return -1;
+  }
+  const auto next = std::min(wall_time ? milliseconds(*wall_time) : milliseconds::max(),
+                             needs_sampling() ? next_sample_ : milliseconds::max());
+  return static_cast<int>(std::clamp(next - elapsed(), milliseconds(0), kLongestWait).count());
+}
+
+std::optional<Limit> Warden::breach() {
+  const auto now = elapsed();
+  if (const auto limit = plan_.limits[Limit::WallTime]; limit && now >= milliseconds(*limit)) {
+    return Limit::WallTime;
+  }
+  if (output_.exceeded) {
+    return Limit::Output;
+  }
+  if (const auto limit = disk_.breach()) {
+    return limit;
+  }
+  return needs_sampling() && now >= next_sample_ ? sample(now) : std::nullopt;
+}
+
+std::optional<Limit> Warden::sample(milliseconds now) {
+  next_sample_ = now + kSamplingPeriod;
+  const CgroupUsage counted = cgroups_.usage();
+  if (counted.ran_out_of_memory) {
+    return Limit::Memory;
+  }
+  if (const auto limit = plan_.limits[Limit::CpuTime]) {
+    if (!counted.cpu_time) {
+      throw common::Error("the cell was ended, since its CPU time cannot be read");
+    }
+    if (*counted.cpu_time >= milliseconds(*limit)) {
+      return Limit::CpuTime;
+    }
+  }
+  return has_been_idle(now) ? std::optional(Limit::IdleTime) : std::nullopt;
+}
+
+bool Warden::has_been_idle(milliseconds now) {
+  const auto limit = plan_.limits[Limit::IdleTime];
+  if (!limit || now < next_idle_check_) {
+    return false;
+  }
+  next_idle_check_ = now + milliseconds(*limit / kIdleChecksPerLimit);
+  const auto cpu_time = cpu_time_of_tree(init_);
+  if (cpu_time != seen_.cpu_time || output_.used != seen_.output_bytes) {
+    last_activity_ = now;
+  }
+  seen_.cpu_time = cpu_time;
+  seen_.output_bytes = output_.used;
+  return now - last_activity_ >= milliseconds(*limit);
+}
+
+std::optional<Limit> Warden::breach_in_hindsight() const {
+  if (cgroups_.usage().ran_out_of_memory) {
+    return Limit::Memory;
+  }
+  return output_.exceeded ? std::optional(Limit::Output) : std::nullopt;
+}
+
+void Warden::prepare_for_kill() {
+  if (!cgroups_.usage().cpu_time) {
+    seen_.cpu_time = cpu_time_of_tree(init_);
+  }
+}
+
+void Warden::cell_has_ended(milliseconds reaped_cpu_time) {
+  seen_.wall_time = elapsed();
+  seen_.cpu_time = std::max(seen_.cpu_time, reaped_cpu_time);
+}
+
+Usage Warden::usage() const {
+  const CgroupUsage counted = cgroups_.usage();
+  return {seen_.wall_time, counted.cpu_time.value_or(seen_.cpu_time), output_.used,
+          counted.peak_memory, counted.peak_processes};
+}
+
+}  // namespace cell
