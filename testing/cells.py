@@ -41,10 +41,10 @@ def succeeding(who, attempts, *options, flaws=None):
 
 
 @contextlib.contextmanager
-def running_cell(who, script, *options, **more):
+def running_cell(who, script, *options, flaws=None, **more):
     """A cell whose script has printed a first line, `ready`."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with who.start(*cell_command(script, *options), **(pipes | more)) as launcher:
+    with who.start(*cell_command(script, *options, flaws=flaws), **(pipes | more)) as launcher:
         try:
             assert launcher.stdout.readline() == "ready\n"
             yield launcher

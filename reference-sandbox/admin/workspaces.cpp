@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <tuple>
 
 #include "common/text.h"
 #include "reference-sandbox/admin/commands.h"
@@ -49,7 +50,7 @@ void remove_workspace(const std::string& tenant, const std::string& name) {
   ::chmod(path.c_str(), S_IRWXU);
   const auto open_up = [](const cell::TreeEntry& entry) {
     if (S_ISDIR(entry.status.st_mode)) {
-      ::fchmodat(entry.parent, entry.name.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
+      std::ignore = ::fchmodat(entry.parent, entry.name.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
     }
     return cell::WalkStep::Continue;
   };

@@ -24,4 +24,4 @@ sandproof_library(cell
 
 sandproof_program(sandcell STATIC SOURCES main.cpp USES cell)
 
-sandproof_test(cell_test SOURCES plan_test.cpp policy_test.cpp USES cell)
+sandproof_test(cell_test SOURCES limits_test.cpp plan_test.cpp policy_test.cpp USES cell)

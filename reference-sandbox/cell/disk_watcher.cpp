@@ -127,7 +127,9 @@ uint64_t allowance(std::optional<uint64_t> quota, uint64_t free_of_charge, uint6
   const Quota& quota = plan.host_quota;
   const uint64_t bytes = allowance(quota.bytes, placeholders * kPlaceholderBytes, start.bytes);
   const uint64_t files = allowance(quota.files, placeholders, start.files);
-  common::write_all(ready, "+");  // Fails if the launcher has died already.
+  if (::write(ready, "+", 1) != 1) {
+    ::_exit(kOwnFailure);  // The launcher died before the tie was made.
+  }
   while (true) {
     const auto began = std::chrono::steady_clock::now();
     const DiskUse use = meter.measure();

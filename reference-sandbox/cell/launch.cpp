@@ -131,16 +131,21 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id) {
       .supervise();
 }
 
-void refuse_foreign_workspace(const RunRequest& request) {
+void refuse_foreign_workspaces(const RunRequest& request) {
   const Route store = trace_path(workspace_store());
-  if (!request.workspace || store.error != 0 || store.end == "/") {
+  if (store.error != 0 || store.end == "/") {
     return;
   }
-  const auto path = trace_path(absolute_path(*request.workspace)).end;
-  if (is_within(path, store.end) &&
-      !is_within(parent_of(path), child_of(store.end, request.tenant))) {
-    throw common::InputError(path + " is not a workspace of the tenant " + request.tenant,
-                             "Use --tenant and --persistent.");
+  auto given = request.inputs;
+  if (request.workspace) {
+    given.push_back(*request.workspace);
+  }
+  for (const auto& each : given) {
+    const auto path = trace_path(absolute_path(each)).end;
+    if (is_within(path, store.end) && !is_within(path, child_of(store.end, request.tenant))) {
+      throw common::InputError(path + " is not a workspace of the tenant " + request.tenant,
+                               "Use --tenant and --persistent.");
+    }
   }
 }
 
@@ -154,7 +159,7 @@ common::UniqueFd open_report(const std::string& path, mode_t umask) {
 }  // namespace
 
 Plan plan_run(RunRequest request) {
-  refuse_foreign_workspace(request);
+  refuse_foreign_workspaces(request);
   Policy policy = request.policy_file ? load_policy(*request.policy_file) : Policy{};
   policy.limits.tighten(request.limits);
   policy.profile = request.profile.value_or(policy.profile);

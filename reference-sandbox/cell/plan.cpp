@@ -191,6 +191,14 @@ Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& 
 }
 
 void hide_path(Plan& plan, const std::string& path) {
+  // What the cell has there can come from elsewhere on the host, as with a root of its own.
+  const Mount* other = enclosing_mount(plan, path + "/.");
+  if (other != nullptr && other->kind == Kind::Host && other->source != other->path) {
+    if (trace_path(other->source + path.substr(other->path.size())).error != ENOENT) {
+      add_mount(plan, {Kind::Hidden, path});
+    }
+    return;
+  }
   const Route route = trace_path(path);
   if (route.error == ENOENT || route.error == ENOTDIR) {
     return;

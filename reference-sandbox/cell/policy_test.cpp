@@ -67,7 +67,7 @@ TEST(CommandLine, ExplainsMistakes) {
   };
   EXPECT_THAT(about({"--"}), HasSubstr("no command"));
   EXPECT_THAT(about({"--polcy", "x"}), HasSubstr("--policy"));
-  EXPECT_THAT(about({"--workspace", "--", "ls"}), HasSubstr("needs a path"));
+  EXPECT_THAT(about({"--workspace", "--", "ls"}), HasSubstr("needs a value"));
   EXPECT_THAT(about({"--policy=a", "--policy=b", "ls"}), HasSubstr("twice"));
 }
 
