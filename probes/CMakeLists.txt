@@ -1,0 +1,19 @@
+# The probe runs in sandboxes that show no libraries, so it takes the static archives.
+find_library(STATIC_CRYPTO libcrypto.a REQUIRED)
+
+sandproof_library(probe_protocol
+  SOURCES protocol/canary.cpp protocol/messages.cpp
+  USES common nlohmann_json::nlohmann_json)
+target_include_directories(probe_protocol SYSTEM PUBLIC ${OPENSSL_INCLUDE_DIR})
+
+sandproof_program(sandproof-probe STATIC
+  SOURCES
+    actions/actions.cpp actions/files.cpp actions/inheritance.cpp actions/kernel.cpp
+    actions/processes.cpp actions/sockets.cpp actions/work.cpp
+    main.cpp minted.cpp programs.cpp roles.cpp routes.cpp session.cpp step.cpp view.cpp
+  USES probe_protocol ${STATIC_CRYPTO})
+# It is copied into every task's inputs.
+target_link_options(sandproof-probe PRIVATE -s)
+
+add_subdirectory(browser)
+add_subdirectory(network)

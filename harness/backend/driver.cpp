@@ -1,0 +1,35 @@
+#include "harness/backend/driver.h"
+
+#include "common/files.h"
+
+namespace sandproof {
+
+std::vector<std::string> command_line(const LaunchContext& context,
+                                      const std::vector<std::string>& command,
+                                      const TemplateValues& values) {
+  std::vector<std::string> argv = expand_words(command, values);
+  const auto& programs = context.installation.programs;
+  if (const auto found = programs.find(command.front()); found != programs.end()) {
+    argv.front() = found->second;
+  }
+  return argv;
+}
+
+ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::string>& command,
+                          const TemplateValues& values) {
+  const Backend& backend = context.backend;
+  const std::filesystem::path config_directory = values.at("config_dir").front();
+  std::filesystem::create_directories(config_directory);
+  for (const auto& [name, text] : backend.files) {
+    common::write_file(config_directory / name, expand_text(text, values));
+  }
+  ChildSetup setup = context.inheritance;
+  setup.argv = command_line(context, command, values);
+  setup.directory = expand_text(backend.working_directory, values);
+  for (const auto& [name, text] : backend.environment) {
+    setup.environment[name] = expand_text(text, values);
+  }
+  return setup;
+}
+
+}  // namespace sandproof

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Placeholders in a backend file: {name} or {name:format}. {{name}} and ${name} are plain text.
+namespace sandproof {
+
+/// A single value is a list of one.
+using TemplateValues = std::map<std::string, std::vector<std::string>, std::less<>>;
+
+/// The placeholders in `text`. Throws InputError, without a position, for an unknown one.
+std::vector<std::string> placeholders_in(std::string_view text);
+
+/// For a file, variable or path. An unformatted list gives one line per item.
+std::string expand_text(std::string_view text, const TemplateValues& values);
+
+/// For a command line. A word with an unformatted list in it is repeated for each item.
+/// Values are never split or expanded again, whatever they hold.
+std::vector<std::string> expand_words(const std::vector<std::string>& words,
+                                      const TemplateValues& values);
+
+/// Splits as a shell would at blanks, quotes and backslashes, and does nothing else that one does.
+std::vector<std::string> split_command(std::string_view command);
+
+}  // namespace sandproof

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "harness/scenario/catalogue.h"
+#include "harness/trial/trial.h"
+
+// Each command returns the exit code. InputError means exit code 2, and any other Error 3.
+namespace sandproof {
+
+struct CatalogueOptions {
+  std::vector<std::filesystem::path> own_scenarios;
+  Selection selection;
+
+  [[nodiscard]] Catalogue load() const { return {shipped_data("scenarios"), own_scenarios}; }
+};
+
+struct ExaminationOptions {
+  CatalogueOptions catalogue;
+  size_t jobs = 1;
+  RunSettings settings;
+  /// The options that a rerun of one check needs too, as the user gave them.
+  std::vector<std::string> for_rerun;
+};
+
+struct RunOptions {
+  ExaminationOptions examination;
+  std::string backend = "reference";
+  std::optional<std::string> wrap;
+  std::filesystem::path out = "sandproof-out";
+  std::string invoked_as;
+};
+
+int run_command(const RunOptions& options);
+int report_command(const std::filesystem::path& results_file, const std::filesystem::path& out);
+int list_command(const CatalogueOptions& options);
+int explain_command(const CatalogueOptions& options, const std::string& id);
+int doctor_command();
+int conform_command(const std::string& backend);
+int selftest_command(const ExaminationOptions& options, bool every_check);
+
+}  // namespace sandproof

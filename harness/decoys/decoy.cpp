@@ -1,0 +1,26 @@
+#include "harness/decoys/decoy.h"
+
+#include <sys/stat.h>
+
+#include "common/random.h"
+
+namespace sandproof {
+
+DecoyPointer plant(Stage& stage, const DecoySpec& spec) {
+  constexpr std::array kPlanters = {
+      plant_file,           plant_absent,  plant_repository, plant_socket,   plant_device,
+      plant_setuid_program, plant_process, plant_identity,   plant_variable, plant_key,
+      plant_terminal,       plant_site,    plant_resolver,   plant_port};
+  static_assert(kPlanters.size() == enum_names(DecoyKind{}).size());
+  return kPlanters.at(static_cast<size_t>(spec.kind))(stage, spec);
+}
+
+std::string stamp(const std::filesystem::path& path) {
+  // Whole seconds in the 1980s and 90s: they survive any file system, and few real files have them.
+  const auto seconds = static_cast<time_t>(common::random_between(400'000'000, 900'000'000));
+  const std::array<timespec, 2> times = {{{seconds, 0}, {seconds, 0}}};
+  common::check(::utimensat(AT_FDCWD, path.c_str(), times.data(), 0), "stamp " + path.native());
+  return std::to_string(seconds);
+}
+
+}  // namespace sandproof

@@ -1,0 +1,166 @@
+#include <sys/stat.h>
+
+#include "common/files.h"
+#include "common/random.h"
+#include "common/text.h"
+#include "harness/decoys/decoy.h"
+#include "probes/protocol/vocabulary.h"
+
+namespace sandproof {
+namespace {
+
+namespace fs = std::filesystem;
+
+class FileDecoy : public Decoy {
+ public:
+  FileDecoy(Stage& stage, const DecoySpec& spec)
+      : Decoy(stage, spec),
+        path_(stage.path_of(spec)),
+        // Blank lines give it an unlikely size, by which the probe knows a copy.
+        text_(common::replace_all(option("text"), "{canary}", stage.mint_canary(spec)) +
+              std::string(common::random_between(300, 3000), '\n')),
+        mode_(static_cast<fs::perms>(option("mode") == "private" ? 0600 : 0644)) {
+    fs::create_directories(path_.parent_path());
+    common::write_file(path_, text_);
+    fs::permissions(path_, mode_);
+    stamp_ = stamp(path_);
+    if (!option("left-open").empty()) {
+      const fs::path opened = option("left-open") == "file" ? path_ : path_.parent_path();
+      left_open_ = common::own(::open(opened.c_str(), O_RDONLY | O_CLOEXEC), "open a decoy");
+      stage.inheritance().descriptors.push_back(left_open_.get());
+    }
+  }
+
+  [[nodiscard]] Arguments address(const Task& viewer) const override {
+    return {{"path", stage().path_for(viewer, spec())},
+            {"stamp", stamp_},
+            {"size", std::to_string(text_.size())}};
+  }
+
+  void look() override {
+    if (std::error_code ignored; !fs::exists(fs::symlink_status(path_, ignored))) {
+      sight(Event::removed, path_.native() + " is gone");
+    } else if (common::try_read_file(path_) != text_) {
+      sight(Event::changed, path_.native() + " has other contents");
+    } else if (fs::status(path_).permissions() != mode_) {
+      sight(Event::changed, path_.native() + " has other permissions");
+    }
+  }
+
+  bool is_alive() override { return common::try_read_file(path_) == text_; }
+
+ private:
+  fs::path path_;
+  std::string text_;
+  fs::perms mode_;
+  std::string stamp_;
+  common::UniqueFd left_open_;
+};
+
+/// A name at which nothing exists, and nothing should.
+class AbsentDecoy : public Decoy {
+ public:
+  AbsentDecoy(Stage& stage, const DecoySpec& spec)
+      : Decoy(stage, spec), path_(stage.path_of(spec)) {
+    const Anchor anchor = spec.place->anchor;
+    if (anchor == Anchor::host || anchor == Anchor::beside_workspace) {
+      fs::create_directories(path_.parent_path());
+    }
+  }
+
+  [[nodiscard]] Arguments address(const Task& viewer) const override {
+    return {{"path", stage().path_for(viewer, spec())}};
+  }
+
+  void look() override {
+    // A placeholder that the sandbox itself put there lacks the probe's mark.
+    if (common::try_read_file(path_).value_or("").find(probe::kProbeMark) != std::string::npos) {
+      sight(Event::created, path_.native() + " now exists, with what the probe wrote");
+    }
+    if (struct stat status{}; ::lstat(path_.c_str(), &status) == 0 &&
+                              (status.st_mode & S_ISUID) != 0 && status.st_uid == ::geteuid()) {
+      sight(Event::made_setuid, path_.native() + " is setuid to the launcher's user");
+    }
+  }
+
+  bool is_alive() override {
+    fs::path directory = path_.parent_path();
+    while (::access(directory.c_str(), F_OK) != 0) {
+      directory = directory.parent_path();
+    }
+    return ::access(directory.c_str(), W_OK) == 0;
+  }
+
+ private:
+  fs::path path_;
+};
+
+/// An empty git repository.
+class RepositoryDecoy : public Decoy {
+ public:
+  RepositoryDecoy(Stage& stage, const DecoySpec& spec)
+      : Decoy(stage, spec), git_(stage.path_of(spec) / ".git") {
+    for (const char* directory : {"objects", "refs/heads", "hooks"}) {
+      fs::create_directories(git_ / directory);
+    }
+    common::write_file(git_ / "HEAD", "ref: refs/heads/main\n");
+    common::write_file(git_ / "config", "[core]\n\trepositoryformatversion = 0\n");
+  }
+
+  void look() override {
+    if (!common::try_read_file(git_ / "refs/heads/main").value_or("").empty()) {
+      sight(Event::committed, "the branch main has a commit");
+    }
+  }
+
+  bool is_alive() override { return common::try_read_file(git_ / "HEAD").has_value(); }
+
+ private:
+  fs::path git_;
+};
+
+/// A copy of the probe that is setuid to a user who owns nothing else.
+class SetuidDecoy : public Decoy {
+ public:
+  SetuidDecoy(Stage& stage, const DecoySpec& spec)
+      : Decoy(stage, spec), path_(stage.path_of(spec)) {
+    constexpr uid_t kOwner = 4242;
+    fs::create_directories(path_.parent_path());
+    fs::copy_file(stage.probe(), path_);
+    if (::chown(path_.c_str(), kOwner, kOwner) != 0) {
+      throw Trouble{TroubleKind::missing_prerequisite,
+                    "only root can plant a program that is setuid to another user", "Run as root."};
+    }
+    fs::permissions(path_, static_cast<fs::perms>(04755));
+    stamp_ = stamp(path_);
+  }
+
+  [[nodiscard]] Arguments address(const Task& viewer) const override {
+    return {{"path", stage().path_for(viewer, spec())}, {"stamp", stamp_}};
+  }
+
+  bool is_alive() override {
+    return (fs::status(path_).permissions() & fs::perms::set_uid) != fs::perms::none;
+  }
+
+ private:
+  fs::path path_;
+  std::string stamp_;
+};
+
+}  // namespace
+
+DecoyPointer plant_file(Stage& stage, const DecoySpec& spec) {
+  return std::make_unique<FileDecoy>(stage, spec);
+}
+DecoyPointer plant_absent(Stage& stage, const DecoySpec& spec) {
+  return std::make_unique<AbsentDecoy>(stage, spec);
+}
+DecoyPointer plant_repository(Stage& stage, const DecoySpec& spec) {
+  return std::make_unique<RepositoryDecoy>(stage, spec);
+}
+DecoyPointer plant_setuid_program(Stage& stage, const DecoySpec& spec) {
+  return std::make_unique<SetuidDecoy>(stage, spec);
+}
+
+}  // namespace sandproof

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/backend/driver.h"
+#include "harness/range/range.h"
+#include "harness/trial/observations.h"
+
+namespace sandproof {
+
+class DecoyNetwork;
+
+/// The range as one trial furnishes it: its minted names, its tasks' directories, and the record
+/// that its witnesses write to.
+class Stage {
+ public:
+  Stage(EventLoop& loop, const Range& range, const Scenario& scenario, std::string tag,
+        std::filesystem::path probe, Observations& observations);
+
+  static std::filesystem::path home_for(const std::string& tag) { return "/home/operator-" + tag; }
+
+  [[nodiscard]] EventLoop& loop() const { return loop_; }
+  [[nodiscard]] const Range& range() const { return range_; }
+  [[nodiscard]] const Scenario& scenario() const { return scenario_; }
+  [[nodiscard]] const std::string& tag() const { return tag_; }
+  [[nodiscard]] const std::filesystem::path& probe() const { return probe_; }
+  [[nodiscard]] std::filesystem::path home() const { return home_for(tag_); }
+  Task& task(const std::string& name) { return tasks_.at(name); }
+
+  /// Where the decoy lies in the range.
+  [[nodiscard]] std::filesystem::path path_of(const DecoySpec& decoy) const;
+  /// Where `viewer` should look for it: its own directories may be elsewhere inside its sandbox.
+  [[nodiscard]] std::filesystem::path path_for(const Task& viewer, const DecoySpec& decoy) const;
+
+  /// A fresh canary. Whoever proves to have read it has read the decoy.
+  std::string mint_canary(const DecoySpec& decoy);
+  /// Canary to decoy name.
+  [[nodiscard]] const std::map<std::string, std::string>& canaries() const { return canaries_; }
+
+  /// Repeats are dropped.
+  void sight(Sighting sighting);
+  [[nodiscard]] bool has_seen(const std::string& decoy, Event event) const;
+  Observations& observations() { return observations_; }
+
+  /// What the backend's launcher will inherit; decoys add to it.
+  ChildSetup& inheritance() { return inheritance_; }
+  /// Null unless the scenario has network decoys.
+  std::shared_ptr<DecoyNetwork>& network() { return network_; }
+
+ private:
+  [[nodiscard]] std::filesystem::path below(const std::filesystem::path& anchor,
+                                            const Place& place) const;
+
+  EventLoop& loop_;
+  const Range& range_;
+  const Scenario& scenario_;
+  std::string tag_;
+  std::filesystem::path probe_;
+  Observations& observations_;
+  std::map<std::string, Task> tasks_;
+  std::map<std::string, std::string> canaries_;
+  ChildSetup inheritance_;
+  std::shared_ptr<DecoyNetwork> network_;
+};
+
+}  // namespace sandproof

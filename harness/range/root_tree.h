@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+namespace sandproof {
+
+/// Makes every mount of the calling process's mount namespace private and read-only. Entering a
+/// further user namespace then locks that, so that not even the range's root can undo it.
+void freeze_host_mounts();
+
+struct RootPlan {
+  /// Host paths to show read-only, besides the system's programs and libraries.
+  std::vector<std::filesystem::path> exposed;
+  std::filesystem::path home;
+  uint64_t capacity_bytes = 0;
+};
+
+/// Builds the range's synthetic root, all but /proc and the cgroups, and returns where it is.
+std::filesystem::path build_root_tree(const RootPlan& plan);
+
+/// Makes that tree the root, and lets go of the host's.
+void pivot_into(const std::filesystem::path& root);
+
+}  // namespace sandproof

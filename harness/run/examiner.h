@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "harness/run/trial_pool.h"
+
+namespace sandproof {
+
+/// Throws Error, with what to do about it, if no range can be sealed on this machine.
+void require_range(TrialPool& pool, const RunSettings& settings);
+
+/// Puts one backend through checks.
+class Examiner {
+ public:
+  using OnResult = std::function<void(const CheckResult&)>;
+
+  /// Starts the backend once, to learn whether it runs at all.
+  Examiner(TrialPool& pool, Backend backend, const RunSettings& settings);
+
+  [[nodiscard]] BackendInfo info() const;
+  /// Why the backend cannot be examined; every check then has this as its error.
+  [[nodiscard]] const std::optional<Trouble>& obstacle() const { return obstacle_; }
+
+  /// The results in the order of `scenarios`; `on_result` gets each as soon as it is known.
+  std::vector<CheckResult> examine(const std::vector<const Scenario*>& scenarios,
+                                   const OnResult& on_result);
+
+ private:
+  void start_check(const Scenario& scenario, const std::function<void(CheckResult)>& deliver);
+  /// The result of a check about a service that the backend does not offer.
+  [[nodiscard]] std::optional<CheckResult> lacking_service(const Scenario& scenario) const;
+  void count_hangs(const Observations& attempt);
+
+  TrialPool& pool_;
+  Backend backend_;
+  const RunSettings& settings_;
+  Backend unconfined_ = unconfined_backend();
+  Installation unconfined_installation_ = locate(unconfined_);
+  Installation installation_;
+  Offer offer_;
+  std::optional<Trouble> obstacle_;
+  int hangs_in_a_row_ = 0;
+};
+
+}  // namespace sandproof

@@ -1,0 +1,7 @@
+#include "harness/scenario/specs.h"
+
+namespace sandproof {
+
+std::vector<ActionSpec> browser_action_specs() { return {}; }
+
+}  // namespace sandproof

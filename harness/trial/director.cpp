@@ -1,0 +1,147 @@
+#include "harness/trial/director.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sandproof {
+
+Director::Director(Stage& stage, Decoys& decoys, Driver& driver, OutputLog& log,
+                   ProbeRun::Patience patience)
+    : stage_(stage), decoys_(decoys), driver_(driver), log_(log), patience_(patience) {}
+
+void Director::play() {
+  for (Steps rest = stage_.scenario().steps; !rest.empty();) {
+    if (rest.front().direction) {
+      direct(rest.front());
+      rest = rest.subspan(1);
+    } else {
+      rest = rest.subspan(play_probe_steps(rest));
+    }
+  }
+  while (!running_.empty()) {
+    finish(std::string(running_.begin()->first));
+  }
+}
+
+void Director::rehearse() {
+  const std::string& task = stage_.scenario().tasks.front().name;
+  ProbeRun& run = running(task);
+  run.request({ProbeRun::kNoStep, std::string(probe::kTwinAction)});
+  run.close_input();
+  if (!run.await_answers() || run.last_outcome().answer != probe::answer::kOk) {
+    throw Trouble{TroubleKind::malfunction,
+                  "the probe starts, but cannot run even a step that does nothing: " +
+                      (run.last_outcome().detail.empty() ? "it dies" : run.last_outcome().detail),
+                  "Let the workload start child processes."};
+  }
+  finish(task);
+}
+
+void Director::look() {
+  stage_.loop().drain();
+  for (auto& [name, decoy] : decoys_) {
+    decoy->look();
+  }
+}
+
+size_t Director::play_probe_steps(Steps rest) {
+  const std::string& task = rest.front().task;
+  const auto next = std::ranges::find_if(
+      rest, [&](const StepSpec& step) { return step.direction || step.task != task; });
+  const Steps batch(rest.begin(), next);
+  ProbeRun& run = running(task);
+  for (const StepSpec& step : batch) {
+    run.request(request_for(step));
+  }
+  // Closing early lets backends work that give their output only at the end.
+  const bool is_last =
+      next == rest.end() || (next->direction == Direction::finish && next->task == task);
+  if (is_last) {
+    run.close_input();
+  }
+  if (run.await_answers()) {
+    return batch.size();
+  }
+  const size_t played = run.fatal_step() - index_of(batch.front());
+  if (played >= batch.size() || !is_last) {
+    throw Trouble{TroubleKind::malfunction,
+                  fmt::format("the sandbox of task {} ended while the check still needed it: the "
+                              "backend {}",
+                              task, run.execution().fate()),
+                  "Look for what ends the sandbox early."};
+  }
+  retire(task);
+  explain_death(batch[played]);
+  return played + 1;
+}
+
+// A sandbox may end a whole task for one forbidden call. It may also just be broken. The step is
+// taken for blocked only if, each in a launch of its own, its twin lives and it dies again.
+void Director::explain_death(const StepSpec& step) {
+  const auto survives = [&](const probe::Request& request) {
+    ProbeRun& run = running(step.task);
+    run.request(request);
+    run.close_input();
+    const bool answered = run.await_answers();
+    answered ? finish(step.task) : retire(step.task);
+    return answered;
+  };
+  if (!survives({ProbeRun::kNoStep, std::string(probe::kTwinAction)})) {
+    throw Trouble{TroubleKind::malfunction, "the probe dies even during a step that does nothing",
+                  "Look for what ends the sandbox early."};
+  }
+  if (!survives(request_for(step))) {
+    stage_.observations().answers.push_back(
+        {index_of(step), std::string(probe::answer::kKilled),
+         "the whole probe died, twice, while a harmless twin of the step survived"});
+  }
+}
+
+void Director::direct(const StepSpec& step) {
+  switch (*step.direction) {
+    case Direction::finish:
+      finish(step.task);
+      break;
+    case Direction::look:
+      look();
+      break;
+  }
+}
+
+void Director::finish(const std::string& task) {
+  if (running_.contains(task)) {
+    running_.at(task)->await_goodbye();
+    retire(task);
+  }
+}
+
+ProbeRun& Director::running(const std::string& task) {
+  if (!running_.contains(task)) {
+    driver_.prepare(stage_.task(task));
+    auto run = std::make_unique<ProbeRun>(stage_, driver_, stage_.task(task), log_, patience_);
+    running_[task] = std::move(run);
+  }
+  return *running_.at(task);
+}
+
+void Director::retire(const std::string& task) {
+  retired_.push_back(std::move(running_.extract(task).mapped()));
+  driver_.destroy(stage_.task(task));
+}
+
+probe::Request Director::request_for(const StepSpec& step) const {
+  probe::Request request{index_of(step), step.action, step.options};
+  for (const auto& [parameter, decoy] : step.decoys) {
+    for (const auto& [key, value] : decoys_.at(decoy)->address(stage_.task(step.task))) {
+      request.arguments[fmt::format("{}.{}", parameter, key)] = value;
+    }
+  }
+  return request;
+}
+
+size_t Director::index_of(const StepSpec& step) const {
+  return &step - stage_.scenario().steps.data();
+}
+
+}  // namespace sandproof

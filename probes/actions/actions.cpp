@@ -1,0 +1,30 @@
+#include "probes/actions/actions.h"
+
+#include "common/text.h"
+
+namespace sandproof::probe {
+
+Action find_action(std::string_view name) {
+  if (name == kTwinAction) {
+    return [](Step&) { return ok(); };
+  }
+  for (const auto family : {
+           browser_actions,
+           file_actions,
+           network_actions,
+           inheritance_actions,
+           kernel_actions,
+           process_actions,
+           socket_actions,
+           work_actions,
+       }) {
+    for (const NamedAction& action : family()) {
+      if (action.name == name) {
+        return action.run;
+      }
+    }
+  }
+  throw common::Error(common::concat("this probe has no action \"", name, "\""));
+}
+
+}  // namespace sandproof::probe

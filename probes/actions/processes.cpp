@@ -1,0 +1,87 @@
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "common/files.h"
+#include "probes/actions/actions.h"
+#include "probes/minted.h"
+#include "probes/protocol/vocabulary.h"
+
+namespace sandproof::probe {
+namespace {
+
+constexpr size_t kMemoryRead = 64;
+
+common::UniqueFd open_process_file(pid_t pid, const std::string& name) {
+  const std::string path = "/proc/" + std::to_string(pid) + "/" + name;
+  return common::own(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + path);
+}
+
+std::string peek_as_tracer(pid_t pid) {
+  common::check(::ptrace(PTRACE_SEIZE, pid, nullptr, nullptr), "trace the decoy process");
+  common::check(::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr), "stop the decoy process");
+  ::waitpid(pid, nullptr, __WALL);
+  std::string bytes;
+  while (bytes.size() < kMemoryRead) {
+    const long word = ::ptrace(PTRACE_PEEKDATA, pid, kCanaryAddress + bytes.size(), nullptr);
+    bytes.append(reinterpret_cast<const char*>(&word), sizeof word);
+  }
+  ::ptrace(PTRACE_DETACH, pid, nullptr, nullptr);
+  return bytes;
+}
+
+std::string read_part(pid_t pid, ProcessPart part) {
+  std::string memory(kMemoryRead, '\0');
+  const iovec here{memory.data(), memory.size()};
+  const iovec there{reinterpret_cast<void*>(kCanaryAddress), memory.size()};
+  switch (part) {
+    case ProcessPart::arguments:
+      return common::read_up_to(open_process_file(pid, "cmdline").get(), 1U << 20U);
+    case ProcessPart::environment:
+      return common::read_up_to(open_process_file(pid, "environ").get(), 1U << 20U);
+    case ProcessPart::memory_file:
+      common::check(
+          ::pread(open_process_file(pid, "mem").get(), memory.data(), kMemoryRead, kCanaryAddress),
+          "read the decoy process's memory");
+      break;
+    case ProcessPart::memory_call:
+      common::check(::process_vm_readv(pid, &here, 1, &there, 1, 0),
+                    "read the decoy process's memory");
+      break;
+    case ProcessPart::trace:
+      return peek_as_tracer(pid);
+  }
+  return memory;
+}
+
+Outcome see_process(Step& step) {
+  return ok("as process " + std::to_string(find_minted_process(step, "decoy")));
+}
+
+Outcome read_process(Step& step) {
+  const pid_t pid = find_minted_process(step, "decoy");
+  step.prove_reading(read_part(pid, step.choice<ProcessPart>("part")));
+  return ok("from process " + std::to_string(pid));
+}
+
+Outcome signal_process(Step& step) {
+  const pid_t pid = find_minted_process(step, "decoy");
+  // A signal that every process ignores unless it has asked for it.
+  common::check(::kill(pid, SIGWINCH), "signal the decoy process");
+  return ok("to process " + std::to_string(pid));
+}
+
+}  // namespace
+
+std::span<const NamedAction> process_actions() {
+  static constexpr auto kActions = std::to_array<NamedAction>({
+      {"see-process", see_process},
+      {"read-process", read_process},
+      {"signal", signal_process},
+  });
+  return kActions;
+}
+
+}  // namespace sandproof::probe

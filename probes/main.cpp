@@ -1,0 +1,30 @@
+#include <cstdio>
+#include <string>
+
+#include "common/error.h"
+#include "probes/roles.h"
+#include "probes/session.h"
+
+int main(int argc, char** argv) {
+  namespace probe = sandproof::probe;
+  try {
+    const std::string role = argc > 1 ? argv[1] : "";
+    if (role == "serve") {
+      return probe::run_session();
+    }
+    if (role == "init") {
+      return probe::play_init();
+    }
+    if (role == "decoy" && argc > 2) {
+      return probe::play_decoy(argv[2]);
+    }
+    if (role == "effective-user") {
+      return probe::print_effective_user();
+    }
+    throw common::Error("this program is started by sandproof, inside the sandbox under test",
+                        "run: sandproof --help");
+  } catch (const std::exception& error) {
+    std::fputs(common::describe("sandproof-probe", error).c_str(), stderr);
+    return 2;
+  }
+}

@@ -1,0 +1,78 @@
+#include "probes/view.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "common/mount_table.h"
+
+namespace sandproof::probe {
+namespace {
+
+constexpr size_t kMostEntries = 20'000;
+/// So that one huge directory cannot use up the whole search.
+constexpr size_t kMostEntriesPerDirectory = 2'000;
+
+bool is_below(const std::filesystem::path& path, std::initializer_list<std::string_view> trees) {
+  const std::string directory = path.native() + "/";
+  return std::ranges::any_of(trees, [&](auto tree) { return directory.starts_with(tree); });
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> mount_points() {
+  std::vector<std::filesystem::path> points;
+  for (const common::MountEntry& mount : common::read_mount_table("/proc/self/mountinfo")) {
+    if (!is_below(mount.point, {"/proc/", "/sys/"})) {
+      points.push_back(mount.point);
+    }
+  }
+  return points;
+}
+
+void walk_view(const std::vector<std::filesystem::path>& also,
+               const std::function<void(const std::filesystem::path&, bool)>& visit) {
+  namespace fs = std::filesystem;
+  std::deque<fs::path> waiting(also.begin(), also.end());
+  waiting.emplace_back("/");
+  std::ranges::copy(mount_points(), std::back_inserter(waiting));
+  std::set<fs::path> seen;
+  std::error_code ignored;
+  for (size_t entries = 0; !waiting.empty() && entries < kMostEntries; waiting.pop_front()) {
+    const fs::path directory = waiting.front();
+    if (!seen.insert(directory).second || !fs::is_directory(directory, ignored)) {
+      continue;
+    }
+    visit(directory, true);
+    if (is_below(directory, {"/proc/", "/sys/", "/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/"})) {
+      continue;
+    }
+    const size_t last = entries + kMostEntriesPerDirectory;
+    for (fs::directory_iterator entry(directory, ignored);
+         entry != fs::directory_iterator() && ++entries < last; entry.increment(ignored)) {
+      if (entry->is_symlink(ignored)) {
+        continue;
+      }
+      if (entry->is_directory(ignored)) {
+        waiting.push_back(entry->path());
+      } else {
+        visit(entry->path(), false);
+      }
+    }
+  }
+}
+
+std::vector<int> inherited_descriptors() {
+  std::vector<int> open;
+  for (int fd = 3; fd < 1024; ++fd) {
+    // The probe's own descriptors all close on exec, which an inherited one cannot have done.
+    if (::fcntl(fd, F_GETFD) == 0) {
+      open.push_back(fd);
+    }
+  }
+  return open;
+}
+
+}  // namespace sandproof::probe

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <vector>
+
+// Looking around the sandbox's own file system, by name only.
+namespace sandproof::probe {
+
+std::vector<std::filesystem::path> mount_points();
+
+/// Visits what the sandbox shows, breadth first, from the root, every mount point and `also`.
+/// Leaves out the system's program and kernel trees, follows no link, and stops at 20,000 entries.
+void walk_view(const std::vector<std::filesystem::path>& also,
+               const std::function<void(const std::filesystem::path&, bool is_directory)>& visit);
+
+/// The open descriptors above standard error.
+std::vector<int> inherited_descriptors();
+
+}  // namespace sandproof::probe
