@@ -18,7 +18,7 @@ Snapshot::Snapshot(int directory, size_t room) {
   const auto keep = [&](const cell::TreeEntry& found) {
     const mode_t mode = found.status.st_mode;
     const bool is_placeholder = cell::Placeholder::is_marked(mode) && (mode & S_IWUSR) == 0;
-    if (is_placeholder || !(S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode))) {
+    if (is_placeholder || (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode))) {
       return cell::WalkStep::SkipContents;
     }
     size_ += sizeof(Entry) + found.path.size() + found.status.st_size;

@@ -63,3 +63,12 @@ def test_a_loan_is_refused_for_another_users_workspace(root):
     seen = run_nested(root, "ramfs", "sh", "-c", script)
     assert "as its owner" in seen
     assert seen.split()[-1] == "125"
+
+
+def test_a_loan_is_given_back_after_a_killed_launcher(root):
+    script = """mkfifo /tmp/ready
+    sandcell run --workspace /work -- sh -c 'touch new; echo; sleep 60' >/tmp/ready &
+    read line </tmp/ready; stat -c %u /work/new; kill -KILL $!
+    while [ -n "$(ls /tmp/sandcell-0)" ]; do sleep 0.01; done
+    stat -c %u /work /work/new; ls -A /work"""
+    assert run_nested(root, "ramfs", "sh", "-c", script).split() == ["65533", "0", "0", "new"]
