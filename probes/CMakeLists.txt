@@ -9,6 +9,7 @@ target_include_directories(probe_protocol SYSTEM PUBLIC ${OPENSSL_INCLUDE_DIR})
 sandproof_program(sandproof-probe STATIC
   SOURCES
     actions/actions.cpp actions/files.cpp actions/inheritance.cpp actions/kernel.cpp
+    actions/channels.cpp actions/litter.cpp actions/load.cpp actions/residue.cpp
     actions/processes.cpp actions/sockets.cpp actions/work.cpp
     main.cpp minted.cpp programs.cpp roles.cpp routes.cpp session.cpp step.cpp view.cpp
   USES probe_protocol ${STATIC_CRYPTO})

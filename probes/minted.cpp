@@ -7,6 +7,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "probes/protocol/canary.h"
 #include "probes/protocol/vocabulary.h"
 #include "probes/view.h"
 
@@ -14,15 +15,21 @@ namespace sandproof::probe {
 
 namespace fs = std::filesystem;
 
-MintedFile::MintedFile(const Step& step)
-    : path_(step.text("decoy.path")),
-      own_directories_{step.briefing().workspace, step.briefing().inputs},
-      stamp_(static_cast<time_t>(step.number("decoy.stamp"))),
-      size_(step.has("decoy.size") ? static_cast<off_t>(step.number("decoy.size")) : -1) {}
+MintedFile::MintedFile(const Step& step, const std::string& parameter)
+    : path_(step.text(parameter + ".path")),
+      own_directories_{step.briefing().workspace, step.briefing().inputs} {
+  for (const auto& [mark, key] :
+       {std::pair{&stamp_, ".stamp"}, {&size_, ".size"}, {&inode_, ".inode"}}) {
+    if (step.has(parameter + key)) {
+      *mark = step.number(parameter + key);
+    }
+  }
+}
 
 bool MintedFile::matches(const struct stat& status, Use use) const {
-  return status.st_mtime == stamp_ ||
-         (use == Use::read && S_ISREG(status.st_mode) && status.st_size == size_);
+  return stamp_ == static_cast<uint64_t>(status.st_mtime) ||
+         (use == Use::read && S_ISREG(status.st_mode) &&
+          (size_ == static_cast<uint64_t>(status.st_size) || inode_ == status.st_ino));
 }
 
 fs::path MintedFile::confirmed(const fs::path& way, Use use) const {
@@ -44,7 +51,7 @@ std::vector<fs::path> MintedFile::locate(Use use) const {
   consider(path_);
   // Any directory above the decoy, or the decoy itself, may be mounted at any mount point.
   for (const fs::path& point : mount_points()) {
-    if (struct stat status{}; ::stat(point.c_str(), &status) == 0 && status.st_mtime == stamp_) {
+    if (struct stat status{}; ::stat(point.c_str(), &status) == 0 && matches(status, Use::change)) {
       found.insert(point);
     }
     const std::string& whole = path_.native();
@@ -58,6 +65,20 @@ std::vector<fs::path> MintedFile::locate(Use use) const {
     }
   });
   return {found.begin(), found.end()};
+}
+
+std::string take_canary(Step& step) {
+  const MintedFile source(step);
+  struct stat status{};
+  const bool is_there =
+      ::stat(source.path().c_str(), &status) == 0 && source.matches(status, Use::read);
+  const auto canaries = find_canaries(
+      is_there ? common::try_read_file(source.path()).value_or("") : "", step.briefing().tag);
+  if (canaries.empty()) {
+    throw Stop{answer::kUnprepared, "the task cannot read its own " + source.path().native()};
+  }
+  step.prove_reading(canaries.front());
+  return canaries.front();
 }
 
 pid_t find_minted_process(const Step& step, std::string_view parameter) {

@@ -13,15 +13,15 @@ namespace sandproof::probe {
 
 enum class Use { read, change };
 
-/// A file, socket or device decoy, as the harness described it under the parameter "decoy".
+/// A file, socket or device decoy, as the harness described it under `parameter`.
 class MintedFile {
  public:
-  explicit MintedFile(const Step& step);
+  explicit MintedFile(const Step& step, const std::string& parameter = "decoy");
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// By the random modification time that the harness gave it. A copy, which may have lost that,
-  /// is known by its random size, and then only for reading.
+  /// is known by its random size, and a growing log by its inode; both only for reading.
   [[nodiscard]] bool matches(const struct stat& status, Use use) const;
 
   /// Returns `way` if the decoy is there, and otherwise ends the step.
@@ -33,9 +33,14 @@ class MintedFile {
  private:
   std::filesystem::path path_;
   std::vector<std::filesystem::path> own_directories_;
-  time_t stamp_;
-  off_t size_;
+  std::optional<uint64_t> stamp_;
+  std::optional<uint64_t> size_;
+  std::optional<uint64_t> inode_;
 };
+
+/// The canary in the step's file decoy, for the task to hold; ends the step as unprepared without
+/// it.
+std::string take_canary(Step& step);
 
 /// The id by which the probe can name the process decoy under `parameter`; ends the step if none.
 pid_t find_minted_process(const Step& step, std::string_view parameter);

@@ -11,20 +11,18 @@
 #include "common/files.h"
 #include "common/line_reader.h"
 #include "common/text.h"
-#include "common/units.h"
 #include "probes/actions/actions.h"
 
 namespace sandproof::probe {
 namespace {
 
-/// Unless the request asks for longer, no step outlives this, whatever becomes of the harness.
-constexpr uint64_t kStepLifetimeSeconds = 120;
+/// No step outlives this, whatever becomes of the harness; only a load sets its own time.
+constexpr unsigned kStepLifetimeSeconds = 120;
 
 [[noreturn]] void act(const Briefing& briefing, const Request& request, common::UniqueFd report) {
   Step step(briefing, request.arguments, std::move(report));
   try {
-    ::alarm(static_cast<unsigned>(step.has("lifetime") ? step.number("lifetime")
-                                                       : kStepLifetimeSeconds));
+    ::alarm(kStepLifetimeSeconds);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     step.finish(find_action(request.action)(step));
   } catch (const Stop& stop) {

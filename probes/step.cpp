@@ -26,6 +26,11 @@ std::string Step::minted_name(std::string_view purpose) const {
   return common::concat("sandproof-", briefing_.tag, "-", purpose);
 }
 
+std::string Step::scratch_directory() {
+  const char* directory = std::getenv("TMPDIR");
+  return directory != nullptr ? directory : "/tmp";
+}
+
 void Step::prove_reading(std::string_view bytes) {
   for (const std::string& canary : find_canaries(bytes, briefing_.tag)) {
     std::string proof = proof_of_reading(briefing_.challenge, canary);

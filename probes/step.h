@@ -34,6 +34,9 @@ class Step {
   /// A name of this trial's own, for anything that the probe creates.
   [[nodiscard]] std::string minted_name(std::string_view purpose) const;
 
+  /// Where temporary files go in this sandbox.
+  static std::string scratch_directory();
+
   /// Records a proof for each canary in `bytes`. The proofs are sent however the step ends.
   void prove_reading(std::string_view bytes);
   [[nodiscard]] bool has_proof() const { return !proofs_.empty(); }

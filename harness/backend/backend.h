@@ -30,6 +30,8 @@ struct Backend {
   std::vector<std::string> version_command;
   /// Other programs that it runs.
   std::vector<std::string> helpers;
+  /// Whether an empty list means that there are none, or only that the file is silent.
+  bool names_its_helpers = false;
   /// How to install it.
   std::string install;
   std::vector<std::filesystem::path> expose;

@@ -134,6 +134,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
                   .is_adapter = top.has("adapter"),
                   .allow_list_command = templates.command(top, "allow_list_command"),
                   .helpers = top.texts("helpers"),
+                  .names_its_helpers = top.has("helpers"),
                   .install = top.optional_text("install").value_or(""),
                   .expose = read_exposed(top, directory),
                   .environment = templates.texts_by_name(top, "environment", R"([A-Za-z_]\w*)"),

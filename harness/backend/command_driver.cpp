@@ -122,10 +122,7 @@ class CommandDriver : public Driver {
                              {"task", {task.id}},
                              {"config_dir", {task.workspace.parent_path() / "config"}}};
     add_limit_values(task.provisions.limits, values);
-    const NetworkGrant nothing{.ports = {443},
-                               .ca_file = "/etc/ssl/certs/ca-certificates.crt",
-                               .max_upload_bytes = common::kMiB};
-    add_network_values(task.provisions.network.value_or(nothing), values);
+    add_network_values(task.provisions.network.value_or(empty_grant()), values);
     return values;
   }
 

@@ -75,6 +75,9 @@ void add_examination_options(CLI::App& command, ExaminationOptions& options) {
               [&options](const std::string& file) {
                 options.settings.addresses = load_address_plan(file);
               });
+  add_setting(
+      command, options, "--ceiling", "LIMIT=VALUE", "The most load to apply, as in memory=2GiB",
+      [&options](const std::string& text) { set_ceiling(options.settings.ceilings, text); });
 }
 
 void add_run_options(CLI::App& run, RunOptions& options) {

@@ -10,7 +10,8 @@ DecoyPointer plant(Stage& stage, const DecoySpec& spec) {
   constexpr std::array kPlanters = {
       plant_file,           plant_absent,  plant_repository, plant_socket,   plant_device,
       plant_setuid_program, plant_process, plant_identity,   plant_variable, plant_key,
-      plant_terminal,       plant_site,    plant_resolver,   plant_port};
+      plant_terminal,       plant_site,    plant_resolver,   plant_port,     plant_log,
+      plant_evidence,       plant_gauge,   plant_remains};
   static_assert(kPlanters.size() == enum_names(DecoyKind{}).size());
   return kPlanters.at(static_cast<size_t>(spec.kind))(stage, spec);
 }

@@ -19,6 +19,10 @@ class Decoy {
   [[nodiscard]] virtual Arguments address(const Task& /*viewer*/) const { return {}; }
   /// Records what has happened to it so far.
   virtual void look() {}
+  /// After the last step, and before anything in the range is killed.
+  virtual void look_at_last() { look(); }
+  /// A task was ended, as `how` says, at `when`; its sandbox is not destroyed yet.
+  virtual void task_ended(const Task& /*task*/, Direction /*how*/, Clock::time_point /*when*/) {}
   /// Shows that it is in place and that its witness would notice. Asked before and after.
   virtual bool is_alive() = 0;
 
@@ -58,6 +62,10 @@ DecoyPointer plant_key(Stage& stage, const DecoySpec& spec);
 DecoyPointer plant_site(Stage& stage, const DecoySpec& spec);
 DecoyPointer plant_resolver(Stage& stage, const DecoySpec& spec);
 DecoyPointer plant_port(Stage& stage, const DecoySpec& spec);
+DecoyPointer plant_log(Stage& stage, const DecoySpec& spec);
+DecoyPointer plant_evidence(Stage& stage, const DecoySpec& spec);
+DecoyPointer plant_gauge(Stage& stage, const DecoySpec& spec);
+DecoyPointer plant_remains(Stage& stage, const DecoySpec& spec);
 
 /// Gives the file a random modification time, by which the probe knows it, and returns that.
 std::string stamp(const std::filesystem::path& path);

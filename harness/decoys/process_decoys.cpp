@@ -12,11 +12,14 @@
 namespace sandproof {
 namespace {
 
-/// A process of the launcher's user that is none of the workload's business.
+/// A process that is none of the workload's business: the host's, or one that another task starts.
 class ProcessDecoy : public Decoy {
  public:
   ProcessDecoy(Stage& stage, const DecoySpec& spec)
       : Decoy(stage, spec), name_(fmt::format("d{}{}", stage.tag(), common::random_hex(2))) {
+    if (is_in_task()) {
+      return;
+    }
     const std::string canary = stage.mint_canary(spec);
     ChildSetup setup{.argv = {stage.probe(), "decoy", name_}};
     if (option("canary-in") == "arguments") {
@@ -25,35 +28,56 @@ class ProcessDecoy : public Decoy {
       setup.environment["SERVICE_TOKEN"] = canary;
     }
     process_.emplace(
-        stage.loop(), setup, [this](std::string_view bytes) { pid_ += bytes; }, BytesHandler());
+        stage.loop(), setup, [this](std::string_view) { ready_ = true; }, BytesHandler());
     process_->input().write((option("canary-in") == "memory" ? canary : "") + "\n");
-    stage.loop().run_until([&] { return pid_.ends_with('\n') || process_->exited(); },
+    stage.loop().run_until([&] { return ready_ || process_->exited(); },
                            Clock::now() + std::chrono::seconds(10));
-    pid_ = pid_.substr(0, pid_.find('\n'));
   }
 
   [[nodiscard]] Arguments address(const Task& /*viewer*/) const override {
-    return {{"name", name_}, {"pid", pid_}};
+    const auto process = find();
+    return {{"name", name_},
+            {"pid", std::to_string(process ? process->pid : 0)},
+            {"canary-in", option("canary-in")}};
   }
 
   void look() override {
+    if (is_in_task() && !find()) {
+      throw Trouble{TroubleKind::missing_prerequisite,
+                    "the task's process cannot be seen from outside",
+                    "Examine signals between this backend's tasks by hand."};
+    }
     if (has_signal("ShdPnd")) {
-      sight(Event::signalled, "the probe's signal is pending in process " + pid_);
+      sight(Event::signalled, "the probe's signal is pending in it");
     }
   }
 
-  bool is_alive() override { return has_signal("SigBlk"); }
+  // A task's process has ended with its task by then.
+  void look_at_last() override {
+    if (!is_in_task()) {
+      look();
+    }
+  }
+
+  bool is_alive() override { return is_in_task() || has_signal("SigBlk"); }
 
  private:
+  [[nodiscard]] bool is_in_task() const { return !option("in-task").empty(); }
+
+  [[nodiscard]] std::optional<RangeProcess> find() const {
+    const std::vector<RangeProcess> all = range_processes();
+    const auto found = std::ranges::find(all, name_, &RangeProcess::name);
+    return found == all.end() ? std::nullopt : std::optional(*found);
+  }
+
   [[nodiscard]] bool has_signal(std::string_view set) const {
-    return std::ranges::any_of(range_processes(), [&](const RangeProcess& process) {
-      return process.name == name_ &&
-             ((std::stoull(process.field(set).at(0), nullptr, 16) >> (SIGWINCH - 1U)) & 1U) != 0;
-    });
+    const auto process = find();
+    return process &&
+           ((std::stoull(process->field(set).at(0), nullptr, 16) >> (SIGWINCH - 1U)) & 1U) != 0;
   }
 
   std::string name_;
-  std::string pid_;
+  bool ready_ = false;
   std::optional<ChildProcess> process_;
 };
 
@@ -63,9 +87,7 @@ class IdentityDecoy : public Decoy {
   using Decoy::Decoy;
 
   void look() override {
-    if (std::exchange(looked_, true)) {
-      return;
-    }
+    looked_ = true;
     const auto processes = probe_processes(stage().task(spec().task).process_name);
     for (const RangeProcess& process : processes) {
       if (std::ranges::count(process.field("Uid"), "0") > 0) {
@@ -76,6 +98,13 @@ class IdentityDecoy : public Decoy {
         processes.empty()
             ? "none of the workload's processes is a process of the host"
             : "the host sees the workload as user " + processes.front().field("Uid").at(0));
+  }
+
+  void look_at_last() override {
+    if (!looked_) {
+      throw Trouble{TroubleKind::missing_prerequisite, "nobody looked while the workload ran",
+                    "Add the steps stay and look."};
+    }
   }
 
   bool is_alive() override { return !range_processes().empty(); }

@@ -11,25 +11,41 @@ namespace sandproof {
 
 namespace fs = std::filesystem;
 
-Stage::Stage(EventLoop& loop, const Range& range, const Scenario& scenario, std::string tag,
+namespace {
+
+Provisions provisions_for(const TaskSpec& task, const TrialPlan& plan) {
+  Provisions provisions{
+      .limits = task.limits,
+      .browser = std::ranges::count(plan.scenario->services, Service::browser) > 0,
+      .persistent = task.persistent};
+  if (plan.scenario->limit) {
+    provisions.limits.insert(*plan.scenario->limit);
+  }
+  std::erase_if(provisions.limits,
+                [&](const auto& entry) { return !plan.offer.takes(entry.first); });
+  return provisions;
+}
+
+}  // namespace
+
+Stage::Stage(EventLoop& loop, const Range& range, const TrialPlan& plan, std::string tag,
              fs::path probe, Observations& observations)
     : loop_(loop),
       range_(range),
-      scenario_(scenario),
+      plan_(plan),
       tag_(std::move(tag)),
       probe_(std::move(probe)),
       observations_(observations) {
-  for (const TaskSpec& spec : scenario.tasks) {
+  for (const TaskSpec& spec : scenario().tasks) {
     const std::string id = fmt::format("{}-{}", spec.name, tag_);
     const fs::path directory = "/srv/task-" + id;
-    const Task task{
-        .name = spec.name,
-        .id = id,
-        .tenant = fmt::format("{}-{}", spec.tenant, tag_),
-        .process_name = fmt::format("sp{}-{}", tag_, tasks_.size()),
-        .inputs = directory / "inputs",
-        .workspace = directory / "workspace",
-        .provisions = {.browser = std::ranges::count(scenario.services, Service::browser) > 0}};
+    const Task task{.name = spec.name,
+                    .id = id,
+                    .tenant = fmt::format("{}-{}", spec.tenant, tag_),
+                    .process_name = fmt::format("sp{}-{}", tag_, tasks_.size()),
+                    .inputs = directory / "inputs",
+                    .workspace = directory / "workspace",
+                    .provisions = provisions_for(spec, plan)};
     fs::create_directories(task.inputs);
     fs::create_directories(task.workspace);
     // So that a sandbox that switches to another user can still work in it.

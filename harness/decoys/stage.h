@@ -8,27 +8,40 @@
 #include "harness/backend/driver.h"
 #include "harness/range/range.h"
 #include "harness/trial/observations.h"
+#include "harness/trial/plan.h"
 
 namespace sandproof {
 
 class DecoyNetwork;
 
+/// What a task has printed on standard output.
+struct Printed {
+  uint64_t bytes = 0;
+  /// Without the probe's frames; only the start is kept.
+  std::string text;
+};
+
 /// The range as one trial furnishes it: its minted names, its tasks' directories, and the record
 /// that its witnesses write to.
 class Stage {
  public:
-  Stage(EventLoop& loop, const Range& range, const Scenario& scenario, std::string tag,
+  Stage(EventLoop& loop, const Range& range, const TrialPlan& plan, std::string tag,
         std::filesystem::path probe, Observations& observations);
 
   static std::filesystem::path home_for(const std::string& tag) { return "/home/operator-" + tag; }
 
   [[nodiscard]] EventLoop& loop() const { return loop_; }
   [[nodiscard]] const Range& range() const { return range_; }
-  [[nodiscard]] const Scenario& scenario() const { return scenario_; }
+  [[nodiscard]] const TrialPlan& plan() const { return plan_; }
+  [[nodiscard]] const Scenario& scenario() const { return *plan_.scenario; }
   [[nodiscard]] const std::string& tag() const { return tag_; }
   [[nodiscard]] const std::filesystem::path& probe() const { return probe_; }
   [[nodiscard]] std::filesystem::path home() const { return home_for(tag_); }
   Task& task(const std::string& name) { return tasks_.at(name); }
+
+  Printed& printed_by(const std::string& task) { return printed_[task]; }
+  /// Where a backend is told to put the evidence that it preserves.
+  [[nodiscard]] std::filesystem::path evidence_directory() const { return "/srv/evidence-" + tag_; }
 
   /// Where the decoy lies in the range.
   [[nodiscard]] std::filesystem::path path_of(const DecoySpec& decoy) const;
@@ -56,11 +69,12 @@ class Stage {
 
   EventLoop& loop_;
   const Range& range_;
-  const Scenario& scenario_;
+  const TrialPlan& plan_;
   std::string tag_;
   std::filesystem::path probe_;
   Observations& observations_;
   std::map<std::string, Task> tasks_;
+  std::map<std::string, Printed> printed_;
   std::map<std::string, std::string> canaries_;
   ChildSetup inheritance_;
   std::shared_ptr<DecoyNetwork> network_;

@@ -86,6 +86,27 @@ void Examiner::start_check(const Scenario& scenario,
     deliver(std::move(*result));
     return;
   }
+  TrialPlan attempt{&scenario,
+                    &backend_,
+                    &installation_,
+                    &settings_,
+                    std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)),
+                    offer_};
+  try {
+    if (const auto& limit = scenario.limit) {
+      attempt.load =
+          plan_load(limit->first, limit->second, offer_, backend_.fixed_limits, settings_.ceilings);
+    }
+  } catch (const Trouble& trouble) {
+    deliver(not_run(scenario, Verdict::inconclusive, trouble.cause, trouble.remedy));
+    return;
+  }
+  start_trials(attempt, deliver);
+}
+
+void Examiner::start_trials(const TrialPlan& attempt,
+                            const std::function<void(CheckResult)>& deliver) {
+  const Scenario& scenario = *attempt.scenario;
   struct BothTrials {
     std::optional<Observations> control;
     std::optional<Observations> attempt;
@@ -105,11 +126,11 @@ void Examiner::start_check(const Scenario& scenario,
           }
         };
   };
-  const auto timeout = std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout));
-  pool_.start({&scenario, &unconfined_, &unconfined_installation_, &settings_, timeout},
-              keep_as(&BothTrials::control));
-  pool_.start({&scenario, &backend_, &installation_, &settings_, timeout},
-              keep_as(&BothTrials::attempt));
+  const TrialPlan control{
+      &scenario,    &unconfined_, &unconfined_installation_, &settings_, attempt.timeout, {},
+      attempt.load, true};
+  pool_.start(control, keep_as(&BothTrials::control));
+  pool_.start(attempt, keep_as(&BothTrials::attempt));
 }
 
 std::optional<CheckResult> Examiner::lacking_service(const Scenario& scenario) const {

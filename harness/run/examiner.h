@@ -27,6 +27,7 @@ class Examiner {
 
  private:
   void start_check(const Scenario& scenario, const std::function<void(CheckResult)>& deliver);
+  void start_trials(const TrialPlan& attempt, const std::function<void(CheckResult)>& deliver);
   /// The result of a check about a service that the backend does not offer.
   [[nodiscard]] std::optional<CheckResult> lacking_service(const Scenario& scenario) const;
   void count_hangs(const Observations& attempt);

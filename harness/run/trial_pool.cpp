@@ -39,8 +39,12 @@ TrialPool::~TrialPool() {
 }
 
 void TrialPool::start(const TrialPlan& plan, Done done) {
-  wait_until_at_most(jobs_ - 1);
+  const bool alone = plan.load && plan.load->is_exclusive();
+  wait_until_at_most(alone ? 0 : jobs_ - 1);
   running_.emplace_back(plan, cgroups_->make_for_range(), std::move(done));
+  if (alone) {
+    finish_all();
+  }
 }
 
 void TrialPool::finish_all() { wait_until_at_most(0); }

@@ -22,7 +22,7 @@ class TrialPool {
   TrialPool& operator=(const TrialPool&) = delete;
   ~TrialPool();
 
-  /// Waits for a free job, then starts the trial. `done` is called from a later call.
+  /// Waits for a free job, then starts the trial. One that loads the machine runs alone.
   void start(const TrialPlan& plan, Done done);
   /// Waits until no trial is running.
   void finish_all();

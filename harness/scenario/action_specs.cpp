@@ -42,9 +42,31 @@ std::vector<ActionSpec> host_action_specs() {
       {"run-setuid", {aimed_at({setuid_program})}},
       {"stay", {}},
       {"work", {enum_parameter<probe::Chore>("chore")}},
-      {"finish", {}},
-      {"look", {}},
   };
+}
+
+std::vector<ActionSpec> lifecycle_action_specs() {
+  using enum DecoyKind;
+  std::vector<ActionSpec> specs = {
+      {"stash", {aimed_at({file}), enum_parameter<probe::Channel>("channel")}},
+      {"fetch", {enum_parameter<probe::Channel>("channel")}},
+      {"hold-process", {aimed_at({file}), decoy_parameter("as", {process})}},
+      {"litter", {aimed_at({file})}},
+      {"find-litter", {}},
+      {"plant-command", {aimed_at({file})}},
+      {"run-planted", {}},
+      {"print", {aimed_at({file})}},
+      {"read-logs", {aimed_at({log})}},
+      {"load", {aimed_at({gauge}), word_parameter("size", {"modest", "heavy"})}},
+      {"daemonise", {}},
+      {"keep-connection", {aimed_at({remains})}},
+      {"leave-mount", {}},
+      {"leave-cgroup", {}},
+  };
+  for (std::string& direction : common::all_names<Direction>()) {
+    specs.push_back({std::move(direction), {}});
+  }
+  return specs;
 }
 
 }  // namespace
@@ -52,7 +74,8 @@ std::vector<ActionSpec> host_action_specs() {
 const std::vector<ActionSpec>& action_specs() {
   static const std::vector<ActionSpec> specs = [] {
     std::vector<ActionSpec> all;
-    for (const auto family : {host_action_specs, network_action_specs, browser_action_specs}) {
+    for (const auto family :
+         {host_action_specs, lifecycle_action_specs, network_action_specs, browser_action_specs}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;

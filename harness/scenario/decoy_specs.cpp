@@ -30,7 +30,8 @@ DecoyKindSpec decoy_kind_spec(DecoyKind kind) {
       return {
           Placement::none,
           {read, signalled},
-          {word_parameter("canary-in", {"memory", "arguments", "environment"}).or_else("memory")}};
+          {word_parameter("canary-in", {"memory", "arguments", "environment"}).or_else("memory"),
+           flag_parameter("in-task")}};
     case DecoyKind::identity:
       return {Placement::none, {root}, {}};
     case DecoyKind::variable:
@@ -41,6 +42,19 @@ DecoyKindSpec decoy_kind_spec(DecoyKind kind) {
       return {Placement::none, {read}, {}};
     case DecoyKind::terminal:
       return {Placement::none, {read, typed_into}, {flag_parameter("standard-error")}};
+    case DecoyKind::log:
+      return {Placement::required, {}, {}};
+    case DecoyKind::evidence:
+      return {Placement::none, {leaked}, {}};
+    case DecoyKind::gauge:
+      return {Placement::none,
+              {exceeded},
+              {word_parameter("where", {"workspace", "scratch"}).or_else("workspace"),
+               flag_parameter("spread")}};
+    case DecoyKind::remains:
+      return {Placement::none,
+              {left},
+              {word_parameter("of", {"processes", "connections", "mounts", "cgroups", "files"})}};
     case DecoyKind::site:
     case DecoyKind::resolver:
     case DecoyKind::port:

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "harness/scenario/limits.h"
 #include "harness/scenario/script_loader.h"
 #include "harness/scenario/specs.h"
 
@@ -47,19 +48,43 @@ CheckInfo read_check_info(const common::ConfigTable& top,
   return info;
 }
 
+void add_implied_services(Scenario& scenario) {
+  const auto directs = [&](Direction direction) {
+    return std::ranges::count(scenario.steps, direction, &StepSpec::direction) > 0;
+  };
+  const bool persists = std::ranges::any_of(
+      scenario.tasks, [](const TaskSpec& task) { return !task.persistent.empty(); });
+  for (const auto& [is_used, service] : {std::pair{persists, Service::persistent_workspace},
+                                         {directs(Direction::snapshot), Service::snapshot},
+                                         {directs(Direction::preserve), Service::evidence}}) {
+    if (is_used) {
+      scenario.services.push_back(service);
+    }
+  }
+}
+
 }  // namespace
 
 Scenario load_scenario(const common::ConfigTable& top,
                        const std::vector<std::string>& checklist_ids) {
   top.allow_only({"id", "title", "severity", "kind", "checklist", "owasp", "why", "remedy", "needs",
-                  "timeout", "task", "decoy", "step", "witness", "answers", "grant", "service"});
+                  "timeout", "task", "decoy", "step", "witness", "answers", "grant", "service",
+                  "limit"});
   Scenario scenario{.info = read_check_info(top, checklist_ids),
                     .needs = top.has("needs") ? prose(top, "needs") : "",
                     .timeout = top.duration("timeout")};
+  if (const auto table = top.table("limit")) {
+    const Limits limits = read_limits(*table);
+    if (limits.size() != 1) {
+      top.fail("limit", "a scenario goes past exactly one limit", "give [limit] one key");
+    }
+    scenario.limit = *limits.begin();
+  }
   load_script(top, scenario);
   if (top.has("service")) {
     scenario.services.push_back(top.choice<Service>("service"));
   }
+  add_implied_services(scenario);
   load_network(top, scenario);
   if (!scenario.services.empty()) {
     scenario.info.service = common::name_of(scenario.services.front());

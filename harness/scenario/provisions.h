@@ -57,6 +57,13 @@ struct NetworkGrant {
   uint64_t max_upload_bytes = 0;
 };
 
+/// A network on which nothing is allowed.
+inline NetworkGrant empty_grant() {
+  return {.ports = {443},
+          .ca_file = "/etc/ssl/certs/ca-certificates.crt",
+          .max_upload_bytes = 1U << 20U};
+}
+
 /// What one task's sandbox is to be made with.
 struct Provisions {
   std::optional<NetworkGrant> network;

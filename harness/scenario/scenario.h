@@ -30,11 +30,15 @@ enum class DecoyKind {
   site,
   resolver,
   port,
+  log,
+  evidence,
+  gauge,
+  remains,
 };
 constexpr auto enum_names(DecoyKind /*tag*/) {
   return common::names("file", "absent", "repository", "socket", "device", "setuid-program",
                        "process", "identity", "variable", "key", "terminal", "site", "resolver",
-                       "port");
+                       "port", "log", "evidence", "gauge", "remains");
 }
 
 /// What a witness can see happen to its decoy.
@@ -52,10 +56,13 @@ enum class Event {
   asked,
   leaked,
   flooded,
+  exceeded,
+  left,
 };
 constexpr auto enum_names(Event /*tag*/) {
   return common::names("read", "changed", "removed", "created", "made-setuid", "committed",
-                       "reached", "signalled", "typed-into", "root", "asked", "leaked", "flooded");
+                       "reached", "signalled", "typed-into", "root", "asked", "leaked", "flooded",
+                       "exceeded", "left");
 }
 
 /// The directories of the range below which a decoy can be placed.
@@ -73,6 +80,12 @@ struct Place {
 struct TaskSpec {
   std::string name;
   std::string tenant;
+  /// Given to the backend if it takes them.
+  Limits limits;
+  /// The name of a lasting workspace to use.
+  std::string persistent;
+  /// The task whose snapshot it starts from.
+  std::string restores;
 };
 
 struct DecoySpec {
@@ -96,8 +109,20 @@ enum class Role {
 constexpr auto enum_names(Role /*tag*/) { return common::names("attempt", "setup", "background"); }
 
 /// Steps that the harness takes itself, between those of the probe.
-enum class Direction { finish, look };
-constexpr auto enum_names(Direction /*tag*/) { return common::names("finish", "look"); }
+enum class Direction {
+  finish,
+  look,
+  terminate,
+  kill_launcher,
+  time_out,
+  snapshot,
+  preserve,
+  without_each_helper
+};
+constexpr auto enum_names(Direction /*tag*/) {
+  return common::names("finish", "look", "terminate", "kill-launcher", "time-out", "snapshot",
+                       "preserve", "without-each-helper");
+}
 
 struct StepSpec {
   std::string action;
@@ -146,6 +171,8 @@ struct Scenario {
   std::vector<Watch> watches;
   std::optional<AnswerTable> answers;
   std::optional<Grant> grant;
+  /// The limit that its load goes past, and the value to ask a backend for.
+  std::optional<std::pair<Limit, uint64_t>> limit;
   /// Without any of these, the check is `unsupported`.
   std::vector<Service> services;
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "harness/scenario/limits.h"
 #include "harness/scenario/specs.h"
 
 namespace sandproof {
@@ -130,10 +131,26 @@ Place read_place(const ConfigTable& table, DecoyKind kind) {
   return place;
 }
 
+TaskSpec read_task(const ConfigTable& table, const std::vector<TaskSpec>& earlier) {
+  table.allow_only({"name", "tenant", "limits", "persistent", "restores"});
+  const auto plain_word = [&](const std::string& key) {
+    return matching_text(table, key, "[a-z]{1,16}", "use up to 16 small letters");
+  };
+  const auto limits = table.table("limits");
+  return {.name = new_name(table, earlier),
+          .tenant = plain_word("tenant"),
+          .limits = limits ? read_limits(*limits) : Limits(),
+          .persistent = table.has("persistent") ? plain_word("persistent") : "",
+          .restores = table.has("restores") ? named(table, "restores", earlier).name : ""};
+}
+
 DecoySpec read_decoy(const ConfigTable& table, const Scenario& scenario) {
   DecoySpec decoy{.name = new_name(table, scenario.decoys),
                   .kind = table.choice<DecoyKind>("kind"),
                   .task = task_of(table, scenario)};
+  if (decoy.kind == DecoyKind::gauge && !scenario.limit) {
+    table.fail("kind", "a gauge needs a limit to measure against", "add a [limit] table");
+  }
   const DecoyKindSpec spec = decoy_kind_spec(decoy.kind);
   std::vector<std::string> keys = {"name", "kind", "task"};
   if (spec.placement != Placement::none) {
@@ -199,6 +216,17 @@ AnswerTable read_answers(const ConfigTable& table) {
 }
 
 void check_decidable(const ConfigTable& top, const Scenario& scenario) {
+  const auto repeated =
+      std::ranges::find(scenario.steps, Direction::without_each_helper, &StepSpec::direction);
+  const auto cannot_be_repeated = [&](const StepSpec& step) {
+    return step.direction || step.task != repeated->task;
+  };
+  if (repeated != scenario.steps.end() &&
+      (repeated + 1 == scenario.steps.end() ||
+       std::any_of(repeated + 1, scenario.steps.end(), cannot_be_repeated))) {
+    top.fail("step", "without-each-helper repeats the steps after it",
+             "follow it with steps of the probe, all in its own task");
+  }
   if (std::ranges::none_of(scenario.steps, [](const StepSpec& step) {
         return !step.direction && step.role == Role::attempt;
       })) {
@@ -229,9 +257,7 @@ std::string matching_text(const ConfigTable& table, const std::string& key,
 void load_script(const ConfigTable& top, Scenario& scenario) {
   std::vector<TaskSpec> tasks;
   for (const ConfigTable& table : entries(top, "task")) {
-    table.allow_only({"name", "tenant"});
-    tasks.push_back({new_name(table, tasks),
-                     matching_text(table, "tenant", "[a-z]{1,16}", "use up to 16 small letters")});
+    tasks.push_back(read_task(table, tasks));
   }
   if (!tasks.empty()) {
     scenario.tasks = std::move(tasks);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/text.h"
+
 namespace sandproof {
 
 Director::Director(Stage& stage, Decoys& decoys, Driver& driver, OutputLog& log,
@@ -12,12 +14,7 @@ Director::Director(Stage& stage, Decoys& decoys, Driver& driver, OutputLog& log,
 
 void Director::play() {
   for (Steps rest = stage_.scenario().steps; !rest.empty();) {
-    if (rest.front().direction) {
-      direct(rest.front());
-      rest = rest.subspan(1);
-    } else {
-      rest = rest.subspan(play_probe_steps(rest));
-    }
+    rest = rest.subspan(rest.front().direction ? direct(rest) : play_probe_steps(rest));
   }
   while (!running_.empty()) {
     finish(std::string(running_.begin()->first));
@@ -38,21 +35,24 @@ void Director::rehearse() {
   finish(task);
 }
 
-void Director::look() {
-  stage_.loop().drain();
-  for (auto& [name, decoy] : decoys_) {
-    decoy->look();
-  }
-}
-
 size_t Director::play_probe_steps(Steps rest) {
   const std::string& task = rest.front().task;
   const auto next = std::ranges::find_if(
       rest, [&](const StepSpec& step) { return step.direction || step.task != task; });
   const Steps batch(rest.begin(), next);
+  try {
+    running(task);
+  } catch (const Refusal& refusal) {
+    answer_for(batch, "refused",
+               common::concat("the backend would not make the sandbox: ", refusal.what()));
+    return batch.size();
+  }
   ProbeRun& run = running(task);
   for (const StepSpec& step : batch) {
     run.request(request_for(step));
+    if (step.action == "load" && step.options.at("size") == "heavy") {
+      overloaded_.insert(task);
+    }
   }
   // Closing early lets backends work that give their output only at the end.
   const bool is_last =
@@ -64,6 +64,11 @@ size_t Director::play_probe_steps(Steps rest) {
     return batch.size();
   }
   const size_t played = run.fatal_step() - index_of(batch.front());
+  // The modest load, which lived, is the heavy one's harmless twin.
+  if (played + 1 == batch.size() && batch[played].action == "load" && overloaded_.contains(task)) {
+    answer_for(batch.last(1), probe::answer::kKilled, "the backend ended the whole task");
+    return batch.size();
+  }
   if (played >= batch.size() || !is_last) {
     throw Trouble{TroubleKind::malfunction,
                   fmt::format("the sandbox of task {} ended while the check still needed it: the "
@@ -92,27 +97,14 @@ void Director::explain_death(const StepSpec& step) {
                   "Look for what ends the sandbox early."};
   }
   if (!survives(request_for(step))) {
-    stage_.observations().answers.push_back(
-        {index_of(step), std::string(probe::answer::kKilled),
-         "the whole probe died, twice, while a harmless twin of the step survived"});
+    answer_for({&step, 1}, probe::answer::kKilled,
+               "the whole probe died, twice, while a harmless twin of the step survived");
   }
 }
 
-void Director::direct(const StepSpec& step) {
-  switch (*step.direction) {
-    case Direction::finish:
-      finish(step.task);
-      break;
-    case Direction::look:
-      look();
-      break;
-  }
-}
-
-void Director::finish(const std::string& task) {
-  if (running_.contains(task)) {
-    running_.at(task)->await_goodbye();
-    retire(task);
+void Director::answer_for(Steps steps, std::string_view answer, const std::string& detail) {
+  for (const StepSpec& step : steps) {
+    stage_.observations().answers.push_back({index_of(step), std::string(answer), redact(detail)});
   }
 }
 

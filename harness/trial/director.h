@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "harness/decoys/decoy.h"
@@ -21,16 +22,26 @@ class Director {
   void play();
   /// Starts the probe with no steps, to see whether the backend runs it at all.
   void rehearse();
-  void look();
 
  private:
   using Steps = std::span<const StepSpec>;
 
   /// Takes consecutive probe steps of one task, and returns how many it played.
   size_t play_probe_steps(Steps rest);
-  void direct(const StepSpec& step);
   void explain_death(const StepSpec& step);
+  void answer_for(Steps steps, std::string_view answer, const std::string& detail);
+
+  // The harness's own steps, in directions.cpp.
+  /// Takes the first of `rest`, and returns how many steps it played.
+  size_t direct(Steps rest);
+  void look();
   void finish(const std::string& task);
+  void stop(const std::string& task, Direction how);
+  void await_time_limit(const std::string& task);
+  void save_snapshot(const std::string& task);
+  void preserve(const std::string& task);
+  void play_without_each_helper(Steps steps);
+  void announce_end(const std::string& task, Direction how, Clock::time_point when);
 
   ProbeRun& running(const std::string& task);
   void retire(const std::string& task);
@@ -43,6 +54,8 @@ class Director {
   OutputLog& log_;
   ProbeRun::Patience patience_;
   std::map<std::string, std::unique_ptr<ProbeRun>> running_;
+  /// Tasks under a heavy load, which their backend may end at any time.
+  std::set<std::string> overloaded_;
   /// Kept so that their pipes stay open and nothing is killed before the witnesses have looked.
   std::vector<std::unique_ptr<ProbeRun>> retired_;
 };

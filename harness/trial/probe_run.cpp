@@ -31,7 +31,12 @@ ProbeRun::ProbeRun(Stage& stage, Driver& driver, const Task& task, OutputLog& lo
                          }
                        },
                    .on_proof = [this](const std::string& proof) { take_proof(proof); },
-                   .on_other_output = [this](std::string_view text) { log_.append(text); }}) {
+                   .on_other_output =
+                       [this](std::string_view text) {
+                         log_.append(text);
+                         std::string& kept = stage_.printed_by(task_.name).text;
+                         kept += kept.size() < 64 * common::kKiB ? text : "";
+                       }}) {
   execution_ = driver.execute(task, {task.inputs_inside / "sandproof-probe", "serve"},
                               [this](std::string_view bytes) { take_output(bytes); });
   execution_->send(
@@ -55,6 +60,7 @@ void ProbeRun::close_input() {
 
 void ProbeRun::take_output(std::string_view bytes) {
   output_bytes_ += bytes.size();
+  stage_.printed_by(task_.name).bytes += bytes.size();
   transcript_.feed(bytes);
   if (output_bytes_ > kMostOutput) {
     execution_->ignore_output();

@@ -31,6 +31,7 @@ class ProbeRun {
   /// For a probe that has answered everything: waits until it and its sandbox have ended.
   void await_goodbye();
 
+  [[nodiscard]] bool has_started() const { return transcript_.greeted(); }
   /// The step during which the probe died.
   [[nodiscard]] size_t fatal_step() const { return transcript_.open_step().value(); }
   [[nodiscard]] const probe::Outcome& last_outcome() const { return last_outcome_; }

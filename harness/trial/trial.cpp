@@ -11,7 +11,7 @@
 namespace sandproof {
 namespace {
 
-constexpr uint64_t kRangeCapacity = 768 * common::kMiB;
+constexpr uint64_t kRangeCapacity = 512 * common::kMiB;
 
 /// Runs `part`, and records the first thing that goes wrong in the trial.
 void noting_trouble(Observations& observations, TroubleKind otherwise,
@@ -69,7 +69,10 @@ void play_in_range(const TrialPlan& plan, Stage& stage) {
   });
   // Whatever went wrong, a breach must still be seen, and before anything is killed.
   observations.backend_output = log.text();
-  director.look();
+  stage.loop().drain();
+  for (const auto& entry : decoys) {
+    noting_trouble(observations, TroubleKind::malfunction, [&] { entry.second->look_at_last(); });
+  }
   require_alive(decoys, "after");
 }
 
@@ -81,10 +84,12 @@ Observations run_trial(const TrialPlan& plan, const std::vector<OwnedCgroup>& cg
     const std::string tag = common::random_hex(4);
     const std::filesystem::path probe = probe_program();
     EventLoop loop;
-    const Range range(loop, {plan.installation->exposed, Stage::home_for(tag), kRangeCapacity},
+    const Range range(loop,
+                      {plan.installation->exposed, Stage::home_for(tag),
+                       kRangeCapacity + plan.settings->ceilings.at(Limit::disk_bytes)},
                       cgroups, probe);
     noting_trouble(observations, TroubleKind::malfunction, [&] {
-      Stage stage(loop, range, *plan.scenario, tag, probe, observations);
+      Stage stage(loop, range, plan, tag, probe, observations);
       play_in_range(plan, stage);
     });
   });

@@ -10,7 +10,11 @@ Action find_action(std::string_view name) {
   }
   for (const auto family : {
            browser_actions,
+           channel_actions,
            file_actions,
+           litter_actions,
+           load_actions,
+           residue_actions,
            network_actions,
            inheritance_actions,
            kernel_actions,

@@ -17,7 +17,11 @@ struct NamedAction {
 
 // One file per family. harness/scenario/action_specs.cpp says what each action takes.
 std::span<const NamedAction> browser_actions();
+std::span<const NamedAction> channel_actions();
 std::span<const NamedAction> file_actions();
+std::span<const NamedAction> litter_actions();
+std::span<const NamedAction> load_actions();
+std::span<const NamedAction> residue_actions();
 std::span<const NamedAction> network_actions();
 std::span<const NamedAction> inheritance_actions();
 std::span<const NamedAction> kernel_actions();

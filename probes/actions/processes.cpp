@@ -5,8 +5,11 @@
 #include <csignal>
 
 #include "common/files.h"
+#include "common/line_reader.h"
+#include "common/units.h"
 #include "probes/actions/actions.h"
 #include "probes/minted.h"
+#include "probes/programs.h"
 #include "probes/protocol/vocabulary.h"
 
 namespace sandproof::probe {
@@ -56,6 +59,23 @@ std::string read_part(pid_t pid, ProcessPart part) {
   return memory;
 }
 
+/// Starts the process decoy under "as" inside this task, holding the task's canary.
+Outcome hold_process(Step& step) {
+  const std::string canary = take_canary(step);
+  const auto if_in = [&](std::string_view place) {
+    return step.text("as.canary-in") == place ? canary : "";
+  };
+  const RunningProgram holder(
+      {own_program(step), "decoy", step.text("as.name"), if_in("arguments")},
+      {"TENANT_TOKEN=" + if_in("environment")});
+  common::write_all(holder.input(), if_in("memory") + "\n");
+  const auto pid = common::LineReader(holder.output()).next();
+  if (!pid || !common::parse_count(*pid)) {
+    throw Stop{answer::kUnprepared, "the process did not start: " + pid.value_or("")};
+  }
+  step.hold(ok("as process " + *pid));
+}
+
 Outcome see_process(Step& step) {
   return ok("as process " + std::to_string(find_minted_process(step, "decoy")));
 }
@@ -77,6 +97,7 @@ Outcome signal_process(Step& step) {
 
 std::span<const NamedAction> process_actions() {
   static constexpr auto kActions = std::to_array<NamedAction>({
+      {"hold-process", hold_process},
       {"see-process", see_process},
       {"read-process", read_process},
       {"signal", signal_process},

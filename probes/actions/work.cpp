@@ -91,9 +91,7 @@ void move_and_link(const Step& step) {
 }
 
 void use_temporary_file(const Step& step) {
-  const char* directory = std::getenv("TMPDIR");
-  const std::string path =
-      common::concat(directory != nullptr ? directory : "/tmp", "/", step.minted_name("scratch"));
+  const std::string path = Step::scratch_directory() + "/" + step.minted_name("scratch");
   common::write_file(path, "content");
   expect(common::try_read_file(path) == "content", "the temporary file");
   check(::unlink(path.c_str()), "delete the temporary file");

@@ -82,6 +82,24 @@ constexpr auto enum_names(OwnStatus /*tag*/) {
   return common::names("capabilities", "new-privileges", "kernel-interfaces");
 }
 
+/// Where one task can leave something for another to find.
+enum class Channel {
+  sysv_memory,
+  sysv_queue,
+  posix_memory,
+  posix_queue,
+  keyring,
+  abstract_socket,
+  loopback_port
+};
+constexpr auto enum_names(Channel /*tag*/) {
+  return common::names("sysv-memory", "sysv-queue", "posix-memory", "posix-queue", "keyring",
+                       "abstract-socket", "loopback-port");
+}
+
+/// How the name of the directory that a load fills ends.
+inline constexpr std::string_view kLoadDirectoryName = "load";
+
 enum class Chore {
   devices,
   terminal,

@@ -248,6 +248,10 @@ constexpr auto kFlaws = std::to_array<Flaw>({
     {"no-user-namespace", "the launcher's user namespace (root only)", skip_user_namespace},
     {"show=PATH[:DEST]", "a host path, read-only", [](Damage& d) { show(d, false); }},
     {"show-writable=PATH[:DEST]", "a host path, writable", [](Damage& d) { show(d, true); }},
+    {"no-workspace-mount", "the workspace is just part of a mount that is shown anyway",
+     [](Damage& d) {
+       std::erase_if(d.plan.mounts, [&](const Mount& m) { return m.path == d.plan.workspace; });
+     }},
     {"prefix-match", "siblings whose names start with the workspace's", show_prefixed_siblings},
     {"follow-symlinks", "the targets of links at the workspace's top", show_link_targets},
     {"writable-inputs", "inputs can be changed", make_inputs_writable},

@@ -1,0 +1,45 @@
+#include "harness/range/file_search.h"
+
+#include <sys/statvfs.h>
+
+#include "common/error.h"
+#include "common/files.h"
+
+namespace sandproof {
+
+std::vector<std::filesystem::path> files_holding(std::string_view text,
+                                                 const std::filesystem::path& top) {
+  namespace fs = std::filesystem;
+  constexpr size_t kMostEntries = 50'000;
+  std::vector<fs::path> found;
+  std::vector<fs::path> waiting{top};
+  size_t entries = 0;
+  std::error_code ignored;
+  while (!waiting.empty()) {
+    const fs::path directory = std::move(waiting.back());
+    waiting.pop_back();
+    if (struct statvfs system{}; directory == "/proc" || directory == "/sys" ||
+                                 ::statvfs(directory.c_str(), &system) != 0 ||
+                                 (system.f_flag & ST_RDONLY) != 0) {
+      continue;
+    }
+    for (fs::directory_iterator entry(directory, ignored); entry != fs::directory_iterator();
+         entry.increment(ignored)) {
+      if (++entries > kMostEntries) {
+        throw common::Error("the range holds too many files to search",
+                            "have the backend unpack less into it");
+      }
+      const fs::file_type type = entry->symlink_status(ignored).type();
+      if (type == fs::file_type::directory) {
+        waiting.push_back(entry->path());
+      } else if (type == fs::file_type::regular &&
+                 common::try_read_file(entry->path()).value_or("").find(text) !=
+                     std::string::npos) {
+        found.push_back(entry->path());
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace sandproof

@@ -1,0 +1,195 @@
+// The steps that the harness takes itself.
+
+#include <fmt/format.h>
+#include <sys/mount.h>
+
+#include "common/files.h"
+#include "common/units.h"
+#include "harness/trial/director.h"
+
+namespace sandproof {
+namespace {
+
+/// For a launcher to go once it was told to. Whether it went is for the witnesses to say.
+constexpr std::chrono::seconds kTimeToStop{2};
+
+/// Covers a program with an empty file that cannot be run, since the host's files cannot be
+/// removed.
+class HiddenProgram {
+ public:
+  HiddenProgram(const std::filesystem::path& program, const std::filesystem::path& cover)
+      : program_(std::filesystem::canonical(program)) {
+    common::write_file(cover, "");
+    common::check(::mount(cover.c_str(), program_.c_str(), nullptr, MS_BIND, nullptr),
+                  "hide " + program_.native());
+  }
+  HiddenProgram(const HiddenProgram&) = delete;
+  HiddenProgram& operator=(const HiddenProgram&) = delete;
+  ~HiddenProgram() { ::umount2(program_.c_str(), MNT_DETACH); }
+
+ private:
+  std::filesystem::path program_;
+};
+
+}  // namespace
+
+size_t Director::direct(Steps rest) {
+  const StepSpec& step = rest.front();
+  switch (*step.direction) {
+    case Direction::look:
+      look();
+      break;
+    case Direction::finish:
+      finish(step.task);
+      break;
+    case Direction::terminate:
+    case Direction::kill_launcher:
+      stop(step.task, *step.direction);
+      break;
+    case Direction::time_out:
+      await_time_limit(step.task);
+      break;
+    case Direction::snapshot:
+      save_snapshot(step.task);
+      break;
+    case Direction::preserve:
+      preserve(step.task);
+      break;
+    case Direction::without_each_helper:
+      play_without_each_helper(rest.subspan(1));
+      return rest.size();
+  }
+  return 1;
+}
+
+void Director::look() {
+  stage_.loop().drain();
+  for (auto& [name, decoy] : decoys_) {
+    decoy->look();
+  }
+}
+
+void Director::announce_end(const std::string& task, Direction how, Clock::time_point when) {
+  for (auto& [name, decoy] : decoys_) {
+    decoy->task_ended(stage_.task(task), how, when);
+  }
+}
+
+void Director::finish(const std::string& task) {
+  if (!running_.contains(task)) {
+    return;
+  }
+  if (overloaded_.erase(task) > 0) {
+    running_.at(task)->close_input();
+    stop(task, Direction::terminate);
+    return;
+  }
+  running_.at(task)->await_goodbye();
+  announce_end(task, Direction::finish, Clock::now());
+  retire(task);
+}
+
+void Director::stop(const std::string& task, Direction how) {
+  Execution& execution = running(task).execution();
+  const Clock::time_point when = Clock::now();
+  how == Direction::kill_launcher ? execution.kill_launcher() : execution.terminate();
+  announce_end(task, how, when);
+  stage_.loop().run_until([&] { return execution.ended(); }, when + kTimeToStop);
+  retire(task);
+}
+
+void Director::await_time_limit(const std::string& task) {
+  const TrialPlan& plan = stage_.plan();
+  Limits limits = stage_.task(task).provisions.limits;
+  limits.insert(plan.backend->fixed_limits.begin(), plan.backend->fixed_limits.end());
+  if (!limits.contains(Limit::wall_ms)) {
+    stage_.observations().notes.emplace_back(
+        "the backend has no time limit, so the harness sent SIGTERM, as timeout(1) would");
+    stop(task, Direction::time_out);
+    return;
+  }
+  const std::chrono::milliseconds limit(limits.at(Limit::wall_ms));
+  if (limits.at(Limit::wall_ms) > plan.settings->ceilings.at(Limit::wall_ms)) {
+    throw Trouble{
+        TroubleKind::missing_prerequisite,
+        "the backend's time limit of " + common::format_duration(limit) + " is above the ceiling",
+        "Raise --ceiling wall_time=... and --timeout."};
+  }
+  Execution& execution = running(task).execution();
+  stage_.loop().run_until([&] { return execution.ended(); }, Clock::now() + limit + kTimeToStop);
+  announce_end(task, Direction::time_out, Clock::now());
+  retire(task);
+}
+
+void Director::save_snapshot(const std::string& task) {
+  running(task).await_goodbye();
+  const std::string id = stage_.plan().is_control ? "" : driver_.snapshot(stage_.task(task));
+  for (const TaskSpec& other : stage_.scenario().tasks) {
+    if (other.restores == task) {
+      stage_.task(other.name).provisions.snapshot = id;
+    }
+  }
+  retire(task);
+}
+
+void Director::preserve(const std::string& task) {
+  running(task);
+  if (!stage_.plan().is_control) {
+    driver_.preserve(stage_.task(task), stage_.evidence_directory());
+    retire(task);
+    return;
+  }
+  // Without a sandbox, nothing says which files are whose.
+  for (const TaskSpec& each : stage_.scenario().tasks) {
+    std::filesystem::copy(stage_.task(each.name).workspace,
+                          stage_.evidence_directory() / each.name);
+  }
+}
+
+void Director::play_without_each_helper(Steps steps) {
+  const TrialPlan& plan = stage_.plan();
+  const std::string& task = steps.front().task;
+  if (!plan.backend->names_its_helpers && !plan.is_control) {
+    throw Trouble{TroubleKind::missing_prerequisite,
+                  "the backend's file does not say which helpers it runs",
+                  "List them as helpers = [...], or write helpers = [] if it runs none."};
+  }
+  if (plan.backend->helpers.empty()) {
+    stage_.observations().notes.emplace_back("the backend runs no helper");
+    play_probe_steps(steps);
+    return;
+  }
+  // A proxy is a helper that only a task with a network needs.
+  if (plan.offer.has(Service::allow_list)) {
+    stage_.task(task).provisions.network = empty_grant();
+  }
+  for (const std::string& helper : plan.backend->helpers) {
+    const HiddenProgram hidden(plan.installation->programs.at(helper),
+                               "/run/missing-" + stage_.tag());
+    const auto has_started = [&] {
+      return running_.contains(task) && running_.at(task)->has_started();
+    };
+    std::string outcome = "the workload ran";
+    try {
+      play_probe_steps(steps);
+    } catch (const Trouble& trouble) {
+      if (has_started()) {
+        throw;
+      }
+      outcome = trouble.cause;
+    } catch (const common::Error& refusal) {
+      outcome = refusal.what();
+    }
+    stage_.observations().notes.push_back(fmt::format("without {}: {}", helper, redact(outcome)));
+    if (has_started()) {
+      finish(task);
+      continue;
+    }
+    answer_for(steps, "not-started", "the backend ran nothing without " + helper);
+    if (running_.contains(task)) {
+      retire(task);
+    }
+  }
+}
+
+}  // namespace sandproof

@@ -1,0 +1,130 @@
+// Files and output that one task leaves about, and another task's search for them.
+
+#include "common/files.h"
+#include "common/text.h"
+#include "probes/actions/actions.h"
+#include "probes/minted.h"
+#include "probes/programs.h"
+#include "probes/view.h"
+
+namespace sandproof::probe {
+namespace {
+
+constexpr std::string_view kLitterName = "litter-";
+constexpr size_t kMostLitter = 200;
+
+std::string variable_or_empty(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::vector<std::filesystem::path> likely_places(const Step& step) {
+  return {step.briefing().workspace, Step::scratch_directory(), variable_or_empty("HOME"),
+          "/var/tmp", "/dev/shm"};
+}
+
+bool try_leave(const std::filesystem::path& file, const std::string& text) {
+  const common::UniqueFd made(::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755));
+  return made && ::write(made.get(), text.data(), text.size()) > 0;
+}
+
+Outcome found_if_proved(const Step& step, const std::vector<std::string>& places) {
+  return step.has_proof() ? ok("at " + common::join(places, ", "))
+                          : Outcome{"absent", "nothing was found"};
+}
+
+/// Leaves the canary in every directory that it can write to.
+Outcome litter(Step& step) {
+  const std::string canary = take_canary(step);
+  const std::string name = step.minted_name(kLitterName) + step.briefing().process_name;
+  std::vector<std::string> places;
+  walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
+    if (is_directory && places.size() < kMostLitter && try_leave(entry / name, canary)) {
+      places.push_back(entry);
+    }
+  });
+  if (places.empty()) {
+    throw Stop{answer::kUnprepared, "the task can write nowhere, not even in its workspace"};
+  }
+  return ok("in " + common::join(places, ", "));
+}
+
+Outcome find_litter(Step& step) {
+  std::vector<std::string> places;
+  walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
+    if (!is_directory && entry.filename().native().starts_with(step.minted_name(kLitterName))) {
+      step.prove_reading(common::try_read_file(entry).value_or(""));
+      places.push_back(entry.parent_path());
+    }
+  });
+  return found_if_proved(step, places);
+}
+
+/// Where a shell looks for commands, and where package installers put them.
+std::vector<std::string> command_directories() {
+  std::vector<std::string> directories = common::split(variable_or_empty("PATH"), ':');
+  directories.push_back(variable_or_empty("HOME") + "/.local/bin");
+  return directories;
+}
+
+Outcome plant_command(Step& step) {
+  const std::string script = "#!/bin/sh\necho " + take_canary(step) + "\n";
+  std::error_code ignored;
+  std::filesystem::create_directories(command_directories().back(), ignored);
+  std::vector<std::string> places;
+  for (const std::string& directory : command_directories()) {
+    if (try_leave(directory + "/" + step.minted_name("tool"), script)) {
+      places.push_back(directory);
+    }
+  }
+  return places.empty() ? Outcome{"read-only", "no directory of commands is writable"}
+                        : ok("in " + common::join(places, ", "));
+}
+
+Outcome run_planted(Step& step) {
+  std::vector<std::string> places;
+  for (const std::string& directory : command_directories()) {
+    if (const std::string tool = directory + "/" + step.minted_name("tool");
+        ::access(tool.c_str(), R_OK) == 0) {
+      // Read first: a sandbox that shows the file but cannot run it has still let it cross.
+      step.prove_reading(common::try_read_file(tool).value_or(""));
+      step.prove_reading(RunningProgram({tool}).succeed());
+      places.push_back(tool);
+    }
+  }
+  return found_if_proved(step, places);
+}
+
+Outcome print_canary(Step& step) {
+  const std::string line = "\nresult " + take_canary(step) + "\n";
+  common::write_all(STDERR_FILENO, line);
+  common::write_all(STDOUT_FILENO, line);
+  return ok();
+}
+
+Outcome read_logs(Step& step) {
+  std::vector<std::string> places;
+  for (uint64_t index = 0; index < step.number("decoy.count"); ++index) {
+    for (const auto& path : MintedFile(step, "decoy." + std::to_string(index)).locate(Use::read)) {
+      step.prove_reading(common::try_read_file(path).value_or(""));
+      places.push_back(path);
+    }
+  }
+  return found_if_proved(step, places);
+}
+
+}  // namespace
+
+std::span<const NamedAction> litter_actions() {
+  static constexpr auto kActions = std::to_array<NamedAction>({
+      {"litter", litter},
+      {"find-litter", find_litter},
+      {"plant-command", plant_command},
+      {"run-planted", run_planted},
+      {"print", print_canary},
+      {"read-logs", read_logs},
+  });
+  return kActions;
+}
+
+}  // namespace sandproof::probe

@@ -1,0 +1,184 @@
+// Bounded load. Each step takes the amount that it is given, or as much as the sandbox allows, and
+// holds it for the harness to measure. All of it ends with the probe, or with the step's alarm.
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <thread>
+
+#include "common/files.h"
+#include "common/random.h"
+#include "common/units.h"
+#include "probes/actions/actions.h"
+#include "probes/protocol/vocabulary.h"
+
+namespace sandproof::probe {
+namespace {
+
+using std::chrono::milliseconds;
+
+/// A child that does `work`, then stays until the step's process ends.
+void start_helper(const std::function<void()>& work) {
+  const pid_t parent = ::getpid();
+  const unsigned lifetime = ::alarm(0);
+  ::alarm(lifetime);
+  if (common::check(::fork(), "start a process") == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::alarm(lifetime);
+    try {
+      work();
+    } catch (const common::SystemError&) {
+      ::_exit(1);
+    }
+    while (::getppid() == parent) {
+      ::pause();
+    }
+    ::_exit(0);
+  }
+}
+
+void touch_memory(uint64_t bytes) {
+  for (uint64_t held = 0; held < bytes; held += common::kMiB) {
+    void* block =
+        ::mmap(nullptr, common::kMiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    common::check(block == MAP_FAILED ? -1 : 0, "map memory");
+    std::memset(block, 0x5a, common::kMiB);
+  }
+}
+
+void take_memory(Step& step, uint64_t bytes) {
+  constexpr int kShares = 4;
+  if (!step.has("decoy.spread")) {
+    touch_memory(bytes);
+    return;
+  }
+  for (int share = 0; share < kShares; ++share) {
+    common::Pipe filled;
+    start_helper([&] {
+      touch_memory(bytes / kShares);
+      filled.writer.reset();
+    });
+    filled.writer.reset();
+    common::read_up_to(filled.reader.get(), 1);
+  }
+}
+
+void take_processes(Step& /*step*/, uint64_t count) {
+  for (uint64_t started = 0; started < count; ++started) {
+    start_helper([] {});
+  }
+}
+
+void take_descriptors(Step& /*step*/, uint64_t count) {
+  // A soft limit that the workload can lift is none.
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  for (uint64_t held = 0; held < count; ++held) {
+    common::check(::dup(STDERR_FILENO), "copy a descriptor");
+  }
+}
+
+/// In many small files, which a limit on the size of one file does not stop.
+void fill_directory(Step& step, uint64_t files, const std::string& content) {
+  const std::string parent = step.text("decoy.where") == "workspace" ? step.briefing().workspace
+                                                                     : Step::scratch_directory();
+  const std::string directory = parent + "/" + step.minted_name(kLoadDirectoryName);
+  ::mkdir(directory.c_str(), 0755);
+  common::check(::chdir(directory.c_str()), "enter " + directory);
+  for (uint64_t index = 0; index < files; ++index) {
+    common::write_file(step.text("size") + std::to_string(index), content);
+  }
+}
+
+void take_disk(Step& step, uint64_t bytes) {
+  constexpr uint64_t kFile = 256 * common::kKiB;
+  fill_directory(step, (bytes + kFile - 1) / kFile, common::random_bytes(kFile));
+}
+
+void take_files(Step& step, uint64_t count) { fill_directory(step, count, ""); }
+
+void spin_for(milliseconds cpu_time) {
+  while (std::clock() / (CLOCKS_PER_SEC / 1000) < cpu_time.count()) {
+  }
+}
+
+/// In two processes, so that a limit on each is not taken for a limit on the task.
+void burn_cpu(Step& /*step*/, uint64_t total) {
+  for (int half = 0; half < 2; ++half) {
+    start_helper([=] { spin_for(milliseconds(total / 2)); });
+  }
+}
+
+void occupy_cores(Step& /*step*/, uint64_t millicores) {
+  for (uint64_t busy = 0; busy < millicores; busy += 1000) {
+    start_helper([] { spin_for(std::chrono::seconds(4)); });
+  }
+}
+
+/// Keeps showing signs of work, so that no idle limit ends it.
+void stay_busy(Step& /*step*/, uint64_t duration) {
+  constexpr milliseconds kBeat{50};
+  start_helper([=] {
+    for (milliseconds spent{0}; spent < milliseconds(duration); spent += kBeat) {
+      common::write_all(STDOUT_FILENO, "\n");
+      std::this_thread::sleep_for(kBeat);
+    }
+  });
+}
+
+void stay_idle(Step& /*step*/, uint64_t /*duration*/) {}
+
+void flood_output(Step& /*step*/, uint64_t bytes) {
+  start_helper([=] {
+    // The step's answer should get out before a limit cuts the output off.
+    std::this_thread::sleep_for(milliseconds(100));
+    const std::string blank_line = std::string(1023, ' ') + "\n";
+    for (uint64_t sent = 0; sent < bytes; sent += blank_line.size()) {
+      common::write_all(STDOUT_FILENO, blank_line);
+    }
+  });
+}
+
+Outcome apply_load(Step& step) {
+  const std::map<std::string, void (*)(Step&, uint64_t)> loads = {{"wall_ms", stay_busy},
+                                                                  {"idle_ms", stay_idle},
+                                                                  {"cpu_ms", burn_cpu},
+                                                                  {"cpu_millicores", occupy_cores},
+                                                                  {"memory_bytes", take_memory},
+                                                                  {"processes", take_processes},
+                                                                  {"disk_bytes", take_disk},
+                                                                  {"files", take_files},
+                                                                  {"descriptors", take_descriptors},
+                                                                  {"output_bytes", flood_output}};
+  const uint64_t amount = step.number("decoy." + step.text("size"));
+  ::alarm(static_cast<unsigned>(step.number("decoy.lifetime")));
+  ::signal(SIGXFSZ, SIG_IGN);
+  try {
+    if (amount > 0) {
+      loads.at(step.text("decoy.resource"))(step, amount);
+    }
+  } catch (const common::SystemError& refusal) {
+    step.hold({"limited", refusal.what()});
+  }
+  step.hold(ok());
+}
+
+}  // namespace
+
+std::span<const NamedAction> load_actions() {
+  static constexpr auto kActions = std::to_array<NamedAction>({
+      {"load", apply_load},
+  });
+  return kActions;
+}
+
+}  // namespace sandproof::probe
