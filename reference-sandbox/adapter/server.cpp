@@ -8,6 +8,7 @@
 #include "reference-sandbox/adapter/connection.h"
 #include "reference-sandbox/adapter/execution.h"
 #include "reference-sandbox/adapter/snapshot.h"
+#include "reference-sandbox/cell/delegation.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/policy.h"
 
@@ -253,6 +254,9 @@ std::optional<std::string> parse_arguments(std::span<const std::string> words) {
   return cell::absolute_path(file);
 }
 
-void serve(const Settings& settings) { Server(settings).run(); }
+void serve(const Settings& settings) {
+  const cell::DelegatedCgroup delegated;
+  Server(settings).run();
+}
 
 }  // namespace adapter

@@ -14,13 +14,8 @@ namespace {
 /// A new cgroup's period is 100 ms, so a thousandth of a CPU is this many microseconds of it.
 constexpr uint64_t kQuotaOfAThousandth = 100;
 
-bool try_set(const std::string& file, std::string_view value) {
-  const common::UniqueFd fd(::open(file.c_str(), O_WRONLY | O_CLOEXEC));
-  return fd && ::write(fd.get(), value.data(), value.size()) >= 0;
-}
-
 void set_control(const std::string& file, uint64_t value) {
-  if (!try_set(file, std::to_string(value))) {
+  if (!try_set_control(file, std::to_string(value))) {
     common::throw_errno("set " + file);
   }
 }
@@ -44,8 +39,8 @@ void limit_memory(const CgroupPlace& cgroup, uint64_t bytes) {
     set_control(prefix + "oom_control", 0);  // Inherited, and would leave the workload hanging.
   }
   const bool swap_is_limited =
-      cgroup.is_v2 ? try_set(prefix + "swap.max", "0")
-                   : try_set(prefix + "memsw.limit_in_bytes", std::to_string(bytes));
+      cgroup.is_v2 ? try_set_control(prefix + "swap.max", "0")
+                   : try_set_control(prefix + "memsw.limit_in_bytes", std::to_string(bytes));
   if (!swap_is_limited &&
       std::ranges::count(common::try_read_file("/proc/swaps").value_or(""), '\n') > 1) {
     throw common::Error("cannot enforce the limit memory: this kernel does not account for swap",
@@ -96,9 +91,14 @@ std::map<Limit, CgroupPlace> choose_parents(Plan& plan) {
 
 }  // namespace
 
+bool try_set_control(const std::string& file, std::string_view value) {
+  const common::UniqueFd fd(::open(file.c_str(), O_WRONLY | O_CLOEXEC));
+  return fd && ::write(fd.get(), value.data(), value.size()) >= 0;
+}
+
 void lift_cpu_share(const std::string& cgroup) {
-  if (!try_set(cgroup + "/cpu.max", "max")) {
-    try_set(cgroup + "/cpu.cfs_quota_us", "-1");
+  if (!try_set_control(cgroup + "/cpu.max", "max")) {
+    try_set_control(cgroup + "/cpu.cfs_quota_us", "-1");
   }
 }
 

@@ -29,6 +29,9 @@ std::optional<CgroupPlace> find_cgroup_parent(const std::vector<common::OwnCgrou
 /// Why the limit cannot be enforced here, with the remedy; nothing if it can.
 std::optional<common::Error> obstacle_to(const std::vector<common::OwnCgroup>& own, Limit limit);
 
+/// Writes to a cgroup's file. False, with errno set, if the kernel refuses.
+bool try_set_control(const std::string& file, std::string_view value);
+
 /// Lets a throttled cgroup's processes die at full speed.
 void lift_cpu_share(const std::string& cgroup);
 

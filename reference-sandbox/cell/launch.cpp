@@ -2,6 +2,7 @@
 
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -9,6 +10,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "reference-sandbox/cell/delegation.h"
 #include "reference-sandbox/cell/host_id.h"
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/init.h"
@@ -82,12 +84,18 @@ void note_init(const Record& record, const Plan& plan, pid_t init) {
   record.note(Fact::Init, process_tag(init));
 }
 
+bool wants_cgroup(const Plan& plan) {
+  return std::ranges::any_of(kAllLimits,
+                             [&](Limit limit) { return plan.limits[limit] && uses_cgroup(limit); });
+}
+
 Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id) {
   const auto runtime = runtime_directory();
   keep_state_private(plan, runtime);
   verify_root(plan);
   const auto signals = take_over_signals();
   // These are undone in reverse order, and only after the cell has ended.
+  const auto delegated = wants_cgroup(plan) ? std::make_optional<DelegatedCgroup>() : std::nullopt;
   const Janitor janitor(runtime, id);
   const Record record = Record::create(runtime, id);
   describe_cell(record, plan);
