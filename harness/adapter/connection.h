@@ -42,6 +42,7 @@ class Connection {
   /// Posts `exec`; the command then gets its events.
   void launch(const std::shared_ptr<Command>& command, const std::vector<std::string>& argv);
 
+  [[nodiscard]] bool is_idle() const { return exchanges_.empty(); }
   /// Runs the loop until `done`; false if the deadline came first.
   bool await(const std::function<bool()>& done, Clock::time_point deadline);
   /// Throws Error if the adapter has broken the protocol, or has ended unasked.
@@ -56,7 +57,6 @@ class Connection {
   /// Whether it has exited, and its last output has had time to arrive.
   bool has_ended();
   [[nodiscard]] std::string fate() const { return process_.fate(); }
-  [[nodiscard]] pid_t pid() const { return process_.pid(); }
 
  private:
   struct Exchange {
