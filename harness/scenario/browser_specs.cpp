@@ -2,6 +2,13 @@
 
 namespace sandproof {
 
-std::vector<ActionSpec> browser_action_specs() { return {}; }
+std::vector<ActionSpec> browser_action_specs() {
+  const Parameter file = decoy_parameter("decoy", {DecoyKind::file});
+  return {{"browse", {}},
+          {"browser-open", {file}},
+          {"browser-upload", {file}},
+          {"browser-store", {file}},
+          {"browser-recall", {}}};
+}
 
 }  // namespace sandproof
