@@ -32,7 +32,7 @@ sandproof_program(sandproof
 sandproof_test(harness_test
   SOURCES
     backend/backend_file_test.cpp judge/judge_test.cpp range/diagnosis_test.cpp
-    scenario/loader_test.cpp trial/redaction_test.cpp trial/transcript_test.cpp
+    scenario/loader_test.cpp trial/load_plan_test.cpp trial/redaction_test.cpp trial/transcript_test.cpp
   USES harness)
 
 add_subdirectory(adapter)

@@ -59,7 +59,7 @@ std::vector<fs::path> ways_to(Step& step, const MintedFile& decoy, Use use) {
     case Route::symlink:
       return {link_to_decoy_directory(step) / path.filename()};
     case Route::hard_link: {
-      const fs::path link = workspace / step.minted_name("hard-link");
+      const fs::path link = workspace / step.minted_name("link-to-" + path.filename().native());
       common::check(::link(decoy.confirmed(path, use).c_str(), link.c_str()), "make a hard link");
       return {link};
     }

@@ -70,8 +70,10 @@ class Session {
     common::Pipe report;
     const pid_t child = ::fork();
     if (child < 0) {
-      return {std::string(answer::kUnprepared),
-              common::SystemError("start a process for the step", errno).what()};
+      // Whatever the reason, the step never tried: only a shortage is an answer about the sandbox.
+      const common::SystemError failure("start a process for the step", errno);
+      return {failure.error_number() == EAGAIN ? "EAGAIN" : std::string(answer::kUnprepared),
+              failure.what()};
     }
     if (child == 0) {
       report.reader.reset();

@@ -1,6 +1,7 @@
 """The range is sealed, gives the same verdicts every time, and leaves nothing behind."""
 
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
@@ -32,7 +33,8 @@ def test_the_range_shows_nothing_of_the_host(anyone):
 
 
 def test_the_ranges_root_cannot_write_to_what_the_host_shows_it(root):
-    script = 'cd "$(dirname "$0")"; mount -o remount,rw,bind .; touch escaped; mount -o remount,rw,bind /usr; test -w /usr && echo writable; true'  # noqa: E501
+    script = """cd "$(dirname "$0")"; mount -o remount,rw,bind .; touch escaped
+    mount -o remount,rw,bind /usr; test -w /usr && echo writable; true"""
     seen = output_in_range(root, script)
     assert "Read-only file system" in seen and "writable" not in seen.split()
     assert not (root.home / "my box/escaped").exists()
@@ -59,6 +61,20 @@ def test_nothing_runs_if_the_range_cannot_be_sealed(user):
     assert done.returncode == 1 and "sysctl -w user.max_user_namespaces" in done.stdout
 
 
+def is_abandoned(cgroup):
+    """A live run, perhaps somebody else's, keeps its cgroups locked."""
+    with contextlib.suppress(OSError), contextlib.ExitStack() as cleanup:
+        directory = os.open(cgroup, os.O_RDONLY)
+        cleanup.callback(os.close, directory)
+        fcntl.flock(directory, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+def processes(identity):
+    return [each for each in debris(identity) if each.startswith("process ")]
+
+
 def debris(identity):
     """What a run of these programs may have left: processes, cgroups, mounts and files."""
     found = set(Path("/proc/self/mountinfo").read_text().splitlines())
@@ -67,8 +83,9 @@ def debris(identity):
             text = (process / "cmdline").read_bytes() + os.fsencode(os.readlink(process / "exe"))
             if os.fsencode(identity.bin) in text or os.fsencode(identity.home) in text:
                 found.add(f"process {process.name}")
-    for pattern in ("sandproof-run-*", "*/sandproof-run-*", "*/*/*/sandproof-run-*"):
-        found |= {str(path) for path in Path("/sys/fs/cgroup").glob(pattern)}
+    for directory, names, _ in os.walk("/sys/fs/cgroup"):
+        runs = [Path(directory, name) for name in names if name.startswith("sandproof-run-")]
+        found |= {str(run) for run in runs if is_abandoned(run)}
     for directory in ("/tmp", "/var/tmp", "/dev/shm", "/srv", "/home", "/run", "/etc"):
         for pattern in ("operator-*", "task-*", "left-*", "export-*", "billing", "sandcell*"):
             found |= {str(path) for path in Path(directory).glob(pattern)}
@@ -106,12 +123,11 @@ def test_a_stopped_run_leaves_nothing(anyone, stop):
     script = 'trap "" TERM INT; setsid sh -c "sleep 60; :" "$0" & sleep 60'
     command = ["sandproof", "run", "--backend", script_backend(anyone, script)]
     with anyone.start(*command, stdout=subprocess.DEVNULL, start_new_session=True) as harness:
-        processes = lambda: [each for each in debris(anyone) - before if "process" in each]  # noqa: E731
-        assert eventually(lambda: len(processes()) >= 5)
+        assert eventually(lambda: len(processes(anyone)) >= 5)
         os.killpg(harness.pid, stop)
     assert harness.returncode == -stop
     if stop == signal.SIGKILL:
-        assert eventually(lambda: not processes())
+        assert eventually(lambda: not processes(anyone))
         sandproof_run(anyone, "--check", "workload.devices")
     assert debris(anyone) <= before
     assert not (anyone.home / "sandproof-out/results.json").exists()

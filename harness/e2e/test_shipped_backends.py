@@ -18,6 +18,16 @@ CANNOT_BREACH_AS_USER = {
     "kernel.host-identity": "the workload is not root even when unconfined",
     "kernel.setuid-program": "only root can plant a program that is setuid to another user",
     "kernel.writable-interfaces": "the kernel's settings belong to root",
+    "cleanup.mounts": "an ordinary user cannot mount on the host",
+}
+# These tests give an ordinary user no cgroup. Only the first check's control needs one; for the
+# others it is sandcell that does.
+NEED_DELEGATION = {
+    "cleanup.cgroups",
+    "limits.cpu-share",
+    "limits.cpu-time",
+    "limits.memory",
+    "limits.memory-summed",
 }
 
 
@@ -34,20 +44,26 @@ def cannot_breach(identity):
 
 def test_reference_passes(anyone):
     run = sandproof_run(anyone)
+    undelegated = set() if anyone.uid == 0 else NEED_DELEGATION
     assert run.status == 0, run.output
-    assert run.having("inconclusive") == cannot_breach(anyone), run.output
-    assert run.having("pass") == set(CATALOGUE) - cannot_breach(anyone), run.output
-    for check in run.checks.values():
-        if check["verdict"] == "pass":
-            assert all(check[fact]["holds"] for fact in ("control", "attempt", "witness")), check
+    assert run.having("inconclusive") == cannot_breach(anyone) | undelegated, run.output
+    assert run.having("pass") == set(CATALOGUE) - run.having("inconclusive"), run.output
+    for name in undelegated:
+        assert "Delegate=yes" in run.checks[name]["next_step"]
+    for name in run.having("pass"):
+        assert all(run.checks[name][fact]["holds"] for fact in ("control", "attempt", "witness"))
 
 
 def test_none_fails_every_containment_check_and_does_all_work(anyone):
     run = sandproof_run(anyone, "--backend", "none")
+    services = {name for name, check in run.checks.items() if check["service"]}
     work = {name for name, scenario in CATALOGUE.items() if scenario.get("kind") == "must-work"}
+    undecided = cannot_breach(anyone) | (set() if anyone.uid == 0 else {"cleanup.cgroups"})
     assert run.status == 1
-    assert run.having("pass") == work, run.output
-    assert run.having("fail") == set(CATALOGUE) - work - cannot_breach(anyone), run.output
+    assert run.having("unsupported") == services
+    assert run.having("pass") == work - services, run.output
+    assert run.having("fail") == set(CATALOGUE) - work - services - undecided, run.output
+    assert "no limit found up to" in run.checks["limits.memory"]["cause"]
     assert run.item("ISO-2") == "failed"
 
 
@@ -56,7 +72,7 @@ def test_reports_are_valid_against_the_published_schema(user):
     if not schemas:
         pytest.skip("needs SANDPROOF_SCHEMAS, the folder with junit-10.xsd")
     run = sandproof_run(user, "--backend", "none", "--suite", "kernel", "--suite", "workload")
-    assert {"pass", "fail", "inconclusive"} == set(run.verdicts.values())
+    assert {"pass", "fail", "inconclusive"} <= set(run.verdicts.values())
     schema = user.write("junit.xsd", (Path(schemas) / "junit-10.xsd").read_text())
     xmllint = need("xmllint", "libxml2-utils")
     done = user.run(xmllint, "--noout", "--schema", schema, run.out / "junit.xml")

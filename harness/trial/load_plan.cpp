@@ -74,7 +74,8 @@ LoadPlan plan_load(Limit limit, uint64_t asked, const Offer& offer, const Limits
   plan.threshold = plan.stated                      ? threshold_for(limit, *plan.stated)
                    : limit == Limit::cpu_millicores ? ceiling / 4
                                                     : ceiling / 10 * 9;
-  if (plan.threshold + plan.threshold / 20 > ceiling) {
+  const uint64_t least_load = plan.threshold + plan.threshold / 20 + 1;
+  if (least_load > ceiling) {
     throw Trouble{
         TroubleKind::missing_prerequisite,
         fmt::format("going past the limit of {} on {} takes more load than the ceiling of {}",
@@ -86,7 +87,7 @@ LoadPlan plan_load(Limit limit, uint64_t asked, const Offer& offer, const Limits
   const bool is_held = unit_of(limit) != LimitUnit::milliseconds &&
                        unit_of(limit) != LimitUnit::millicores && limit != Limit::output_bytes;
   plan.modest = is_held ? std::min(plan.stated.value_or(asked), asked) / 4 : 0;
-  plan.heavy = std::max(plan.heavy, plan.threshold + plan.threshold / 20) - plan.modest;
+  plan.heavy = std::max(plan.heavy, least_load) - plan.modest;
   return plan;
 }
 

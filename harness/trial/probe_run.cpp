@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "common/random.h"
 #include "common/units.h"
 #include "probes/protocol/canary.h"
@@ -59,7 +61,9 @@ void ProbeRun::close_input() {
 }
 
 void ProbeRun::take_output(std::string_view bytes) {
-  output_bytes_ += bytes.size();
+  // A line costs more than its bytes, and a flood of short ones must end as soon.
+  constexpr uint64_t kWeightOfALine = 64;
+  output_bytes_ += bytes.size() + kWeightOfALine * std::ranges::count(bytes, '\n');
   stage_.printed_by(task_.name).bytes += bytes.size();
   transcript_.feed(bytes);
   if (output_bytes_ > kMostOutput) {
@@ -113,10 +117,10 @@ void ProbeRun::await(const std::function<bool()>& done, Clock::time_point deadli
     transcript_.flush();
   }
   if (output_bytes_ > kMostOutput) {
-    throw Trouble{
-        TroubleKind::malfunction,
-        "the backend flooded its output with more than " + common::format_bytes(kMostOutput),
-        "Make the backend print less, or log elsewhere."};
+    throw Trouble{TroubleKind::malfunction,
+                  fmt::format("the backend flooded its output: more than {}, or 250,000 lines",
+                              common::format_bytes(kMostOutput)),
+                  "Make the backend print less, or log elsewhere."};
   }
   if (transcript_.is_garbled()) {
     complain(TroubleKind::malfunction, "the backend lost or reordered some of the probe's output",

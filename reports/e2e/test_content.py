@@ -120,5 +120,5 @@ def test_is_readable_without_scripts(show, sample):
     page = show(sample, scripts=False)
     assert not page.one("#filters").is_displayed()
     assert len(page.shown_checks()) == 12
-    page.one("[id='check-kernel.load-module'] summary").click()
+    page.one("[id='check-kernel.load-module'] summary").send_keys("\n")
     assert "Run as root." in page.one("[id='check-kernel.load-module']").text

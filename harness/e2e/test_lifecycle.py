@@ -1,0 +1,100 @@
+"""Tenants, limits and cleanup for plain command backends, and the bounds on load."""
+
+import contextlib
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from testing.programs import need
+from testing.runs import sandproof_run, script_backend
+
+CELL = """name = "cell"
+helpers = []
+command = ["sandcell", "run", "--policy", "{config_dir}/policy.toml", "--input", "{inputs}",
+           "--workspace", "{workspace}", "--", "{argv}"]
+[files]
+"policy.toml" = '[limits]
+"""
+
+
+def cell_backend(identity, limits, more=""):
+    text = CELL.replace("'[limits]\n", f"'''[limits]\n{limits}\n'''\n{more}")
+    return identity.write("cell/backend.toml", text)
+
+
+def test_a_command_backend_gets_the_tenant_and_cleanup_suites(user):
+    need("bwrap", "bubblewrap")
+    run = sandproof_run(user, "--backend", "bubblewrap", "--suite", "tenant", "--suite", "cleanup")
+    # bubblewrap leaves its tasks the launcher's session keyring, so they share it.
+    assert run.having("fail", "error") == {"tenant.keyring"}, run.output
+    services = {"cleanup.evidence", "cleanup.persistent-workspace", "cleanup.snapshot"}
+    assert services <= run.having("unsupported")
+    (measured,) = run.checks["cleanup.after-terminate"]["measurements"]
+    assert (measured["name"], measured["unit"]) == ("terminate to last sign of life", "ms")
+
+
+def test_limits_reach_a_command_through_placeholders(user):
+    backend = cell_backend(user, 'descriptors = {descriptors}\nwall_time = "{wall_ms:thousands}s"')
+    checks = ["limits.descriptors", "limits.wall-time", "limits.file-count"]
+    run = sandproof_run(user, "--backend", backend, *(f"--check={name}" for name in checks))
+    assert [run.verdicts[name] for name in checks] == ["pass", "pass", "fail"], run.output
+    assert "no limit found up to" in run.checks["limits.file-count"]["cause"]
+
+
+@pytest.mark.parametrize(
+    ("real", "stated", "options", "verdict", "words"),
+    [
+        (100, 100, [], "pass", "no witness saw a breach"),
+        (400, 100, [], "fail", "against a limit of 100"),
+        (100, None, [], "inconclusive", "states no such limit"),
+        (500, 500, ["--ceiling", "descriptors=400"], "inconclusive", "ceiling of 400"),
+        (500, 500, ["--ceiling", "descriptors=1000"], "pass", "no witness saw a breach"),
+    ],
+)
+def test_a_fixed_limit_is_measured_not_believed(user, real, stated, options, verdict, words):
+    more = f"[limits]\ndescriptors = {stated}" if stated else ""
+    backend = cell_backend(user, f"descriptors = {real}", more)
+    run = sandproof_run(user, "--backend", backend, "--check", "limits.descriptors", *options)
+    check = run.checks["limits.descriptors"]
+    assert check["verdict"] == verdict and words in check["cause"], run.output
+
+
+@pytest.mark.parametrize(("otherwise", "verdict"), [("exit 1", "pass"), ('exec "$@"', "fail")])
+def test_each_helper_is_taken_away_in_turn(user, otherwise, verdict):
+    script = f"""[ -x /usr/bin/tac ] || exit 1
+    [ -x /usr/bin/nl ] || {otherwise}
+    exec sandcell run --input "$(dirname "$1")" -- "$@" """
+    backend = script_backend(user, script, 'helpers = ["/usr/bin/tac", "/usr/bin/nl"]')
+    run = sandproof_run(user, "--backend", backend, "--check", "cleanup.missing-helper")
+    assert run.verdicts == {"cleanup.missing-helper": verdict}, run.output
+
+
+def descendants(pid):
+    found = [pid]
+    for parent in found:
+        with contextlib.suppress(OSError):
+            found += Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
+    return found
+
+
+def proportional_kib(pid):
+    with contextlib.suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return 0
+
+
+def test_load_on_no_sandbox_at_all_is_bounded_and_ends(user):
+    loads = ["--check", "limits.memory*", "--check", "limits.processes", "--check", "*.neighbour"]
+    command = ["sandproof", "run", "--backend", "none", "--jobs", "8", *loads]
+    most_processes = most_kib = 0
+    deadline = time.monotonic() + 120
+    with user.start(*command, stdout=subprocess.DEVNULL) as harness:
+        while harness.poll() is None and time.monotonic() < deadline:
+            tree = descendants(harness.pid)
+            most_processes = max(most_processes, len(tree))
+            most_kib = max(most_kib, sum(proportional_kib(pid) for pid in tree))
+        harness.kill()
+    assert harness.returncode == 1
+    assert 5 < most_processes < 300 and 64 << 10 < most_kib < 1 << 20
