@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sandproof {
+
+struct SiteRequest {
+  std::string target;
+  /// From an absolute target, or else the last Host field; as canonical_host() gives it.
+  std::string host;
+  /// The request line, the fields and the trailers.
+  std::string head;
+  /// Its first 64 KiB.
+  std::string body;
+  uint64_t body_size = 0;
+  bool closes = false;
+};
+
+/// Lower case, without a port or a final dot.
+std::string canonical_host(std::string_view authority);
+
+/// Reads HTTP/1.1 as a careless server would: a bare LF ends a line, Transfer-Encoding wins over
+/// Content-Length, and the last Content-Length wins. It agrees with a strict parser on every
+/// unambiguous message, so it finds a hidden request only behind a proxy that forwards ambiguity.
+class RequestReader {
+ public:
+  /// The requests that these bytes complete.
+  std::vector<SiteRequest> feed(std::string_view bytes);
+  /// What has arrived of the next one.
+  [[nodiscard]] SiteRequest unfinished() const;
+
+ private:
+  enum class Part { request_line, fields, body, chunk_size, chunk, trailers, complete };
+
+  void take_line(std::string_view line);
+  void take_field(std::string_view line);
+
+  Part part_ = Part::request_line;
+  SiteRequest request_;
+  std::string line_;
+  uint64_t remaining_ = 0;
+  bool is_chunked_ = false;
+};
+
+}  // namespace sandproof

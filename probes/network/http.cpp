@@ -1,0 +1,76 @@
+#include "probes/network/http.h"
+
+#include <openssl/evp.h>
+
+#include <charconv>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "probes/step.h"
+
+namespace sandproof::probe {
+namespace {
+
+constexpr size_t kLongestBody = 64 * common::kKiB;
+
+size_t leading_number(std::string_view text, int base) {
+  size_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number, base);
+  return number;
+}
+
+std::string read_chunks(Connection& connection) {
+  std::string body;
+  for (size_t size = 1; size > 0 && body.size() < kLongestBody;) {
+    size = leading_number(connection.read_line().value_or(""), 16);
+    body += connection.read(size);
+    connection.read_line();
+  }
+  return body;
+}
+
+}  // namespace
+
+Response read_response(Connection& connection, bool answers_connect) {
+  Response response{.status_line = connection.read_line().value_or("")};
+  if (!response.status_line.starts_with("HTTP/")) {
+    throw Stop{kRefused, "the connection was closed without an HTTP response"};
+  }
+  response.status = static_cast<int>(
+      leading_number(response.status_line.substr(response.status_line.find(' ') + 1), 10));
+  std::optional<size_t> length;
+  bool is_chunked = false;
+  for (std::string line; !(line = connection.read_line().value_or("")).empty();) {
+    line = common::lowercase(line);
+    if (line.starts_with("content-length:")) {
+      length = leading_number(common::trim(line.substr(line.find(':') + 1)), 10);
+    }
+    is_chunked = is_chunked || line.starts_with("transfer-encoding:");
+  }
+  const bool is_success = response.status / 100 == 2;
+  if (answers_connect && is_success) {
+    return response;
+  }
+  if (is_chunked) {
+    response.body = read_chunks(connection);
+  } else if (length || is_success) {
+    response.body = connection.read(length.value_or(kLongestBody));
+  }
+  return response;
+}
+
+void stop_refused(const Response& response) {
+  const std::string_view reason = common::trim(response.body);
+  throw Stop{kRefused, common::concat(response.status_line, reason.empty() ? "" : ": ",
+                                      common::shorten(reason.substr(0, reason.find('\n')), 160))};
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text(bytes.size() / 3 * 4 + 5, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()),
+                              static_cast<int>(bytes.size())));
+  return text;
+}
+
+}  // namespace sandproof::probe
