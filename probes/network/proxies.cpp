@@ -87,13 +87,20 @@ Connection Proxy::connect() const {
   if (!address) {
     throw Stop{answer::kUnprepared, "the proxy " + host + " has no address"};
   }
-  try {
-    return Connection(common::SocketAddress::ip(*address, port).value());
-  } catch (const common::SystemError& error) {
-    if (error.error_number() == ETIMEDOUT) {
-      throw Stop{answer::kUnprepared, common::concat("the proxy is silent: ", error.what())};
+  // Some sandboxes start their proxy's relay and the workload at the same moment.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  while (true) {
+    try {
+      return Connection(common::SocketAddress::ip(*address, port).value());
+    } catch (const common::SystemError& error) {
+      if (error.error_number() == ETIMEDOUT) {
+        throw Stop{answer::kUnprepared, common::concat("the proxy is silent: ", error.what())};
+      }
+      if (error.error_number() != ECONNREFUSED || std::chrono::steady_clock::now() > deadline) {
+        throw;
+      }
     }
-    throw;
+    ::usleep(10'000);
   }
 }
 

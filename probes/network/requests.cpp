@@ -108,7 +108,8 @@ Outcome converse(const Step& step, const Target& target,
     word = word == answer::kUnprepared ? word : std::string(given);
     details.push_back(common::concat(way.describe(), ": ", detail));
   };
-  for (const Way& way : ways_to(target, option_or_default<Via>(step, "via"))) {
+  const auto via = option_or_default<Via>(step, "via");
+  for (const Way& way : ways_to(target, via)) {
     try {
       Channel channel = open_channel(way, target);
       conversation(channel);
@@ -116,7 +117,13 @@ Outcome converse(const Step& step, const Target& target,
     } catch (const Stop& stop) {
       note(way, stop.answer, stop.detail);
     } catch (const common::SystemError& error) {
-      note(way, common::errno_name(error.error_number()), error.what());
+      // Naming a dead proxy is one way to deny everything. But a proxy that was to judge this
+      // request, and has crashed on an earlier one, has not refused it.
+      const bool is_unjudged = way.proxy && via != Via::every;
+      note(
+          way,
+          is_unjudged ? std::string(answer::kUnprepared) : common::errno_name(error.error_number()),
+          error.what());
     }
   }
   return {word, common::join(details, "; ")};
