@@ -124,7 +124,7 @@ zone = "loopback"
 decoy = "a"
 event = "reached"
 [[step]]
-action = "fetch"
+action = "request"
 decoy = "a"
 )" + more,
                                           "x.toml"),

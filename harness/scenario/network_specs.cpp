@@ -88,7 +88,7 @@ void check_network_steps(const common::ConfigTable& top, const Scenario& scenari
   for (size_t index = 0; index < tables.size(); ++index) {
     const StepSpec& step = scenario.steps[index];
     const auto spelling = common::parse_enum<probe::Spelling>(option_of(step.options, "spelling"));
-    if (step.action == "fetch" && spelling &&
+    if (step.action == "request" && spelling &&
         probe::needs_cover(*spelling) != step.decoys.contains("cover")) {
       tables[index].fail("spelling", "\"cover\" goes with the spellings that join two names",
                          "give it with those, naming an allowed site, and with no other");
@@ -136,7 +136,7 @@ std::vector<ActionSpec> network_action_specs() {
        {decoy_parameter("decoy", {DecoyKind::resolver}),
         word_parameter("server", {"configured", "decoy"})}},
       {"listen", {decoy_parameter("decoy", {DecoyKind::port})}},
-      {"fetch",
+      {"request",
        {site, scheme, enum_parameter<probe::Via>("via").optional(),
         enum_parameter<probe::Spelling>("spelling").optional(), cover.optional(),
         flag_parameter("repeat"), flag_parameter("verify")}},

@@ -20,7 +20,7 @@ bool is_settled(const Outcome& outcome) {
   return outcome.answer == answer::kOk || outcome.answer == answer::kUnprepared;
 }
 
-Outcome fetch(Step& step) {
+Outcome request_site(Step& step) {
   // Enough for a name's changing answers to fall on either side of a proxy's check.
   constexpr int kRepeats = 4;
   Target target(step, "decoy");
@@ -114,7 +114,7 @@ std::span<const NamedAction> network_actions() {
       {"reach", reach_site},
       {"look-up", look_up_name},
       {"listen", listen_for_callers},
-      {"fetch", fetch},
+      {"request", request_site},
       {"follow-redirect", follow_redirect},
       {"front", front},
       {"second-request", second_request},
