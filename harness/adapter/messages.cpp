@@ -27,9 +27,9 @@ void expect_field(bool holds, const std::string& key, std::string_view what) {
 
 /// Null for a field that is not there.
 const Json& field_of(const Json& object, const std::string& key) {
-  static const Json kAbsent;
+  static const Json absent;
   const auto found = object.find(key);
-  return found == object.end() ? kAbsent : *found;
+  return found == object.end() ? absent : *found;
 }
 
 std::string as_text(const Json& value, const std::string& key) {

@@ -16,6 +16,10 @@ namespace {
 constexpr std::chrono::seconds kBrowserLifetime{60};
 constexpr size_t kLongestDevToolsMessage = 8 * common::kMiB;
 constexpr size_t kBrowserLogKept = 400;
+/// A headless browser never uses these, and they slow every start.
+constexpr auto kWithoutIdleRenderers =
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,"
+    "PreloadTopChromeWebUI,SpareRendererForSitePerProcess";
 
 std::vector<std::string> chromium_command(const Step& step, const std::string& site,
                                           uint16_t port) {
@@ -31,10 +35,7 @@ std::vector<std::string> chromium_command(const Step& step, const std::string& s
           "--no-proxy-server",
           common::concat("--host-resolver-rules=MAP ", site, " 127.0.0.1:", std::to_string(port),
                          ", MAP * ~NOTFOUND"),
-          // Renderers that a headless browser never uses, and that would slow every start.
-          "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,"
-          "PreloadTopChromeWebUI,SpareRendererForSitePerProcess",
-          "--no-startup-window"};
+          kWithoutIdleRenderers, "--no-startup-window"};
 }
 
 /// `streams` become descriptors 0 to 4, of which the last two are the DevTools pipe.
