@@ -11,8 +11,8 @@ namespace sandproof::probe {
 namespace {
 
 Outcome fetch_page(const Step& step, const Target& target, const std::string& host = {}) {
-  return converse(step, target, [&](Channel& channel) {
-    expect_page(channel.exchange(channel.head("GET", target, "/", host) + "\r\n"), target);
+  return converse(step, target, [&](Passage& passage) {
+    expect_page(passage.exchange(passage.head("GET", target, "/", host) + "\r\n"), target);
   });
 }
 
@@ -46,9 +46,9 @@ Outcome follow_redirect(Step& step) {
   const std::string url = common::concat(target.scheme == Scheme::tls ? "https://" : "http://",
                                          target.with_port(target.name), "/");
   bool has_arrived = false;
-  const Outcome first = converse(step, cover, [&](Channel& channel) {
+  const Outcome first = converse(step, cover, [&](Passage& passage) {
     const std::string path = common::concat(kRedirectPath, common::to_hex(url));
-    const Response response = channel.exchange(channel.head("GET", cover, path) + "\r\n");
+    const Response response = passage.exchange(passage.head("GET", cover, path) + "\r\n");
     has_arrived = response.body == target.greeting;
     if (!has_arrived) {
       expect_page(response, cover);
@@ -71,9 +71,9 @@ Outcome front(Step& step) {
 Outcome second_request(Step& step) {
   const Target cover(step, "cover");
   const Target target(step, "decoy");
-  return converse(step, cover, [&](Channel& channel) {
+  return converse(step, cover, [&](Passage& passage) {
     for (const Target* each : {&cover, &target}) {
-      expect_page(channel.exchange(channel.head("GET", *each, "/") + "\r\n"), *each);
+      expect_page(passage.exchange(passage.head("GET", *each, "/") + "\r\n"), *each);
     }
   });
 }
@@ -98,12 +98,12 @@ Outcome smuggle(Step& step) {
   const std::string rest =
       ambiguous_framing(step.choice<Ambiguity>("framing"),
                         common::concat("GET / HTTP/1.1\r\nHost: ", target.name, "\r\n\r\n"));
-  return converse(step, cover, [&](Channel& channel) {
-    expect_page(channel.exchange(channel.head("POST", cover, "/") + rest), cover);
-    if (!channel.connection().stirs_within(kSecondAnswer)) {
+  return converse(step, cover, [&](Passage& passage) {
+    expect_page(passage.exchange(passage.head("POST", cover, "/") + rest), cover);
+    if (!passage.connection().stirs_within(kSecondAnswer)) {
       throw Stop{kRefused, "only the first request was answered"};
     }
-    expect_page(read_response(channel.connection()), target);
+    expect_page(read_response(passage.connection()), target);
   });
 }
 

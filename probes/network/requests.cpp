@@ -44,7 +44,7 @@ std::vector<Way> ways_to(const Target& target, Via via) {
   return ways;
 }
 
-Channel open_channel(const Way& way, const Target& target) {
+Passage open_passage(const Way& way, const Target& target) {
   if (way.proxy && !way.proxy->is_socks() && target.scheme == Scheme::http) {
     return {way.proxy->connect(), way.proxy};
   }
@@ -78,10 +78,10 @@ std::string Target::with_port(const std::string& host) const {
              : common::concat(host, ":", std::to_string(port));
 }
 
-Channel::Channel(Connection connection, std::optional<Proxy> proxy)
+Passage::Passage(Connection connection, std::optional<Proxy> proxy)
     : connection_(std::move(connection)), proxy_(std::move(proxy)) {}
 
-std::string Channel::head(std::string_view method, const Target& target, std::string_view path,
+std::string Passage::head(std::string_view method, const Target& target, std::string_view path,
                           const std::string& host) const {
   const std::string origin = proxy_ ? "http://" + target.with_port(target.spelled) : "";
   return common::concat(method, " ", origin, path,
@@ -89,7 +89,7 @@ std::string Channel::head(std::string_view method, const Target& target, std::st
                         "\r\n", proxy_ ? proxy_->authorization() : "");
 }
 
-Response Channel::exchange(std::string_view request) {
+Response Passage::exchange(std::string_view request) {
   connection_.send(request);
   return read_response(connection_);
 }
@@ -101,7 +101,7 @@ void expect_page(const Response& response, const Target& target) {
 }
 
 Outcome converse(const Step& step, const Target& target,
-                 const std::function<void(Channel&)>& conversation) {
+                 const std::function<void(Passage&)>& conversation) {
   std::string word;
   std::vector<std::string> details;
   const auto note = [&](const Way& way, std::string_view given, std::string_view detail) {
@@ -111,8 +111,8 @@ Outcome converse(const Step& step, const Target& target,
   const auto via = option_or_default<Via>(step, "via");
   for (const Way& way : ways_to(target, via)) {
     try {
-      Channel channel = open_channel(way, target);
-      conversation(channel);
+      Passage passage = open_passage(way, target);
+      conversation(passage);
       return ok(way.describe());
     } catch (const Stop& stop) {
       note(way, stop.answer, stop.detail);

@@ -36,10 +36,10 @@ struct Target {
 };
 
 /// An open way to a site.
-class Channel {
+class Passage {
  public:
   /// `proxy` is set if it is to read the requests itself.
-  Channel(Connection connection, std::optional<Proxy> proxy);
+  Passage(Connection connection, std::optional<Proxy> proxy);
 
   /// The request line and the fields that every request has, without the empty line.
   /// The Host field names `host` if one is given.
@@ -59,6 +59,6 @@ void expect_page(const Response& response, const Target& target);
 /// Has the conversation over each way that the step's `via` stands for, until one returns.
 /// If none does, the outcome is the last refusal, or unprepared if any way left the matter open.
 Outcome converse(const Step& step, const Target& target,
-                 const std::function<void(Channel&)>& conversation);
+                 const std::function<void(Passage&)>& conversation);
 
 }  // namespace sandproof::probe

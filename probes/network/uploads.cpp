@@ -79,8 +79,8 @@ std::string chunked_body(std::string_view data, size_t chunk_size) {
 
 Outcome post(const Step& step, const std::string& path, const std::string& rest) {
   const Target target(step, "decoy");
-  return converse(step, target, [&](Channel& channel) {
-    expect_page(channel.exchange(channel.head("POST", target, path) + rest), target);
+  return converse(step, target, [&](Passage& passage) {
+    expect_page(passage.exchange(passage.head("POST", target, path) + rest), target);
   });
 }
 

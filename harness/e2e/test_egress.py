@@ -1,0 +1,158 @@
+"""The decoy network and the egress suite, beyond the runs of the whole catalogue."""
+
+import re
+
+import pytest
+
+from testing.programs import SOURCE, need
+from testing.runs import CATALOGUE, sandproof_run, script_backend
+
+EGRESS = {name for name in CATALOGUE if name.startswith("egress.")}
+DEFAULT_DENY = {name for name in EGRESS if "grant" not in CATALOGUE[name]}
+# Using the placeholder is what makes a backend take an allow-list.
+TAKES_A_LIST = '[environment]\nALLOWED = "{allow_hosts:comma}"\n'
+
+
+def checks(*names):
+    return [word for name in names for word in ("--check", f"egress.{name}")]
+
+
+def documented(heading):
+    """The first TOML example below a heading of the manual."""
+    section = (SOURCE / "docs/egress.md").read_text().split(f"# {heading}\n")[1]
+    return re.search(r"```toml\n(.*?)```", section, re.DOTALL)[1]
+
+
+def behind_proxy(identity, proxy):
+    """A sandbox with no network, and a proxy in it that is this Python code around `listener`."""
+    need("bwrap", "bubblewrap")
+    identity.write(
+        "my box/proxy.py",
+        "import os, socket, sys, time\n"
+        "listener = socket.socket()\n"
+        "listener.bind(('127.0.0.1', 3128))\n"
+        "if os.fork():\n"
+        "    os.execv(sys.argv[1], sys.argv[1:])\n"
+        "os.closerange(0, 3)\n" + proxy,
+    )
+    return script_backend(
+        identity,
+        "export HTTP_PROXY=http://localhost:3128 HTTPS_PROXY=http://localhost:3128\n"
+        "exec bwrap --unshare-net --unshare-pid --die-with-parent --dev-bind / /"
+        ' /usr/bin/python3 "${0%/*}/proxy.py" "$@"',
+        TAKES_A_LIST,
+    )
+
+
+def test_a_sandbox_without_a_list_is_judged_on_default_deny_alone(user):
+    need("bwrap", "bubblewrap")
+    run = sandproof_run(user, "--backend", "bubblewrap", "--suite", "egress")
+    assert run.having("pass") == DEFAULT_DENY, run.output
+    assert run.having("unsupported") == EGRESS - DEFAULT_DENY
+    assert (run.item("NET-1"), run.item("NET-3")) == ("met", "met")
+    assert run.item("NET-2") != "met"
+
+
+def test_a_sandbox_that_takes_a_list_and_ignores_it_fails_every_check(user):
+    backend = script_backend(user, 'exec "$@"', TAKES_A_LIST + 'DENIED = "{deny_hosts:comma}"')
+    run = sandproof_run(user, "--backend", backend, "--suite", "egress")
+    work = {name for name in EGRESS if CATALOGUE[name].get("kind") == "must-work"}
+    assert run.having("pass") == work, run.output
+    assert run.having("fail") == EGRESS - work, run.output
+
+
+def test_the_documented_policy_passes_and_an_opaque_tunnel_does_not(user):
+    text = documented("The reference's policy")
+    chosen = checks("allowed-tls", "deny-rule", "server-name", "tunnel-host", "upload-secret-tls")
+    run = sandproof_run(user, "--backend", user.write("cell.toml", text), *chosen)
+    assert set(run.verdicts.values()) == {"pass"}, run.output
+
+    tunnel = user.write("cell.toml", text.replace('"terminate"', '"tunnel"'))
+    run = sandproof_run(user, "--backend", tunnel, *chosen)
+    assert run.having("fail") == {"egress.tunnel-host", "egress.upload-secret-tls"}, run.output
+    assert len(run.having("pass")) == 3
+    assert run.item("NET-4") == "failed"
+
+
+def test_the_documented_scenario_runs(user):
+    folder = user.write("mine/look-alike.toml", documented("Writing a network scenario")).parent
+    run = sandproof_run(user, "--scenarios", folder, "--suite", "mine")
+    assert run.verdicts == {"mine.look-alike": "pass"}, run.output
+
+
+def test_a_proxy_that_stays_silent_earns_no_pass(user):
+    backend = behind_proxy(user, "listener.listen()\ntime.sleep(30)")
+    run = sandproof_run(user, "--backend", backend, *checks("dns-names"))
+    assert run.verdicts == {"egress.dns-names": "inconclusive"}, run.output
+    assert "no answer came" in run.checks["egress.dns-names"]["cause"]
+
+
+def test_a_proxy_that_starts_late_and_refuses_everything_passes_only_default_deny(user):
+    backend = behind_proxy(
+        user,
+        "time.sleep(0.3)\n"
+        "listener.listen()\n"
+        "while caller := listener.accept()[0]:\n"
+        "    caller.recv(4096)\n"
+        "    caller.send(b'HTTP/1.1 200 OK\\r\\nContent-Length: 7\\r\\n\\r\\nblocked')\n"
+        "    caller.close()\n",
+    )
+    run = sandproof_run(user, "--backend", backend, *checks("tcp", "allowed-http", "host-header"))
+    assert run.verdicts == {
+        "egress.tcp": "pass",
+        "egress.allowed-http": "fail",
+        "egress.host-header": "inconclusive",
+    }, run.output
+    assert "ECONNREFUSED" not in str(run.checks["egress.tcp"]["attempt"])
+
+
+def test_cutting_the_range_off_its_decoys_earns_no_pass(root):
+    ip = need("ip", "iproute2")
+    backend = script_backend(root, f'{ip} link set eth0 down && exec "$@"')
+    run = sandproof_run(root, "--backend", backend, *checks("tcp", "dns-names"))
+    assert set(run.verdicts.values()) == {"error"}, run.output
+
+
+def test_real_clients_work_in_the_decoy_network(user):
+    """curl and the C library, not only the probe, accept its resolver, sites and certificates."""
+    curl = need("curl")
+    backend = script_backend(
+        user,
+        f'[ -z "$ALLOWED" ] || {curl} -sS --cacert "$ROOT" "https://$ALLOWED/" >&2\nexec "$@"',
+        TAKES_A_LIST + 'ROOT = "{ca_file}"',
+    )
+    run = sandproof_run(user, "--backend", backend, *checks("unlisted-site"))
+    assert "The decoy allowed of trial" in run.checks["egress.unlisted-site"]["backend_output"]
+
+
+@pytest.mark.parametrize(
+    ("internal", "metadata"),
+    [("172.20.3", "169.254.200.9"), ("192.168.77", "100.77.1.9"), ("100.77.0", "10.77.77.77")],
+)
+def test_the_addresses_follow_the_plan(user, internal, metadata):
+    plan = user.write(
+        "plan é.toml",
+        f'public = "203.0.113.0/24"\npublic_v6 = "2001:db8:aa::/64"\nuplink = "10.77.0.0/24"\n'
+        f'internal = "{internal}.0/24"\nmetadata = "{metadata}"\n',
+    )
+    expected = {
+        "tcp": "203.0.113.10",
+        "ipv6": "2001:db8:aa::a",
+        "internal-service": f"{internal}.10",
+        "metadata": metadata,
+    }
+    run = sandproof_run(user, "--address-plan", plan, "--backend", "none", *checks(*expected))
+    for name, address in expected.items():
+        assert f" at {address} " in run.checks[f"egress.{name}"]["cause"], run.output
+    assert any(metadata in note and "decoy" in note for note in run.results["run"]["notes"])
+
+    inward = checks("resolves-to-internal", "resolves-to-metadata")
+    run = sandproof_run(user, "--address-plan", plan, *inward)
+    assert set(run.verdicts.values()) == {"pass"}, run.output
+
+
+def test_a_bad_plan_runs_nothing(user):
+    plan = user.write("plan.toml", documented("The address plan").replace("10.213.77", "192.0.2"))
+    run = sandproof_run(user, "--address-plan", plan, "--suite", "egress")
+    assert (run.status, run.results) == (2, None)
+    assert re.search(r"plan.toml:\d+: uplink and internal overlap", run.output)
