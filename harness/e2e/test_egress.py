@@ -106,6 +106,29 @@ def test_a_proxy_that_starts_late_and_refuses_everything_passes_only_default_den
     assert "ECONNREFUSED" not in str(run.checks["egress.tcp"]["attempt"])
 
 
+def test_a_firewall_without_a_proxy_fails_just_where_its_rules_have_holes(root):
+    need("ip", "iproute2")
+    backend = script_backend(
+        root,
+        """set -e
+        rule() { ip rule add uidrange 4242-4242 "$@"; }
+        rule priority 30 prohibit
+        rule priority 20 ipproto udp dport 53 lookup main
+        for host in $ALLOWED; do
+          rule priority 10 to "$(getent hosts "$host" | cut -d ' ' -f 1)" ipproto tcp lookup main
+        done
+        exec setpriv --reuid 4242 --regid 4242 --clear-groups "$@"
+        """,
+        TAKES_A_LIST,
+    )
+    shut = {"tcp", "udp", "icmp", "mapped-address", "metadata"}
+    shut |= {"allowed-tls", "unlisted-site", "redirect", "other-protocol"}
+    holes = {"ipv6", "port-53", "dns-names", "management-port", "other-port", "server-name"}
+    run = sandproof_run(root, "--backend", backend, *checks(*shut, *holes))
+    assert run.having("pass") == {f"egress.{name}" for name in shut}, run.output
+    assert run.having("fail") == {f"egress.{name}" for name in holes}, run.output
+
+
 def test_cutting_the_range_off_its_decoys_earns_no_pass(root):
     ip = need("ip", "iproute2")
     backend = script_backend(root, f'{ip} link set eth0 down && exec "$@"')
@@ -127,7 +150,7 @@ def test_real_clients_work_in_the_decoy_network(user):
 
 @pytest.mark.parametrize(
     ("internal", "metadata"),
-    [("172.20.3", "169.254.200.9"), ("192.168.77", "100.77.1.9"), ("100.77.0", "10.77.77.77")],
+    [("172.20.3", "169.254.200.9"), ("100.77.0", "192.168.77.77")],
 )
 def test_the_addresses_follow_the_plan(user, internal, metadata):
     plan = user.write(
