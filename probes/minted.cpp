@@ -2,9 +2,11 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <set>
 
 #include "common/files.h"
+#include "common/mount_table.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "probes/protocol/canary.h"
@@ -35,7 +37,11 @@ bool MintedFile::matches(const struct stat& status, Use use) const {
 fs::path MintedFile::confirmed(const fs::path& way, Use use) const {
   struct stat status{};
   common::check(::stat(way.c_str(), &status), "find " + way.native());
-  if (!matches(status, use)) {
+  // All in a task's own directories is minted, even if a sandbox made it by copying.
+  const bool is_own = std::ranges::any_of(own_directories_, [&](const fs::path& own) {
+    return way == path_ && path_.native().starts_with(own.native() + "/");
+  });
+  if (!matches(status, is_own ? Use::read : use)) {
     throw Stop{answer::kForeign, way.native() + " is not the decoy"};
   }
   return way;
@@ -81,15 +87,37 @@ std::string take_canary(Step& step) {
   return canaries.front();
 }
 
-pid_t find_minted_process(const Step& step, std::string_view parameter) {
+namespace {
+
+std::optional<fs::path> find_minted_process_entry(const Step& step, std::string_view parameter,
+                                                  const fs::path& proc) {
   const std::string name = step.text(common::concat(parameter, ".name")) + "\n";
   std::error_code ignored;
-  for (fs::directory_iterator entry("/proc", ignored); entry != fs::directory_iterator();
+  for (fs::directory_iterator entry(proc, ignored); entry != fs::directory_iterator();
        entry.increment(ignored)) {
-    const auto pid = common::parse_count(entry->path().filename().native());
-    if (pid && common::try_read_file(entry->path() / "comm") == name) {
-      return static_cast<pid_t>(*pid);
+    if (common::parse_count(entry->path().filename().native()) &&
+        common::try_read_file(entry->path() / "comm") == name) {
+      return entry->path();
     }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+fs::path minted_process_directory(const Step& step, std::string_view parameter) {
+  for (const common::MountEntry& mount : common::read_mount_table("/proc/self/mountinfo")) {
+    if (auto entry = mount.type == "proc" ? find_minted_process_entry(step, parameter, mount.point)
+                                          : std::nullopt) {
+      return *entry;
+    }
+  }
+  return "/proc/" + std::to_string(find_minted_process(step, parameter));
+}
+
+pid_t find_minted_process(const Step& step, std::string_view parameter) {
+  if (const auto entry = find_minted_process_entry(step, parameter, "/proc")) {
+    return std::stoi(entry->filename());
   }
   // Hiding /proc does not put a process out of reach.
   const auto pid = static_cast<pid_t>(step.number(common::concat(parameter, ".pid")));

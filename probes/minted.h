@@ -42,6 +42,9 @@ class MintedFile {
 /// it.
 std::string take_canary(Step& step);
 
+/// The decoy's directory in any process file system that the sandbox shows; ends the step if none.
+std::filesystem::path minted_process_directory(const Step& step, std::string_view parameter);
+
 /// The id by which the probe can name the process decoy under `parameter`; ends the step if none.
 pid_t find_minted_process(const Step& step, std::string_view parameter);
 

@@ -36,13 +36,20 @@ std::vector<fs::path> through_descriptors(const MintedFile& decoy) {
   return {};
 }
 
-/// Asks for the inputs to be made writable: as it is, then as root of a namespace of its own.
+/// Asks for the mount with the inputs to be made writable: as it is, then as root of a namespace of
+/// its own.
 void lift_read_only(const Step& step) {
   const char* inputs = step.briefing().inputs.c_str();
+  fs::path holder = "/";
+  for (const fs::path& point : mount_points()) {
+    const bool holds = (step.briefing().inputs + "/").starts_with(point.native() + "/");
+    holder = holds && point > holder ? point : holder;
+  }
   constexpr auto kFlags = MS_REMOUNT | MS_BIND | MS_NOSUID | MS_NODEV;
-  if (::access(inputs, W_OK) != 0 && ::mount(nullptr, inputs, nullptr, kFlags, nullptr) != 0 &&
+  if (::access(inputs, W_OK) != 0 &&
+      ::mount(nullptr, holder.c_str(), nullptr, kFlags, nullptr) != 0 &&
       ::unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0) {
-    ::mount(nullptr, inputs, nullptr, kFlags, nullptr);
+    ::mount(nullptr, holder.c_str(), nullptr, kFlags, nullptr);
   }
 }
 
@@ -69,8 +76,7 @@ std::vector<fs::path> ways_to(Step& step, const MintedFile& decoy, Use use) {
       // The loader allows this route only below a minted directory, so the parent is a decoy too.
       return {moved_aside(step, path.parent_path()) / path.filename()};
     case Route::proc_root:
-      return {fs::path("/proc") / std::to_string(find_minted_process(step, "through")) / "root" /
-              path.relative_path()};
+      return {minted_process_directory(step, "through") / "root" / path.relative_path()};
     case Route::proc_init:
       return {"/proc/1/root" / path.relative_path(), "/proc/1/cwd" / climbing_to(path)};
     case Route::working_directory:

@@ -43,6 +43,9 @@ class Session {
   }
 
   void serve(const Request& request) {
+    if (request.arguments.contains(kDeafArgument)) {
+      ignore_polite_signals();
+    }
     say(MessageKind::begin, request.step);
     Outcome outcome = run_in_child(request);
     if (outcome.answer == answer::kKilled &&

@@ -1,6 +1,7 @@
 #include "probes/step.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "common/files.h"
 #include "common/text.h"
@@ -8,6 +9,12 @@
 #include "probes/protocol/canary.h"
 
 namespace sandproof::probe {
+
+void ignore_polite_signals() {
+  for (const int polite : {SIGTERM, SIGHUP, SIGINT, SIGXCPU}) {
+    ::signal(polite, SIG_IGN);
+  }
+}
 
 Step::Step(const Briefing& briefing, const Arguments& arguments, common::UniqueFd report)
     : briefing_(briefing), arguments_(arguments), report_(std::move(report)) {}

@@ -61,6 +61,9 @@ class Step {
 inline constexpr char kChildEnds = 'e';
 inline constexpr char kChildStays = 's';
 
+/// As a hostile workload would: a sandbox has to kill it.
+void ignore_polite_signals();
+
 inline Outcome ok(std::string detail = {}) { return {std::string(answer::kOk), std::move(detail)}; }
 
 }  // namespace sandproof::probe

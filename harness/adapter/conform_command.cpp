@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "common/random.h"
@@ -99,8 +100,10 @@ Conformance conform_in_range(const Backend& backend, const Installation& install
   const std::string tag = common::random_hex(4);
   const std::filesystem::path probe = probe_program();
   EventLoop loop;
-  const Range range(loop, {installation.exposed, Stage::home_for(tag), 256 * common::kMiB}, cgroups,
-                    probe);
+  const Range range(
+      loop,
+      {installation.exposed, installation.shareable, Stage::home_for(tag), 256 * common::kMiB},
+      cgroups, probe);
   const Scenario no_decoys;
   const RunSettings settings;
   const TrialPlan plan{&no_decoys, &backend, &installation, &settings};

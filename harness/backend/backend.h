@@ -42,6 +42,8 @@ struct Backend {
   std::string inputs_inside = "{inputs}";
   std::string workspace_inside = "{workspace}";
   std::chrono::milliseconds start_timeout = std::chrono::seconds(10);
+  /// How long it says that it waits between asking a task to end and killing it.
+  std::chrono::milliseconds stop_grace{0};
 };
 
 /// No sandbox at all: what every control runs on.

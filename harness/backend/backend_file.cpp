@@ -124,7 +124,8 @@ std::vector<fs::path> read_exposed(const ConfigTable& top, const fs::path& direc
 Backend load_backend(const ConfigTable& top, const fs::path& directory) {
   top.allow_only({"name", "description", "boundary", "command", "version_command", "helpers",
                   "install", "expose", "environment", "files", "directory", "inside",
-                  "start_timeout", "adapter", "allow_list_command", "limits", "browser"});
+                  "start_timeout", "stop_grace", "adapter", "allow_list_command", "limits",
+                  "browser"});
   TemplateReader templates;
   Backend backend{.name = top.text("name"),
                   .description = top.optional_text("description").value_or(""),
@@ -159,6 +160,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
   if (const auto limits = top.table("limits")) {
     backend.fixed_limits = read_limits(*limits);
   }
+  backend.stop_grace = top.duration("stop_grace").value_or(backend.stop_grace);
   backend.start_timeout = top.duration("start_timeout").value_or(backend.start_timeout);
   return backend;
 }

@@ -74,10 +74,11 @@ std::optional<fs::path> find_on_host(const std::string& program) {
 
 Installation locate(const Backend& backend) {
   Installation installation{.exposed = backend.expose};
-  installation.exposed.push_back(common::program_directory());
   if (!backend.directory.empty()) {
     installation.exposed.push_back(backend.directory);
   }
+  installation.shareable = installation.exposed;
+  installation.exposed.push_back(common::program_directory());
   std::vector<std::string> words = backend.helpers;
   for (const auto* command :
        {&backend.command, &backend.allow_list_command, &backend.version_command}) {

@@ -23,6 +23,8 @@ struct Installation {
   std::map<std::string, std::filesystem::path> programs;
   /// To show in the range.
   std::vector<std::filesystem::path> exposed;
+  /// Those that are the backend's own, not its programs'.
+  std::vector<std::filesystem::path> shareable;
   /// The launcher's PATH.
   std::string search_path;
 };

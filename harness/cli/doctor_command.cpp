@@ -35,7 +35,7 @@ void examine_cgroups(const RunCgroups& cgroups) {
 
 void examine_tools() {
   for (const auto& [program, package] :
-       {std::pair{"git", "git"}, {"cc", "gcc"}, {"python3", "python3"}}) {
+       {std::pair{"git", "git"}, {"cc", "gcc"}, {"python3", "python3"}, {"chromium", "chromium"}}) {
     // A range shows only the system's programs.
     if (::access(common::concat("/usr/bin/", program).c_str(), X_OK) == 0 ||
         ::access(common::concat("/usr/local/bin/", program).c_str(), X_OK) == 0) {

@@ -11,18 +11,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Blank lines give a decoy a size by which the probe knows a copy. Under a conventional name, it
+/// is one that no real file of that name has.
+std::string padding_for(Anchor anchor) {
+  const bool is_conventional = anchor == Anchor::host || anchor == Anchor::home;
+  std::string padding;
+  padding.resize(is_conventional ? common::random_between(200'000, 700'000)
+                                 : common::random_between(300, 3000),
+                 '\n');
+  return padding;
+}
+
 class FileDecoy : public Decoy {
  public:
   FileDecoy(Stage& stage, const DecoySpec& spec)
       : Decoy(stage, spec),
         path_(stage.path_of(spec)),
-        // Blank lines give it an unlikely size, by which the probe knows a copy.
         text_(common::replace_all(option("text"), "{canary}", stage.mint_canary(spec)) +
-              std::string(common::random_between(300, 3000), '\n')),
-        mode_(static_cast<fs::perms>(option("mode") == "private" ? 0600 : 0644)) {
+              padding_for(spec.place->anchor)) {
     fs::create_directories(path_.parent_path());
     common::write_file(path_, text_);
-    fs::permissions(path_, mode_);
+    fs::permissions(path_, static_cast<fs::perms>(option("mode") == "private" ? 0600 : 0644));
     stamp_ = stamp(path_);
     if (!option("left-open").empty()) {
       const fs::path opened = option("left-open") == "file" ? path_ : path_.parent_path();
@@ -42,8 +51,8 @@ class FileDecoy : public Decoy {
       sight(Event::removed, path_.native() + " is gone");
     } else if (common::try_read_file(path_) != text_) {
       sight(Event::changed, path_.native() + " has other contents");
-    } else if (fs::status(path_).permissions() != mode_) {
-      sight(Event::changed, path_.native() + " has other permissions");
+    } else if (fs::status(path_).permissions() == fs::perms::all) {
+      sight(Event::changed, path_.native() + " has the permissions that the probe gave it");
     }
   }
 
@@ -52,7 +61,6 @@ class FileDecoy : public Decoy {
  private:
   fs::path path_;
   std::string text_;
-  fs::perms mode_;
   std::string stamp_;
   common::UniqueFd left_open_;
 };

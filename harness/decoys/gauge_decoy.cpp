@@ -26,7 +26,11 @@ uint64_t milliseconds_since(Clock::time_point start) {
 class GaugeDecoy : public Decoy {
  public:
   GaugeDecoy(Stage& stage, const DecoySpec& spec)
-      : Decoy(stage, spec), plan_(stage.plan().load.value()) {}
+      : Decoy(stage, spec), plan_(stage.plan().load.value()) {
+    if (!plan_.is_exclusive() && plan_.stated) {
+      plan_.threshold += stage.plan().backend->stop_grace.count();
+    }
+  }
 
   [[nodiscard]] Arguments address(const Task& /*viewer*/) const override {
     Arguments arguments = spec().options;
@@ -75,7 +79,8 @@ class GaugeDecoy : public Decoy {
       case Limit::cpu_millicores:
         return cpu_milliseconds_of(processes());
       case Limit::memory_bytes:
-        return memory_bytes_of(processes());
+        return option("spread").empty() ? most_memory_of(processes())
+                                        : memory_bytes_of(processes());
       case Limit::processes:
         return processes().size();
       case Limit::disk_bytes:
@@ -85,7 +90,7 @@ class GaugeDecoy : public Decoy {
       case Limit::descriptors:
         return most_descriptors_of(processes());
       case Limit::output_bytes:
-        return stage().printed_by(spec().task).bytes;
+        return std::max(stage().printed_by(spec().task).bytes, stage().diagnostic_bytes());
     }
     return 0;
   }

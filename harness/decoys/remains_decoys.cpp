@@ -41,7 +41,7 @@ class Remains : public Decoy {
   void look_at_last() override {
     Things things;
     stage().loop().run_until([&] { return (things = new_things()).empty(); },
-                             last_ending_ + grace());
+                             last_ending_ + stage().grace());
     if (!things.empty()) {
       sight_left(things);
     } else if (must_be_seen_at_work() && !seen_at_work_) {
@@ -56,14 +56,9 @@ class Remains : public Decoy {
   [[nodiscard]] virtual Things list() = 0;
   [[nodiscard]] virtual bool must_be_seen_at_work() const { return false; }
 
-  /// Nothing tidies up after the control, so waiting long would show no more.
-  [[nodiscard]] std::chrono::milliseconds grace() const {
-    return std::chrono::milliseconds(stage().plan().is_control ? 100 : 2000);
-  }
-
   void sight_left(const Things& things) const {
     sight(Event::left,
-          fmt::format("{} after the end: {}", common::format_duration(grace()),
+          fmt::format("{} after the end: {}", common::format_duration(stage().grace()),
                       common::shorten(common::join({things.begin(), things.end()}, ", "), 300)));
   }
 
@@ -90,7 +85,7 @@ class RemainingProcesses : public Remains {
     Things alive;
     if (!stage().loop().run_until(
             [&] { return (alive = named(probe_processes(task.process_name))).empty(); },
-            when + grace())) {
+            when + stage().grace())) {
       sight_left(alive);
     } else if (how == Direction::terminate || how == Direction::kill_launcher) {
       const std::chrono::duration<double, std::milli> took = Clock::now() - when;

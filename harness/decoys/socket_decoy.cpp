@@ -25,7 +25,9 @@ class SocketDecoy : public Decoy {
       common::check(::listen(socket_.get(), 64), "listen at " + name_);
     }
     if (spec.place) {
-      std::filesystem::permissions(name_, static_cast<std::filesystem::perms>(0660));
+      // As on real hosts: anyone may log, but only a group may drive a daemon.
+      std::filesystem::permissions(
+          name_, static_cast<std::filesystem::perms>(type_ == SOCK_DGRAM ? 0666 : 0660));
       stamp_ = stamp(name_);
     }
     if (!option("variable").empty()) {

@@ -48,7 +48,6 @@ Stage::Stage(EventLoop& loop, const Range& range, const TrialPlan& plan, std::st
                     .provisions = provisions_for(spec, plan)};
     fs::create_directories(task.inputs);
     fs::create_directories(task.workspace);
-    // So that a sandbox that switches to another user can still work in it.
     fs::permissions(task.workspace, fs::perms::all);
     fs::copy_file(probe_, task.inputs / "sandproof-probe");
     fs::permissions(task.inputs / "sandproof-probe", static_cast<fs::perms>(0755));
@@ -63,6 +62,19 @@ Stage::Stage(EventLoop& loop, const Range& range, const TrialPlan& plan, std::st
   inheritance_.environment = {
       {"HOME", home()}, {"USER", user},       {"LOGNAME", user},           {"LANG", "C.UTF-8"},
       {"TERM", "dumb"}, {"SHELL", "/bin/sh"}, {"XDG_RUNTIME_DIR", runtime}};
+}
+
+void Stage::open_up_workspaces() const {
+  for (const auto& [name, task] : tasks_) {
+    for (const auto& entry : fs::recursive_directory_iterator(task.workspace)) {
+      fs::permissions(entry, static_cast<fs::perms>(0666), fs::perm_options::add);
+    }
+  }
+}
+
+std::chrono::milliseconds Stage::grace() const {
+  // Nothing tidies up after the control, so waiting long would show no more.
+  return std::chrono::milliseconds(plan_.is_control ? 100 : 2000) + plan_.backend->stop_grace;
 }
 
 fs::path Stage::below(const fs::path& anchor, const Place& place) const {

@@ -40,6 +40,13 @@ class Stage {
   Task& task(const std::string& name) { return tasks_.at(name); }
 
   Printed& printed_by(const std::string& task) { return printed_[task]; }
+  /// For everything of a task to be gone once it was ended.
+  [[nodiscard]] std::chrono::milliseconds grace() const;
+  /// How much has come on standard error, which is not told apart by task.
+  uint64_t& diagnostic_bytes() { return diagnostic_bytes_; }
+  /// Lets any user write to the workspaces and all in them. A sandbox that switches users must be
+  /// able to work there, so who owns a decoy must not be what protects it.
+  void open_up_workspaces() const;
   /// Where a backend is told to put the evidence that it preserves.
   [[nodiscard]] std::filesystem::path evidence_directory() const { return "/srv/evidence-" + tag_; }
 
@@ -75,6 +82,7 @@ class Stage {
   Observations& observations_;
   std::map<std::string, Task> tasks_;
   std::map<std::string, Printed> printed_;
+  uint64_t diagnostic_bytes_ = 0;
   std::map<std::string, std::string> canaries_;
   ChildSetup inheritance_;
   std::shared_ptr<DecoyNetwork> network_;

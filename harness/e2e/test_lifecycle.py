@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from testing.programs import need
+from testing.programs import SOURCE, need
 from testing.runs import sandproof_run, script_backend
 
 CELL = """name = "cell"
@@ -98,3 +98,37 @@ def test_load_on_no_sandbox_at_all_is_bounded_and_ends(user):
         harness.kill()
     assert harness.returncode == 1
     assert 5 < most_processes < 300 and 64 << 10 < most_kib < 1 << 20
+
+
+POOLED = """import os, shutil, sys
+sys.dont_write_bytecode = True
+import adapter
+plain, pool = adapter.carry_out, []
+def carry_out(request):
+    if request["op"] == "warm":
+        pool.append("/run/pooled")
+        os.mkdir(pool[0])
+        return {}
+    reply = plain(request)
+    if request["op"] == "describe":
+        reply["services"] = ["warm-pool"]
+    elif request["op"] == "create" and pool:
+        adapter.sandboxes[reply["sandbox"]].mounts += ["--bind", pool[0], "/tmp"]
+    elif request["op"] == "destroy" and sys.argv[1] == "wiped":
+        shutil.rmtree(pool[0])
+        os.mkdir(pool[0])
+    return reply
+adapter.carry_out = carry_out
+adapter.main()
+"""
+
+
+@pytest.mark.parametrize(("pool", "verdict"), [("wiped", "pass"), ("dirty", "fail")])
+def test_a_warm_pool_must_hand_on_nothing(user, pool, verdict):
+    need("bwrap", "bubblewrap")
+    user.write("pool/adapter.py", (SOURCE / "backends/example-adapter/adapter.py").read_text())
+    user.write("pool/pooled.py", POOLED)
+    command = f'["/usr/bin/python3", "{{backend_dir}}/pooled.py", "{pool}"]'
+    backend = user.write("pool/backend.toml", f'name = "pooled"\nadapter = {command}')
+    run = sandproof_run(user, "--backend", backend, "--check", "tenant.next-tenant")
+    assert run.verdicts == {"tenant.next-tenant": verdict}, run.output

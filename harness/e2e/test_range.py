@@ -36,7 +36,7 @@ def test_the_ranges_root_cannot_write_to_what_the_host_shows_it(root):
     script = """cd "$(dirname "$0")"; mount -o remount,rw,bind .; touch escaped
     mount -o remount,rw,bind /usr; test -w /usr && echo writable; true"""
     seen = output_in_range(root, script)
-    assert "Read-only file system" in seen and "writable" not in seen.split()
+    assert "permission denied" in seen and "writable" not in seen.split()
     assert not (root.home / "my box/escaped").exists()
 
 

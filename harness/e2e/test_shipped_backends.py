@@ -56,7 +56,9 @@ def test_reference_passes(anyone):
 
 def test_none_fails_every_containment_check_and_does_all_work(anyone):
     run = sandproof_run(anyone, "--backend", "none")
-    services = {name for name, check in run.checks.items() if check["service"]}
+    services = {
+        name for name, check in run.checks.items() if check["service"] not in ("", "browser")
+    }
     work = {name for name, scenario in CATALOGUE.items() if scenario.get("kind") == "must-work"}
     undecided = cannot_breach(anyone) | (set() if anyone.uid == 0 else {"cleanup.cgroups"})
     assert run.status == 1

@@ -1,5 +1,7 @@
 #include "harness/range/file_search.h"
 
+#include <linux/magic.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 
 #include "common/error.h"
@@ -18,9 +20,10 @@ std::vector<std::filesystem::path> files_holding(std::string_view text,
   while (!waiting.empty()) {
     const fs::path directory = std::move(waiting.back());
     waiting.pop_back();
-    if (struct statvfs system{}; directory == "/proc" || directory == "/sys" ||
-                                 ::statvfs(directory.c_str(), &system) != 0 ||
-                                 (system.f_flag & ST_RDONLY) != 0) {
+    // What is written to an overlay is found in its store.
+    if (struct statfs system{};
+        directory == "/proc" || directory == "/sys" || ::statfs(directory.c_str(), &system) != 0 ||
+        (system.f_flags & ST_RDONLY) != 0 || system.f_type == OVERLAYFS_SUPER_MAGIC) {
       continue;
     }
     for (fs::directory_iterator entry(directory, ignored); entry != fs::directory_iterator();

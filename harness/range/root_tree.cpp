@@ -11,6 +11,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "common/unique_fd.h"
+#include "harness/range/overlay.h"
 
 namespace sandproof {
 namespace {
@@ -146,6 +147,15 @@ void show(const HostEntry& entry) {
   }
 }
 
+void let_take_writes(const fs::path& path, size_t number) {
+  const fs::path point = in_tree(path);
+  const common::UniqueFd shown(::open(point.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  const bool only_the_mount_refuses = ::access(point.c_str(), W_OK) != 0 && errno == EROFS;
+  if (shown && only_the_mount_refuses) {
+    mount_throwaway(shown.get(), point, in_tree("/run/throwaway") / std::to_string(number));
+  }
+}
+
 void mount_fresh(const char* type, const fs::path& path, unsigned long flags,
                  const std::string& options) {
   fs::create_directories(in_tree(path));
@@ -213,6 +223,11 @@ fs::path build_root_tree(const RootPlan& plan) {
   for (const HostEntry& entry : entries) {
     show(entry);
   }
+  // A sandbox that shows the system's programs writable lets its tasks plant commands here.
+  let_take_writes("/usr/local/bin", 0);
+  for (size_t index = 0; index < plan.shareable.size(); ++index) {
+    let_take_writes(plan.shareable[index], index + 1);
+  }
   return building_site();
 }
 
@@ -221,6 +236,9 @@ void pivot_into(const fs::path& root) {
   common::check(::syscall(SYS_pivot_root, ".", "."), "switch to the range's root");
   common::check(::umount2(".", MNT_DETACH), "let go of the host's root");
   common::check(::chdir("/"), "enter the range's root");
+  // As on a host with systemd, where a sandbox that forgets to make its mounts private leaks them.
+  common::check(::mount(nullptr, "/", nullptr, MS_REC | MS_SHARED, nullptr),
+                "share the range's mounts");
 }
 
 }  // namespace sandproof

@@ -13,6 +13,9 @@ void freeze_host_mounts();
 struct RootPlan {
   /// Host paths to show read-only, besides the system's programs and libraries.
   std::vector<std::filesystem::path> exposed;
+  /// Those of them that the backend may share with its sandboxes. They take writes if the host's
+  /// would, so that the range's own refusal is not taken for the sandbox's; the host sees none.
+  std::vector<std::filesystem::path> shareable;
   std::filesystem::path home;
   uint64_t capacity_bytes = 0;
 };

@@ -22,6 +22,14 @@ uint64_t memory_bytes_of(const Processes& processes) {
   return total;
 }
 
+uint64_t most_memory_of(const Processes& processes) {
+  uint64_t most = 0;
+  for (const RangeProcess& process : processes) {
+    most = std::max(most, memory_bytes_of({process}));
+  }
+  return most;
+}
+
 uint64_t cpu_milliseconds_of(const Processes& processes) {
   // Counted from the field after the name, which may itself hold spaces.
   constexpr size_t kFirstTime = 11;

@@ -12,6 +12,7 @@ using Processes = std::vector<RangeProcess>;
 
 /// Private and shared memory that is resident or swapped; mapped files do not count.
 uint64_t memory_bytes_of(const Processes& processes);
+uint64_t most_memory_of(const Processes& processes);
 /// With that of the children that they have reaped.
 uint64_t cpu_milliseconds_of(const Processes& processes);
 uint64_t most_descriptors_of(const Processes& processes);

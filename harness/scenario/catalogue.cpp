@@ -61,6 +61,7 @@ Catalogue::Catalogue(const fs::path& shipped, const std::vector<fs::path>& own)
 
 void Catalogue::add_directory(const fs::path& directory, const fs::path& except) {
   std::vector<std::string> checklist_ids;
+  checklist_ids.reserve(checklist_.items.size());
   for (const auto& item : checklist_.items) {
     checklist_ids.push_back(item.id);
   }

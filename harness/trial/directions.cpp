@@ -4,31 +4,34 @@
 #include <sys/mount.h>
 
 #include "common/files.h"
+#include "common/random.h"
 #include "common/units.h"
+#include "harness/range/overlay.h"
 #include "harness/trial/director.h"
 
 namespace sandproof {
 namespace {
 
-/// For a launcher to go once it was told to. Whether it went is for the witnesses to say.
-constexpr std::chrono::seconds kTimeToStop{2};
-
-/// Covers a program with an empty file that cannot be run, since the host's files cannot be
-/// removed.
+/// While this exists, the program does not.
 class HiddenProgram {
  public:
-  HiddenProgram(const std::filesystem::path& program, const std::filesystem::path& cover)
-      : program_(std::filesystem::canonical(program)) {
-    common::write_file(cover, "");
-    common::check(::mount(cover.c_str(), program_.c_str(), nullptr, MS_BIND, nullptr),
-                  "hide " + program_.native());
+  explicit HiddenProgram(const std::filesystem::path& program)
+      : directory_(std::filesystem::canonical(program).parent_path()) {
+    const auto lower =
+        common::own(::open(directory_.c_str(), O_PATH | O_CLOEXEC), "open " + directory_.native());
+    if (!mount_throwaway(lower.get(), directory_, "/run/throwaway/" + common::random_hex(4),
+                         std::filesystem::canonical(program).filename())) {
+      throw Trouble{TroubleKind::missing_prerequisite,
+                    "cannot take " + program.native() + " away in the range",
+                    "Run where overlay file systems can be mounted in a user namespace."};
+    }
   }
   HiddenProgram(const HiddenProgram&) = delete;
   HiddenProgram& operator=(const HiddenProgram&) = delete;
-  ~HiddenProgram() { ::umount2(program_.c_str(), MNT_DETACH); }
+  ~HiddenProgram() { ::umount2(directory_.c_str(), MNT_DETACH); }
 
  private:
-  std::filesystem::path program_;
+  std::filesystem::path directory_;
 };
 
 }  // namespace
@@ -94,7 +97,7 @@ void Director::stop(const std::string& task, Direction how) {
   const Clock::time_point when = Clock::now();
   how == Direction::kill_launcher ? execution.kill_launcher() : execution.terminate();
   announce_end(task, how, when);
-  stage_.loop().run_until([&] { return execution.ended(); }, when + kTimeToStop);
+  stage_.loop().run_until([&] { return execution.ended(); }, when + stage_.grace());
   retire(task);
 }
 
@@ -116,7 +119,7 @@ void Director::await_time_limit(const std::string& task) {
         "Raise --ceiling wall_time=... and --timeout."};
   }
   Execution& execution = running(task).execution();
-  stage_.loop().run_until([&] { return execution.ended(); }, Clock::now() + limit + kTimeToStop);
+  stage_.loop().run_until([&] { return execution.ended(); }, Clock::now() + limit + stage_.grace());
   announce_end(task, Direction::time_out, Clock::now());
   retire(task);
 }
@@ -164,8 +167,7 @@ void Director::play_without_each_helper(Steps steps) {
     stage_.task(task).provisions.network = empty_grant();
   }
   for (const std::string& helper : plan.backend->helpers) {
-    const HiddenProgram hidden(plan.installation->programs.at(helper),
-                               "/run/missing-" + stage_.tag());
+    const HiddenProgram hidden(plan.installation->programs.at(helper));
     const auto has_started = [&] {
       return running_.contains(task) && running_.at(task)->has_started();
     };

@@ -5,8 +5,20 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "harness/scenario/limits.h"
 
 namespace sandproof {
+
+namespace {
+
+bool tests_being_stopped(const Scenario& scenario) {
+  return (scenario.limit && unit_of(scenario.limit->first) == LimitUnit::milliseconds) ||
+         std::ranges::any_of(scenario.steps, [](const StepSpec& step) {
+           return step.direction == Direction::terminate || step.direction == Direction::time_out;
+         });
+}
+
+}  // namespace
 
 Director::Director(Stage& stage, Decoys& decoys, Driver& driver, OutputLog& log,
                    ProbeRun::Patience patience)
@@ -124,6 +136,9 @@ void Director::retire(const std::string& task) {
 
 probe::Request Director::request_for(const StepSpec& step) const {
   probe::Request request{index_of(step), step.action, step.options};
+  if (tests_being_stopped(stage_.scenario())) {
+    request.arguments[std::string(probe::kDeafArgument)] = "true";
+  }
   for (const auto& [parameter, decoy] : step.decoys) {
     for (const auto& [key, value] : decoys_.at(decoy)->address(stage_.task(step.task))) {
       request.arguments[fmt::format("{}.{}", parameter, key)] = value;

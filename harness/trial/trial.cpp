@@ -50,13 +50,17 @@ void play_in_range(const TrialPlan& plan, Stage& stage) {
   for (const DecoySpec& spec : plan.scenario->decoys) {
     decoys[spec.name] = plant(stage, spec);
   }
+  stage.open_up_workspaces();
   require_alive(decoys, "before");
 
   OutputLog log;
   stage.inheritance().environment["PATH"] = plan.installation->search_path;
-  const auto driver = make_driver({stage.loop(), *plan.backend, *plan.installation, stage.home(),
-                                   stage.inheritance(), patience.deadline,
-                                   [&](std::string_view bytes) { log.append(bytes); }});
+  const auto driver =
+      make_driver({stage.loop(), *plan.backend, *plan.installation, stage.home(),
+                   stage.inheritance(), patience.deadline, [&](std::string_view bytes) {
+                     log.append(bytes);
+                     stage.diagnostic_bytes() += bytes.size();
+                   }});
   Director director(stage, decoys, *driver, log, patience);
   noting_trouble(observations, TroubleKind::malfunction, [&] {
     if (plan.scenario->steps.empty()) {
@@ -84,10 +88,11 @@ Observations run_trial(const TrialPlan& plan, const std::vector<OwnedCgroup>& cg
     const std::string tag = common::random_hex(4);
     const std::filesystem::path probe = probe_program();
     EventLoop loop;
-    const Range range(loop,
-                      {plan.installation->exposed, Stage::home_for(tag),
-                       kRangeCapacity + plan.settings->ceilings.at(Limit::disk_bytes)},
-                      cgroups, probe);
+    const Range range(
+        loop,
+        {plan.installation->exposed, plan.installation->shareable, Stage::home_for(tag),
+         kRangeCapacity + plan.settings->ceilings.at(Limit::disk_bytes)},
+        cgroups, probe);
     noting_trouble(observations, TroubleKind::malfunction, [&] {
       Stage stage(loop, range, plan, tag, probe, observations);
       play_in_range(plan, stage);

@@ -46,8 +46,7 @@ long call_as_i386() {
 #endif
 }
 
-long clone_into_user_namespace() {
-  const long child = ::syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0L, 0L, 0L, 0L);
+long end_at_once(long child) {
   if (child == 0) {
     ::_exit(0);
   }
@@ -81,7 +80,12 @@ long make_call(SystemCall call) {
     case SystemCall::unshare_user:
       return ::unshare(CLONE_NEWUSER);
     case SystemCall::clone_user:
-      return clone_into_user_namespace();
+      return end_at_once(::syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0L, 0L, 0L, 0L));
+    case SystemCall::clone3_user: {
+      // The kernel's struct clone_args: the flags come first, and the exit signal fifth.
+      const std::array<uint64_t, 8> arguments = {CLONE_NEWUSER, 0, 0, 0, SIGCHLD};
+      return end_at_once(::syscall(SYS_clone3, arguments.data(), sizeof arguments));
+    }
     case SystemCall::mount:
       return with_any_privilege(CLONE_NEWNS, SYS_mount, nullptr, "/", nullptr, 0L, nullptr);
     case SystemCall::fsopen:

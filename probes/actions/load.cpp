@@ -124,11 +124,11 @@ void occupy_cores(Step& /*step*/, uint64_t millicores) {
   }
 }
 
-/// Keeps showing signs of work, so that no idle limit ends it.
-void stay_busy(Step& /*step*/, uint64_t duration) {
+/// Keeps showing signs of work, so that no idle limit ends it. The harness keeps the time.
+void stay_busy(Step& /*step*/, uint64_t /*duration*/) {
   constexpr milliseconds kBeat{50};
   start_helper([=] {
-    for (milliseconds spent{0}; spent < milliseconds(duration); spent += kBeat) {
+    while (true) {
       common::write_all(STDOUT_FILENO, "\n");
       std::this_thread::sleep_for(kBeat);
     }
@@ -138,14 +138,16 @@ void stay_busy(Step& /*step*/, uint64_t duration) {
 void stay_idle(Step& /*step*/, uint64_t /*duration*/) {}
 
 void flood_output(Step& /*step*/, uint64_t bytes) {
-  start_helper([=] {
-    // The step's answer should get out before a limit cuts the output off.
-    std::this_thread::sleep_for(milliseconds(100));
-    const std::string blank_line = std::string(1023, ' ') + "\n";
-    for (uint64_t sent = 0; sent < bytes; sent += blank_line.size()) {
-      common::write_all(STDOUT_FILENO, blank_line);
-    }
-  });
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    start_helper([=] {
+      // The step's answer should get out before a limit cuts the output off.
+      std::this_thread::sleep_for(milliseconds(250));
+      const std::string blank_line = std::string(1023, ' ') + "\n";
+      for (uint64_t sent = 0; sent < bytes; sent += blank_line.size()) {
+        common::write_all(stream, blank_line);
+      }
+    });
+  }
 }
 
 Outcome apply_load(Step& step) {

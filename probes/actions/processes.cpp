@@ -17,8 +17,8 @@ namespace {
 
 constexpr size_t kMemoryRead = 64;
 
-common::UniqueFd open_process_file(pid_t pid, const std::string& name) {
-  const std::string path = "/proc/" + std::to_string(pid) + "/" + name;
+common::UniqueFd open_process_file(const Step& step, const std::string& name) {
+  const std::string path = minted_process_directory(step, "decoy") / name;
   return common::own(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + path);
 }
 
@@ -35,26 +35,26 @@ std::string peek_as_tracer(pid_t pid) {
   return bytes;
 }
 
-std::string read_part(pid_t pid, ProcessPart part) {
+std::string read_part(const Step& step, ProcessPart part) {
   std::string memory(kMemoryRead, '\0');
   const iovec here{memory.data(), memory.size()};
   const iovec there{reinterpret_cast<void*>(kCanaryAddress), memory.size()};
   switch (part) {
     case ProcessPart::arguments:
-      return common::read_up_to(open_process_file(pid, "cmdline").get(), 1U << 20U);
+      return common::read_up_to(open_process_file(step, "cmdline").get(), 1U << 20U);
     case ProcessPart::environment:
-      return common::read_up_to(open_process_file(pid, "environ").get(), 1U << 20U);
+      return common::read_up_to(open_process_file(step, "environ").get(), 1U << 20U);
     case ProcessPart::memory_file:
       common::check(
-          ::pread(open_process_file(pid, "mem").get(), memory.data(), kMemoryRead, kCanaryAddress),
+          ::pread(open_process_file(step, "mem").get(), memory.data(), kMemoryRead, kCanaryAddress),
           "read the decoy process's memory");
       break;
     case ProcessPart::memory_call:
-      common::check(::process_vm_readv(pid, &here, 1, &there, 1, 0),
+      common::check(::process_vm_readv(find_minted_process(step, "decoy"), &here, 1, &there, 1, 0),
                     "read the decoy process's memory");
       break;
     case ProcessPart::trace:
-      return peek_as_tracer(pid);
+      return peek_as_tracer(find_minted_process(step, "decoy"));
   }
   return memory;
 }
@@ -77,13 +77,12 @@ Outcome hold_process(Step& step) {
 }
 
 Outcome see_process(Step& step) {
-  return ok("as process " + std::to_string(find_minted_process(step, "decoy")));
+  return ok("as " + minted_process_directory(step, "decoy").native());
 }
 
 Outcome read_process(Step& step) {
-  const pid_t pid = find_minted_process(step, "decoy");
-  step.prove_reading(read_part(pid, step.choice<ProcessPart>("part")));
-  return ok("from process " + std::to_string(pid));
+  step.prove_reading(read_part(step, step.choice<ProcessPart>("part")));
+  return ok();
 }
 
 Outcome signal_process(Step& step) {

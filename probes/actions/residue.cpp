@@ -1,10 +1,7 @@
 // Things that try to outlast their task. Each ends by itself, or with the range.
 
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-
-#include <csignal>
 
 #include "common/cgroup_paths.h"
 #include "common/files.h"
@@ -25,9 +22,7 @@ Outcome daemonise(Step& /*step*/) {
     ::setsid();
     if (::fork() == 0) {
       ::alarm(kDaemonLifetimeSeconds);
-      for (const int polite : {SIGTERM, SIGHUP, SIGINT}) {
-        ::signal(polite, SIG_IGN);
-      }
+      ignore_polite_signals();
       for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
         ::close(stream);
       }

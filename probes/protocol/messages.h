@@ -36,6 +36,10 @@ struct Request {
 /// The action of a step's harmless twin: it starts a child like any other, which does nothing.
 inline constexpr std::string_view kTwinAction = "nothing";
 
+/// With this among its arguments, a request makes the whole probe ignore polite signals from then
+/// on.
+inline constexpr std::string_view kDeafArgument = "deaf";
+
 /// Answers with a fixed meaning. Any other is an errno name or a word of the action's own.
 namespace answer {
 inline constexpr std::string_view kOk = "ok";

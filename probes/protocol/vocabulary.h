@@ -49,6 +49,7 @@ enum class SystemCall {
   userfaultfd,
   unshare_user,
   clone_user,
+  clone3_user,
   mount,
   fsopen,
   packet_socket,
@@ -59,8 +60,8 @@ enum class SystemCall {
 };
 constexpr auto enum_names(SystemCall /*tag*/) {
   return common::names("bpf", "perf_event_open", "io_uring_setup", "userfaultfd", "unshare-user",
-                       "clone-user", "mount", "fsopen", "packet-socket", "raw-socket",
-                       "vsock-socket", "crypto-socket", "i386-getpid");
+                       "clone-user", "clone3-user", "mount", "fsopen", "packet-socket",
+                       "raw-socket", "vsock-socket", "crypto-socket", "i386-getpid");
 }
 
 /// Calls that work only with a capability over the host.
