@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "common/text.h"
+#include "harness/scenario/specs.h"
 #include "testing/complaint.h"
 
 namespace sandproof {
@@ -30,6 +33,13 @@ void expect_refusal(std::string_view from, std::string_view to, const std::strin
 }
 
 }  // namespace
+
+TEST(ActionSpecs, HaveDistinctNames) {
+  std::set<std::string> names;
+  for (const ActionSpec& spec : action_specs()) {
+    EXPECT_TRUE(names.insert(spec.name).second) << spec.name;
+  }
+}
 
 TEST(ScenarioFile, FillsInDefaults) {
   const Scenario scenario = scenario_with("", "");
