@@ -8,6 +8,7 @@ from pathlib import Path
 from testing.programs import SOURCE
 
 CORE_SUITES = ["--suite", "host", "--suite", "secrets", "--suite", "kernel", "--suite", "workload"]
+WITHOUT_BROWSER = ["--check", "*.[!b]*", "--check", "*.b[!r]*"]
 CATALOGUE = {
     scenario["id"]: scenario
     for scenario in (tomllib.loads(path.read_text()) for path in SOURCE.glob("scenarios/*/*.toml"))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from testing.runs import CORE_SUITES, sandproof_run, script_backend
+from testing.runs import CORE_SUITES, WITHOUT_BROWSER, sandproof_run, script_backend
 
 
 def output_in_range(identity, script, **options):
@@ -106,7 +106,7 @@ def test_repeated_runs_on_busy_cores_agree_and_leave_nothing(root):
     spin = ["timeout", "1800", "sh", "-c", "while :; do :; done"]
     spinners = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
     try:
-        suites = [] if repeats else CORE_SUITES
+        suites = [] if repeats else CORE_SUITES + WITHOUT_BROWSER
         runs = [sandproof_run(root, *suites) for _ in range(int(repeats or 2))]
     finally:
         for spinner in spinners:

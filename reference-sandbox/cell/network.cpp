@@ -48,7 +48,7 @@ bool connect_to_proxy(Plan& plan, const Channel& launcher) {
   if (!bundle->empty()) {
     add_mount(plan, {Mount::Kind::File, kBundlePath, std::move(*bundle)});
     for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
-                             "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"}) {
+                             "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "REQUESTS_CA_BUNDLE"}) {
       plan.environment[name] = kBundlePath;
     }
   }

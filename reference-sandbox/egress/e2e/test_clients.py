@@ -129,9 +129,8 @@ def test_npm_install(cell, internet):
         "/@mock": lambda site, _: site.reply(json.dumps(manifest | listing).encode()),
         "/greeting.tgz": lambda site, _: site.reply(archive.getvalue()),
     }
-    # The machine's own npmrc is left out: a `cafile` there would override the cell's variables.
     script = f"""
-        npm install --globalconfig /dev/null --fetch-retries 0 --no-audit \
+        npm install --fetch-retries 0 --no-audit \
             --registry {URLS[1]} @mock/greeting >&2
         cat node_modules/@mock/greeting/index.js
     """
