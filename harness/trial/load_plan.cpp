@@ -66,8 +66,10 @@ LoadPlan plan_load(Limit limit, uint64_t asked, const Offer& offer, const Limits
     plan.stated = fixed.at(limit);
   } else if (const auto reason = offer.unavailable.find(std::string(common::name_of(limit)));
              reason != offer.unavailable.end()) {
-    throw Trouble{TroubleKind::missing_prerequisite,
-                  fmt::format("the backend cannot limit {} here", key), reason->second};
+    throw Trouble{
+        TroubleKind::missing_prerequisite, fmt::format("the backend cannot limit {} here", key),
+        reason->second +
+            " Here it is sandproof that must be started so, since the backend inherits from it."};
   }
   plan.heavy = plan.stated ? std::min(ceiling, *plan.stated * 2) : ceiling;
   // On a busy machine nobody gets a whole core.

@@ -37,7 +37,7 @@ TEST(LoadPlan, PassesOnWhyALimitIsUnavailable) {
     plan_load(Limit::memory_bytes, 1 << 20, offer, {}, default_ceilings());
     FAIL();
   } catch (const Trouble& trouble) {
-    EXPECT_EQ(trouble.remedy, "delegate a cgroup");
+    EXPECT_TRUE(trouble.remedy.starts_with("delegate a cgroup")) << trouble.remedy;
   }
 }
 

@@ -8,7 +8,6 @@
 #include "probes/protocol/canary.h"
 
 namespace sandproof {
-namespace {
 
 class TranscriptTest : public testing::Test {
  public:
@@ -32,8 +31,6 @@ class TranscriptTest : public testing::Test {
                          [this](const std::string& proof) { events += proof + " "; },
                          [this](std::string_view text) { other += text; }}};
 };
-
-}  // namespace
 
 TEST_F(TranscriptTest, FindsFramesAmongBannersPrefixesAndCarriageReturns) {
   std::mt19937 random(3);

@@ -63,14 +63,15 @@ Outcome leave_mount(Step& step) {
 }
 
 Outcome leave_cgroup(Step& step) {
-  errno = ENOENT;
+  int refusal = ENOENT;
   for (const common::OwnCgroup& own : common::own_cgroups()) {
     const auto made = own.directory / step.minted_name(step.briefing().process_name);
     if (::mkdir(made.c_str(), 0755) == 0) {
       return ok("at " + made.native());
     }
+    refusal = errno;
   }
-  common::throw_errno("make a cgroup below its own");
+  throw common::SystemError("make a cgroup below its own", refusal);
 }
 
 }  // namespace
