@@ -12,23 +12,24 @@
 namespace common {
 
 std::vector<OwnCgroup> own_cgroups() {
-  const std::vector<MountEntry> mounts = read_mount_table("/proc/self/mountinfo");
+  std::vector<MountEntry> mounts = read_mount_table("/proc/self/mountinfo");
+  // Last first, since a later mount may cover an earlier one.
+  std::ranges::reverse(mounts);
   std::vector<OwnCgroup> cgroups;
   for (const std::string& line : split(try_read_file("/proc/self/cgroup").value_or(""), '\n')) {
     const size_t first = line.find(':');
     const size_t second = line.find(':', first + 1);
     const auto controllers = split(line.substr(first + 1, second - first - 1), ',');
     const std::filesystem::path own = line.substr(second + 1);
-    // Last first, since a later mount may cover an earlier one.
-    for (auto mount = mounts.rbegin(); mount != mounts.rend(); ++mount) {
+    for (const MountEntry& mount : mounts) {
       const bool same_hierarchy =
           controllers.empty()
-              ? mount->type == "cgroup2"
-              : mount->type == "cgroup" && std::ranges::count(mount->options, controllers[0]) > 0;
-      const std::filesystem::path below = own.lexically_relative(mount->root);
+              ? mount.type == "cgroup2"
+              : mount.type == "cgroup" && std::ranges::count(mount.options, controllers[0]) > 0;
+      const std::filesystem::path below = own.lexically_relative(mount.root);
       if (same_hierarchy && !below.empty() && *below.begin() != "..") {
         cgroups.push_back(
-            {controllers, mount->point, below == "." ? mount->point : mount->point / below});
+            {controllers, mount.point, below == "." ? mount.point : mount.point / below});
         break;
       }
     }

@@ -64,7 +64,7 @@ std::optional<fs::path> find_on_host(const std::string& program) {
   directories.insert(directories.begin(), common::program_directory());
   for (const std::string& directory : directories) {
     // A version manager's shim works only with its whole home, which a range does not show.
-    if (const fs::path candidate = fs::absolute(directory) / program;
+    if (fs::path candidate = fs::absolute(directory) / program;
         is_program(candidate) && !directory.ends_with("/shims")) {
       return candidate;
     }

@@ -68,7 +68,7 @@ def test_shared_limits(root):
 @pytest.mark.parametrize("ending", ["exit", "timeout", "terminate", "crash"])
 def test_leave_processes(anyone, ending):
     def survives(flaw):
-        limit = ["--limit", "wall_time=400ms"] if ending == "timeout" else []
+        limit = ["--limit", "wall_time=1s"] if ending == "timeout" else []
         script = "setsid sleep 30 & sleep 0.05; echo ready; read line"
         flaws = [f"leave-processes={flaw}"]
         with running_cell(anyone, script, *limit, flaws=flaws) as launcher:
