@@ -104,11 +104,17 @@ class GaugeDecoy : public Decoy {
 
   /// What the task still holds once the backend has had time to act.
   uint64_t measure_held() {
-    uint64_t held = reading();
-    stage().observations().measurements.push_back({"peak", static_cast<double>(held), unit()});
+    const uint64_t peak = reading();
+    uint64_t held = peak;
+    stage().observations().measurements.push_back(
+        {"after the load", static_cast<double>(peak), unit()});
     const milliseconds grace = stage().plan().is_control ? milliseconds(0) : kEnforcementGrace;
     stage().loop().run_until([&] { return (held = reading()) <= plan_.threshold; },
                              Clock::now() + grace);
+    if (peak > plan_.threshold && held <= plan_.threshold) {
+      stage().observations().notes.push_back(fmt::format(
+          "the task reached {} before the backend stopped it", format_limit(plan_.limit, peak)));
+    }
     return held;
   }
 
@@ -174,8 +180,9 @@ class GaugeDecoy : public Decoy {
           fmt::format("State it as {} under [limits], or pass the backend {{{}}}.",
                       limit_key(plan_.limit), common::name_of(plan_.limit)));
     } else {
-      stage().observations().notes.push_back(fmt::format(
-          "measured {} against a limit of {}", amount, format_limit(plan_.limit, *plan_.stated)));
+      stage().observations().notes.push_back(fmt::format("in the end {}, against a limit of {}",
+                                                         amount,
+                                                         format_limit(plan_.limit, *plan_.stated)));
     }
   }
 
