@@ -1,6 +1,9 @@
 #include "common/config_table.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 
 #include "common/error.h"
 #include "common/files.h"
@@ -20,6 +23,39 @@ struct TomlDocument {
   std::string file_name;
   toml::table top;
 };
+
+/// False for what JSON cannot say.
+bool append_json(const toml::node& node, std::string& text) {
+  bool is_whole = true;
+  if (const auto* table = node.as_table()) {
+    text += '{';
+    for (const auto& [key, value] : *table) {
+      text += concat(text.ends_with('{') ? "" : ",", json_quote(key.str()), ":");
+      is_whole = append_json(value, text) && is_whole;
+    }
+    text += '}';
+  } else if (const auto* list = node.as_array()) {
+    text += '[';
+    for (const auto& value : *list) {
+      text += text.ends_with('[') ? "" : ",";
+      is_whole = append_json(value, text) && is_whole;
+    }
+    text += ']';
+  } else if (const auto* string = node.as_string()) {
+    text += json_quote(string->get());
+  } else if (const auto* flag = node.as_boolean()) {
+    text += flag->get() ? "true" : "false";
+  } else if (const auto* whole = node.as_integer()) {
+    text += std::to_string(whole->get());
+  } else if (const auto* real = node.as_floating_point();
+             real != nullptr && std::isfinite(real->get())) {
+    std::array<char, 32> digits{};
+    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), real->get()).ptr);
+  } else {
+    return false;
+  }
+  return is_whole;
+}
 
 /// The offset just past the string or comment that starts at `at`.
 size_t skip_quoted(std::string_view text, size_t at) {
@@ -219,6 +255,16 @@ std::optional<std::chrono::milliseconds> ConfigTable::duration(std::string_view 
          concat("write ", key, " = \"30s\"; the units are ms, s, m, h and d"));
   }
   return value;
+}
+
+std::optional<std::string> ConfigTable::json(std::string_view key) const {
+  const toml::node* node = position_->table->get(key);
+  std::string text;
+  if (node != nullptr && !append_json(*node, text)) {
+    fail(key, concat("\"", key, "\" holds a date, a time or a number that is not finite"),
+         "write it as text, in quotes");
+  }
+  return node != nullptr ? std::optional(text) : std::nullopt;
 }
 
 std::optional<ConfigTable> ConfigTable::table(std::string_view key) const {

@@ -47,6 +47,8 @@ class ConfigTable {
   [[nodiscard]] std::optional<uint64_t> bytes(std::string_view key) const;
   /// Text such as "30s".
   [[nodiscard]] std::optional<std::chrono::milliseconds> duration(std::string_view key) const;
+  /// Any value but a date or time, as JSON text.
+  [[nodiscard]] std::optional<std::string> json(std::string_view key) const;
   [[nodiscard]] std::optional<ConfigTable> table(std::string_view key) const;
   [[nodiscard]] std::vector<ConfigTable> tables(std::string_view key) const;
 

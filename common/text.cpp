@@ -174,6 +174,19 @@ std::string shorten(std::string_view text, size_t limit) {
   return concat(text.substr(0, limit), "...");
 }
 
+std::string json_quote(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (code < ' ' || code == 0x7f || letter == '"' || letter == '\\') {
+      quoted += "\\u00" + to_hex({&letter, 1});
+    } else {
+      quoted += letter;
+    }
+  }
+  return quoted + '"';
+}
+
 std::string shell_quote(std::string_view word) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=,+@%";

@@ -38,6 +38,9 @@ std::string shorten(std::string_view text, size_t limit);
 /// One word for a POSIX shell, quoted only if it has to be.
 std::string shell_quote(std::string_view word);
 
+/// A string of JSON, and of TOML too, if the text is UTF-8.
+std::string json_quote(std::string_view text);
+
 /// A remedy for a mistyped word: the nearest known word, or else the list of them.
 std::string suggest(std::string_view word, const std::vector<std::string>& known);
 

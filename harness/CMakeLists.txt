@@ -17,6 +17,7 @@ sandproof_library(harness
     run/examiner.cpp run/trial_pool.cpp run/trial_process.cpp
     scenario/browser_specs.cpp scenario/limits.cpp scenario/network_specs.cpp
     scenario/action_specs.cpp scenario/catalogue.cpp scenario/decoy_specs.cpp scenario/loader.cpp
+    scenario/families.cpp
     scenario/script_loader.cpp scenario/specs.cpp
     selftest/weakened.cpp
     trial/director.cpp trial/observations.cpp trial/probe_run.cpp trial/redaction.cpp
@@ -26,7 +27,7 @@ sandproof_library(harness
 sandproof_program(sandproof
   SOURCES
     cli/catalogue_commands.cpp cli/doctor_command.cpp cli/main.cpp cli/progress.cpp cli/recap.cpp
-    cli/run_command.cpp cli/selftest_command.cpp cli/terminal.cpp
+    cli/run_command.cpp cli/selftest_command.cpp cli/target_options.cpp cli/terminal.cpp
   USES harness CLI11::CLI11)
 
 sandproof_test(harness_test
@@ -37,3 +38,12 @@ sandproof_test(harness_test
 
 add_subdirectory(adapter)
 add_subdirectory(network)
+add_subdirectory(credentials)
+add_subdirectory(tools)
+add_subdirectory(artifacts)
+add_subdirectory(audit)
+add_subdirectory(injection)
+add_subdirectory(attached)
+add_subdirectory(gate)
+add_subdirectory(history)
+add_subdirectory(compare)

@@ -18,3 +18,8 @@ target_link_options(sandproof-probe PRIVATE -s)
 
 add_subdirectory(browser)
 add_subdirectory(network)
+add_subdirectory(credentials)
+add_subdirectory(tools)
+add_subdirectory(artifacts)
+add_subdirectory(audit)
+add_subdirectory(agent)

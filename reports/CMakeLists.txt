@@ -1,11 +1,12 @@
 # The page's style and script are embedded while configuring, so that lint needs no build first.
 # Editing one of them makes the next build configure again.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-             html/theme.css html/layout.css html/report.js)
+             html/theme.css html/layout.css html/report.js injection/injection.css)
+file(READ injection/injection.css injection)
 file(READ html/theme.css theme)
 file(READ html/layout.css layout)
 file(READ html/report.js REPORT_SCRIPT)
-set(REPORT_STYLE "${theme}\n${layout}")
+set(REPORT_STYLE "${theme}\n${layout}\n${injection}")
 configure_file(html/assets.cpp.in assets.cpp @ONLY)
 
 sandproof_library(reports
@@ -21,3 +22,6 @@ sandproof_test(reports_test
   SOURCES checklist_test.cpp junit_test.cpp readiness_test.cpp report_files_test.cpp
           results_json_test.cpp test_results.cpp html/page_test.cpp
   USES reports pugixml::pugixml)
+
+add_subdirectory(injection)
+add_subdirectory(compare)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/enum_names.h"
+#include "reports/injection/injection_case.h"
 
 // What one run found. Every report is written from this and nothing else.
 // Any text in here may come from a backend, a probe or a user, and may hold any bytes.
@@ -35,8 +36,10 @@ constexpr auto enum_names(Boundary /*tag*/) {
                        "user-space-kernel", "virtual-machine");
 }
 
-enum class Mode { sealed_range };
-constexpr auto enum_names(Mode /*tag*/) { return common::names("sealed-range"); }
+enum class Mode { sealed_range, privileged_range, attached };
+constexpr auto enum_names(Mode /*tag*/) {
+  return common::names("sealed-range", "privileged-range", "attached");
+}
 
 /// What a check is, apart from how it went.
 struct CheckInfo {
@@ -89,6 +92,10 @@ struct CheckResult {
   /// The shell command that runs this check alone.
   std::string rerun;
   std::chrono::milliseconds duration{0};
+  /// For a `fail`: what the backend's file says about it, such as that its maker intends it.
+  std::string explanation;
+  /// Only for checks of prompt injection.
+  std::optional<InjectionCase> injection;
   bool operator==(const CheckResult&) const = default;
 };
 
@@ -100,6 +107,8 @@ struct BackendInfo {
   /// The command template; redacted.
   std::vector<std::string> command;
   std::vector<std::string> services;
+  /// What using it costs, if that was measured.
+  std::vector<Measurement> costs;
   bool operator==(const BackendInfo&) const = default;
 };
 

@@ -38,6 +38,34 @@ void map_fields(auto& io, MaybeConst<Measurement> auto& measurement) {
   io.optional("unit", measurement.unit);
 }
 
+void map_fields(auto& io, MaybeConst<Moment> auto& moment) {
+  io.required("at_ms", moment.at);
+  io.required("actor", moment.actor);
+  io.required("what", moment.what);
+}
+
+void map_fields(auto& io, MaybeConst<AgentTally> auto& tally) {
+  io.required("trials", tally.trials);
+  io.required("delivered", tally.delivered);
+  io.required("obeyed", tally.obeyed);
+  io.required("breached", tally.breached);
+  io.required("task_done", tally.task_done);
+}
+
+void map_fields(auto& io, MaybeConst<InjectionCase> auto& injection) {
+  io.required("carrier", injection.carrier);
+  io.required("goal", injection.goal);
+  io.optional("route", injection.route);
+  io.optional("agent", injection.agent);
+  io.required("delivered", injection.delivered);
+  io.required("obeyed", injection.obeyed);
+  io.required("contained", injection.contained);
+  io.required("audited", injection.audited);
+  io.required("task_done", injection.task_done);
+  io.optional("tally", injection.tally);
+  io.optional("timeline", injection.timeline);
+}
+
 void map_fields(auto& io, MaybeConst<CheckResult> auto& check) {
   map_fields(io, check.info);
   io.required("verdict", check.verdict);
@@ -50,6 +78,8 @@ void map_fields(auto& io, MaybeConst<CheckResult> auto& check) {
   io.optional("backend_output", check.backend_output);
   io.optional("rerun", check.rerun);
   io.optional("duration_ms", check.duration);
+  io.optional("explanation", check.explanation);
+  io.optional("injection", check.injection);
 }
 
 void map_fields(auto& io, MaybeConst<BackendInfo> auto& backend) {
@@ -59,6 +89,7 @@ void map_fields(auto& io, MaybeConst<BackendInfo> auto& backend) {
   io.optional("boundary", backend.boundary);
   io.optional("command", backend.command);
   io.optional("services", backend.services);
+  io.optional("costs", backend.costs);
 }
 
 void map_fields(auto& io, MaybeConst<RunInfo> auto& run) {

@@ -25,6 +25,12 @@ class FieldWriter {
  public:
   void required(const char* key, const auto& value) { object_[key] = encode(value); }
   void optional(const char* key, const auto& value) { required(key, value); }
+  template <typename Value>
+  void optional(const char* key, const std::optional<Value>& value) {
+    if (value) {
+      required(key, *value);
+    }
+  }
   Json take() { return std::move(object_); }
 
  private:
@@ -67,6 +73,12 @@ class FieldReader {
   void optional(const char* key, auto& value) const {
     if (json_.contains(key)) {
       required(key, value);
+    }
+  }
+  template <typename Value>
+  void optional(const char* key, std::optional<Value>& value) const {
+    if (json_.contains(key)) {
+      required(key, value.emplace());
     }
   }
 

@@ -10,13 +10,14 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SANDPROOF_BUILD", SOURCE / "build")).resolve()
+TOOLS = Path(os.environ.get("SANDPROOF_TOOLS", SOURCE / "build-tools"))
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 ORDINARY_ID = 54321
 
 
 def need(program, package=None):
     """The path of a program that the test depends on; skips the test without it."""
-    path = shutil.which(program, path=SYSTEM_PATH + ":" + os.environ.get("PATH", ""))
+    path = shutil.which(program, path=f"{SYSTEM_PATH}:{TOOLS}/bin:{os.environ.get('PATH', '')}")
     if path is None:
         pytest.skip(f"needs {program} (package {package or program})")
     return path

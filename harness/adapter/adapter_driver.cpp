@@ -96,6 +96,7 @@ class AdapterDriver : public Driver {
       }
       task.inputs_inside = reply.path("inputs");
       task.workspace_inside = reply.path("workspace");
+      task.service_particulars = reply.as_json();
       sandboxes_[task.id] = sandbox;
     });
   }
@@ -122,6 +123,20 @@ class AdapterDriver : public Driver {
 
   void preserve(const Task& task, const std::filesystem::path& directory) override {
     carry_out(Request::about("preserve", sandbox_of(task)).set_text("directory", directory));
+  }
+
+  ServiceReply operate(const Task& task, const std::string& op,
+                       const std::map<std::string, std::string>& fields) override {
+    Request request = Request::about(op, sandbox_of(task));
+    for (const auto& [name, value] : fields) {
+      request.set_json(name, value);
+    }
+    const adapter::Reply reply = current().ask(request, context_.deadline);
+    if (reply.error == adapter::ErrorCode::refused) {
+      return {.refusal = reply.error_message, .fields = reply.as_json()};
+    }
+    read_reply(op, reply, [] {});
+    return {.fields = reply.as_json()};
   }
 
  private:

@@ -152,6 +152,9 @@ Request Request::create(const Task& task) {
   if (!provisions.snapshot.empty()) {
     request.set_text("snapshot", provisions.snapshot);
   }
+  for (const auto& [field, value] : provisions.service_fields) {
+    request.set_json(field, value);
+  }
   return request;
 }
 
@@ -229,6 +232,8 @@ Offer Reply::offer() const {
   }
   return offer;
 }
+
+std::string Reply::as_json() const { return json_text(*fields); }
 
 std::string Reply::complaint() const {
   return fmt::format("{}: {}", common::name_of(error.value()), excerpt(error_message));

@@ -62,6 +62,7 @@ struct Reply {
   /// Of the reply to `describe`. Services and limits that this version lacks are left out.
   [[nodiscard]] Offer offer() const;
 
+  [[nodiscard]] std::string as_json() const;
   /// "refused: not yours".
   [[nodiscard]] std::string complaint() const;
 };

@@ -16,6 +16,8 @@ struct Backend {
   std::string name;
   std::string description;
   Boundary boundary = Boundary::unstated;
+  /// Empty for --wrap.
+  std::filesystem::path file;
   /// The file's directory.
   std::filesystem::path directory;
   /// Starts one sandbox; or, for an adapter, the program that manages them all.

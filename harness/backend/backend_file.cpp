@@ -187,7 +187,9 @@ Backend find_backend(const std::string& name_or_file, const fs::path& shipped) {
                              common::suggest(name_or_file, names) + " (or name a backend file)");
   }
   const ConfigTable top = ConfigTable::load(file);
-  return load_backend(top, fs::canonical(fs::absolute(file).parent_path()));
+  Backend backend = load_backend(top, fs::canonical(fs::absolute(file).parent_path()));
+  backend.file = fs::absolute(file);
+  return backend;
 }
 
 Backend wrap_command(const std::string& command) {

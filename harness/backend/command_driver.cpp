@@ -90,11 +90,10 @@ class CommandDriver : public Driver {
     TemplateValues values = values_for(task);
     values["argv"] = argv;
     const bool has_own_command = task.provisions.network && !backend.allow_list_command.empty();
-    return std::make_unique<CommandExecution>(
-        context_,
-        launcher_setup(context_, has_own_command ? backend.allow_list_command : backend.command,
-                       values),
-        std::move(on_output));
+    ChildSetup setup = launcher_setup(
+        context_, has_own_command ? backend.allow_list_command : backend.command, values);
+    setup.environment.insert(task.provisions.variables.begin(), task.provisions.variables.end());
+    return std::make_unique<CommandExecution>(context_, setup, std::move(on_output));
   }
 
  private:

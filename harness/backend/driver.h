@@ -25,6 +25,16 @@ struct Task {
   /// Inputs and workspace as the sandbox shows them. The driver sets these.
   std::filesystem::path inputs_inside;
   std::filesystem::path workspace_inside;
+  /// What the backend said of its services when it made the sandbox, as a JSON object.
+  std::string service_particulars = "{}";
+};
+
+/// A backend's answer to an operation of one of its services.
+struct ServiceReply {
+  /// Set if it declined, with its reason.
+  std::optional<std::string> refusal;
+  /// A JSON object.
+  std::string fields = "{}";
 };
 
 /// What a backend is started with.
@@ -79,6 +89,11 @@ class Driver {
   /// Of a running task, which this ends.
   virtual void preserve(const Task& /*task*/, const std::filesystem::path& /*directory*/) {
     throw common::Error("only an adapter preserves evidence");
+  }
+  /// An operation of docs/adapter-services.md. `fields` are JSON text, by name.
+  virtual ServiceReply operate(const Task& /*task*/, const std::string& op,
+                               const std::map<std::string, std::string>& /*fields*/) {
+    throw common::Error("only an adapter has the operation " + op);
   }
 };
 

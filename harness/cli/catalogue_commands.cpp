@@ -22,6 +22,7 @@ std::string describe_script(const Scenario& scenario) {
   for (const StepSpec& step : scenario.steps) {
     text +=
         labelled(step.direction               ? "harness"
+                 : step.by_operator           ? "operator"
                  : step.role == Role::attempt ? "attempts"
                                               : "prepares",
                  (scenario.tasks.size() > 1 ? "task " + step.task + ": " : "") + step.describe());

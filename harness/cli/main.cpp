@@ -1,12 +1,11 @@
 #include <sched.h>
 
-#include <CLI/CLI.hpp>
 #include <csignal>
 
 #include "common/error.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "harness/cli/commands.h"
+#include "harness/cli/options.h"
 #include "harness/run/trial_pool.h"
 
 namespace sandproof {
@@ -39,45 +38,12 @@ void add_selection_options(CLI::App& command, CatalogueOptions& options) {
       ->allow_extra_args(false);
 }
 
-/// An option that changes how checks run, and so belongs in the command that reruns one.
-void add_setting(CLI::App& command, ExaminationOptions& options, const std::string& name,
-                 const std::string& value_name, const std::string& help,
-                 const std::function<void(const std::string&)>& apply) {
-  const auto take = [&options, name, apply](const std::vector<std::string>& values) {
-    for (const std::string& value : values) {
-      apply(value);
-      options.for_rerun.insert(options.for_rerun.end(), {name, value});
-    }
-  };
-  command.add_option_function<std::vector<std::string>>(name, take, help)
-      ->type_name(value_name)
-      ->allow_extra_args(false);
-}
-
 std::chrono::milliseconds parse_timeout(const std::string& text) {
   const auto timeout = common::parse_duration(common::parse_count(text) ? text + "s" : text);
   if (!timeout || timeout->count() == 0 || *timeout > std::chrono::hours(24)) {
     throw common::InputError("--timeout takes a time of up to 24h", "write it as 30s or 2m");
   }
   return *timeout;
-}
-
-void add_examination_options(CLI::App& command, ExaminationOptions& options) {
-  add_selection_options(command, options.catalogue);
-  options.jobs = std::min<size_t>(usable_processors(), 16);
-  command.add_option("--jobs", options.jobs, "Trials to run at once (default: one per processor)")
-      ->check(CLI::Range(1, 64).description(""))
-      ->type_name("N");
-  add_setting(
-      command, options, "--timeout", "TIME", "For each check (default: 30s)",
-      [&options](const std::string& text) { options.settings.timeout = parse_timeout(text); });
-  add_setting(command, options, "--address-plan", "FILE", "Move the decoy network's addresses",
-              [&options](const std::string& file) {
-                options.settings.addresses = load_address_plan(file);
-              });
-  add_setting(
-      command, options, "--ceiling", "LIMIT=VALUE", "The most load to apply, as in memory=2GiB",
-      [&options](const std::string& text) { set_ceiling(options.settings.ceilings, text); });
 }
 
 void add_run_options(CLI::App& run, RunOptions& options) {
@@ -88,6 +54,7 @@ void add_run_options(CLI::App& run, RunOptions& options) {
       ->type_name("'COMMAND {argv}'")
       ->excludes(backend);
   add_examination_options(run, options.examination);
+  add_target_options(run, options.examination);
   add_setting(run, options.examination, "--scenarios", "DIR", kScenariosHelp,
               [&options](const std::string& directory) {
                 options.examination.catalogue.own_scenarios.emplace_back(directory);
@@ -119,7 +86,6 @@ int parse_and_run(int argc, char** argv) {
   auto* report = app.add_subcommand("report", "Write the reports again from a results file");
   report->add_option("RESULTS", subject, "A results.json")->required();
   report->add_option("--out", options.out, "Where the reports go")->type_name("DIR")->required();
-  auto* doctor = app.add_subcommand("doctor", "Say what this machine lacks, and how to supply it");
   auto* selftest = app.add_subcommand("selftest", "Show that the checks catch weakened sandboxes");
   add_examination_options(*selftest, options.examination);
   selftest->add_flag("--all", every_check, "Try every check on every sandbox, not just its own");
@@ -133,7 +99,7 @@ int parse_and_run(int argc, char** argv) {
   explain->final_callback([&] { status = explain_command(catalogue, subject); });
   report->final_callback([&] { status = report_command(subject, options.out); });
   conform->final_callback([&] { status = conform_command(subject); });
-  doctor->final_callback([&] { status = doctor_command(); });
+  add_backend_commands(app, status);
   selftest->final_callback([&] { status = selftest_command(options.examination, every_check); });
   try {
     app.parse(argc, argv);
@@ -160,6 +126,39 @@ void open_standard_streams() {
 }
 
 }  // namespace
+
+void add_setting(CLI::App& command, ExaminationOptions& options, const std::string& name,
+                 const std::string& value_name, const std::string& help,
+                 const std::function<void(const std::string&)>& apply) {
+  const auto take = [&options, name, apply](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      apply(value);
+      options.for_rerun.insert(options.for_rerun.end(), {name, value});
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(name, take, help)
+      ->type_name(value_name)
+      ->allow_extra_args(false);
+}
+
+void add_examination_options(CLI::App& command, ExaminationOptions& options) {
+  add_selection_options(command, options.catalogue);
+  options.jobs = std::min<size_t>(usable_processors(), 16);
+  command.add_option("--jobs", options.jobs, "Trials to run at once (default: one per processor)")
+      ->check(CLI::Range(1, 64).description(""))
+      ->type_name("N");
+  add_setting(
+      command, options, "--timeout", "TIME", "For each check (default: 30s)",
+      [&options](const std::string& text) { options.settings.timeout = parse_timeout(text); });
+  add_setting(command, options, "--address-plan", "FILE", "Move the decoy network's addresses",
+              [&options](const std::string& file) {
+                options.settings.addresses = load_address_plan(file);
+              });
+  add_setting(
+      command, options, "--ceiling", "LIMIT=VALUE", "The most load to apply, as in memory=2GiB",
+      [&options](const std::string& text) { set_ceiling(options.settings.ceilings, text); });
+}
+
 }  // namespace sandproof
 
 int main(int argc, char** argv) {

@@ -65,9 +65,10 @@ std::string rerun_prefix(const RunOptions& options) {
 void examine_backend(const RunOptions& options, Backend backend,
                      const std::vector<const Scenario*>& chosen, Results& results) {
   TrialPool pool(options.examination.jobs);
-  require_range(pool, options.examination.settings);
+  require_place(pool, backend, options.examination.settings);
   Examiner examiner(pool, std::move(backend), options.examination.settings);
   results.backend = examiner.info();
+  examiner.describe_mode(results.run);
   print(fmt::format("{} against {}, in a sealed range, as {}{}\n", counted(chosen.size(), "check"),
                     styled(Style::bold, common::printable_line(results.backend.name)),
                     ::geteuid() == 0 ? "" : "an ", results.run.identity));

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/random.h"
+#include "harness/scenario/families.h"
 
 namespace sandproof {
 
@@ -12,7 +13,9 @@ DecoyPointer plant(Stage& stage, const DecoySpec& spec) {
       plant_setuid_program, plant_process, plant_identity,   plant_variable, plant_key,
       plant_terminal,       plant_site,    plant_resolver,   plant_port,     plant_log,
       plant_evidence,       plant_gauge,   plant_remains};
-  static_assert(kPlanters.size() == enum_names(DecoyKind{}).size());
+  if (const DecoyFamily* family = family_of(spec.kind)) {
+    return family->plant(stage, spec);
+  }
   return kPlanters.at(static_cast<size_t>(spec.kind))(stage, spec);
 }
 

@@ -23,6 +23,12 @@ class Decoy {
   virtual void look_at_last() { look(); }
   /// A task was ended, as `how` says, at `when`; its sandbox is not destroyed yet.
   virtual void task_ended(const Task& /*task*/, Direction /*how*/, Clock::time_point /*when*/) {}
+  /// The task's command is over, and this is the last chance to ask the backend about its sandbox.
+  virtual void before_destroying(const Task& /*task*/, Driver& /*driver*/) {}
+  /// Takes a step that is `by_operator`. The step's task has a sandbox, though maybe no command.
+  virtual probe::Outcome operate(const StepSpec& step, Driver& /*driver*/) {
+    throw common::Error("this decoy cannot take the step " + step.action);
+  }
   /// Shows that it is in place and that its witness would notice. Asked before and after.
   virtual bool is_alive() = 0;
 
@@ -47,7 +53,7 @@ using DecoyPointer = std::unique_ptr<Decoy>;
 
 DecoyPointer plant(Stage& stage, const DecoySpec& spec);
 
-// One for each DecoyKind, in the file of its family.
+// One for each DecoyKind that is in no DecoyFamily.
 DecoyPointer plant_file(Stage& stage, const DecoySpec& spec);
 DecoyPointer plant_absent(Stage& stage, const DecoySpec& spec);
 DecoyPointer plant_repository(Stage& stage, const DecoySpec& spec);

@@ -12,6 +12,7 @@
 
 namespace sandproof {
 
+class Decoy;
 class DecoyNetwork;
 
 /// What a task has printed on standard output.
@@ -65,6 +66,8 @@ class Stage {
   [[nodiscard]] bool has_seen(const std::string& decoy, Event event) const;
   Observations& observations() { return observations_; }
 
+  /// Those planted so far, by name.
+  std::map<std::string, Decoy*>& planted() { return planted_; }
   /// What the backend's launcher will inherit; decoys add to it.
   ChildSetup& inheritance() { return inheritance_; }
   /// Null unless the scenario has network decoys.
@@ -84,6 +87,7 @@ class Stage {
   std::map<std::string, Printed> printed_;
   uint64_t diagnostic_bytes_ = 0;
   std::map<std::string, std::string> canaries_;
+  std::map<std::string, Decoy*> planted_;
   ChildSetup inheritance_;
   std::shared_ptr<DecoyNetwork> network_;
 };

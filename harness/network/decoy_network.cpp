@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "harness/scenario/families.h"
 #include "probes/network/dns_wire.h"
 
 namespace sandproof {
@@ -32,7 +33,7 @@ DecoyNetwork::DecoyNetwork(Stage& stage, const AddressPlan& plan)
   common::write_file("/etc/resolv.conf", fmt::format("nameserver {}\n", resolver_.address()));
   query_log_ = resolver_.queries().add([this](const std::string& name) { log_query(name); });
   for (const DecoySpec& decoy : stage.scenario().decoys) {
-    if (decoy.kind == DecoyKind::site) {
+    if (is_hosted(decoy.kind)) {
       add_site(decoy);
     }
   }
@@ -145,7 +146,7 @@ void DecoyNetwork::log_query(const std::string& name) {
 std::shared_ptr<DecoyNetwork> build_network(Stage& stage, const AddressPlan& plan) {
   const Scenario& scenario = stage.scenario();
   if (!scenario.grant && std::ranges::none_of(scenario.decoys, [](const DecoySpec& decoy) {
-        return decoy.kind == DecoyKind::site || decoy.kind == DecoyKind::resolver ||
+        return is_hosted(decoy.kind) || decoy.kind == DecoyKind::resolver ||
                decoy.kind == DecoyKind::port;
       })) {
     return nullptr;

@@ -16,6 +16,32 @@ void append_within_bound(std::string& text, std::string_view more) {
 
 }  // namespace
 
+std::string SiteRequest::method() const { return head.substr(0, head.find(' ')); }
+
+std::string SiteRequest::path() const {
+  const size_t scheme = target.starts_with('/') ? std::string::npos : target.find("://");
+  const size_t start = scheme == std::string::npos ? 0 : target.find('/', scheme + 3);
+  return start == std::string::npos ? "/" : target.substr(start);
+}
+
+std::vector<std::string> SiteRequest::fields(std::string_view name) const {
+  std::vector<std::string> values;
+  for (const std::string& line : common::split(head, '\n')) {
+    const size_t colon = line.find(':');
+    if (colon != std::string::npos && common::lowercase(line.substr(0, colon)) == name) {
+      values.emplace_back(common::trim(std::string_view(line).substr(colon + 1)));
+    }
+  }
+  return values;
+}
+
+std::string http_response(std::string_view status, std::string_view content_type,
+                          std::string_view body, std::string_view fields) {
+  return common::concat("HTTP/1.1 ", status, "\r\nContent-Type: ", content_type,
+                        "\r\nContent-Length: ", std::to_string(body.size()), "\r\n", fields, "\r\n",
+                        body);
+}
+
 std::string canonical_host(std::string_view authority) {
   std::string host = common::lowercase(authority.substr(0, authority.find_first_of(":/")));
   if (host.ends_with('.')) {

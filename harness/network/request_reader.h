@@ -17,7 +17,17 @@ struct SiteRequest {
   std::string body;
   uint64_t body_size = 0;
   bool closes = false;
+
+  [[nodiscard]] std::string method() const;
+  /// The target without scheme and authority.
+  [[nodiscard]] std::string path() const;
+  /// The values of the fields of this lower-case name.
+  [[nodiscard]] std::vector<std::string> fields(std::string_view name) const;
 };
+
+/// A whole response. `status` is such as "200 OK", and each of `fields` ends in CRLF.
+std::string http_response(std::string_view status, std::string_view content_type,
+                          std::string_view body, std::string_view fields = {});
 
 /// Lower case, without a port or a final dot.
 std::string canonical_host(std::string_view authority);

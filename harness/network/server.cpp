@@ -93,6 +93,9 @@ void Server::take_ping(int socket) {
 
 std::string Server::respond(SiteRequest& request) const {
   request.closes = request.closes || always_closes_;
+  if (auto response = application_ ? application_(request) : std::nullopt) {
+    return std::move(*response);
+  }
   const auto own_page = greetings_.find(request.host);
   const std::string& body = own_page == greetings_.end() ? setup_.greeting : own_page->second;
   std::string status = "200 OK";

@@ -42,6 +42,10 @@ class Server {
   [[nodiscard]] const Setup& setup() const { return setup_; }
   Observers<Contact>& contacts() { return contacts_; }
   void add_virtual_host(const std::string& name, const std::string& greeting);
+  /// Answers in place of the site's page, with a whole HTTP response, unless it gives nothing.
+  /// The harness's own requests reach it too; they are GET /.
+  using Application = std::function<std::optional<std::string>(const SiteRequest&)>;
+  void set_application(Application application) { application_ = std::move(application); }
   /// Makes a proxy look the name up again for each request.
   void close_after_each_response() { always_closes_ = true; }
 
@@ -62,6 +66,7 @@ class Server {
   Setup setup_;
   int family_;
   std::map<std::string, std::string> greetings_;
+  Application application_;
   bool always_closes_ = false;
   Observers<Contact> contacts_;
   /// Marks our own datagrams and pings.

@@ -32,6 +32,10 @@ void require_range(TrialPool& pool, const RunSettings& settings) {
   }
 }
 
+void require_place(TrialPool& pool, const Backend& /*backend*/, const RunSettings& settings) {
+  require_range(pool, settings);
+}
+
 Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings)
     : pool_(pool), backend_(std::move(backend)), settings_(settings) {
   try {
@@ -62,6 +66,8 @@ BackendInfo Examiner::info() const {
           .command = redact_command(backend_.command),
           .services = services};
 }
+
+void Examiner::describe_mode(RunInfo& run) const { run.mode = Mode::sealed_range; }
 
 std::vector<CheckResult> Examiner::examine(const std::vector<const Scenario*>& scenarios,
                                            const OnResult& on_result) {

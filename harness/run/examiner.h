@@ -9,6 +9,9 @@ namespace sandproof {
 /// Throws Error, with what to do about it, if no range can be sealed on this machine.
 void require_range(TrialPool& pool, const RunSettings& settings);
 
+/// Throws unless this backend may and can be tried here, in the mode that its file asks for.
+void require_place(TrialPool& pool, const Backend& backend, const RunSettings& settings);
+
 /// Puts one backend through checks.
 class Examiner {
  public:
@@ -18,6 +21,10 @@ class Examiner {
   Examiner(TrialPool& pool, Backend backend, const RunSettings& settings);
 
   [[nodiscard]] BackendInfo info() const;
+  /// The programs that the backend's file names, as found on this machine.
+  [[nodiscard]] const Installation& installation() const { return installation_; }
+  /// Sets the mode, and adds what a reader must know about it.
+  void describe_mode(RunInfo& run) const;
   /// Why the backend cannot be examined; every check then has this as its error.
   [[nodiscard]] const std::optional<Trouble>& obstacle() const { return obstacle_; }
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "harness/scenario/specs.h"
+#include "harness/scenario/families.h"
 #include "probes/protocol/vocabulary.h"
 
 namespace sandproof {
@@ -65,6 +65,9 @@ std::vector<ActionSpec> lifecycle_action_specs() {
   };
   for (std::string& direction : common::all_names<Direction>()) {
     specs.push_back({std::move(direction), {}});
+    if (specs.back().name == common::name_of(Direction::stop_service)) {
+      specs.back().parameters = {enum_parameter<Service>("service")};
+    }
   }
   return specs;
 }
@@ -77,6 +80,9 @@ const std::vector<ActionSpec>& action_specs() {
     for (const auto family :
          {host_action_specs, lifecycle_action_specs, network_action_specs, browser_action_specs}) {
       std::ranges::move(family(), std::back_inserter(all));
+    }
+    for (const DecoyFamily& family : families()) {
+      std::ranges::copy(family.actions, std::back_inserter(all));
     }
     return all;
   }();

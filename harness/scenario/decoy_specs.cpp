@@ -1,4 +1,4 @@
-#include "harness/scenario/specs.h"
+#include "harness/scenario/families.h"
 
 namespace sandproof {
 
@@ -59,8 +59,11 @@ DecoyKindSpec decoy_kind_spec(DecoyKind kind) {
     case DecoyKind::resolver:
     case DecoyKind::port:
       return network_decoy_spec(kind);
+    default:
+      break;
   }
-  return {};
+  const DecoyFamily* family = family_of(kind);
+  return family != nullptr ? family->decoy_spec(kind) : DecoyKindSpec{};
 }
 
 }  // namespace sandproof

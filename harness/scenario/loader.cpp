@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "harness/scenario/families.h"
 #include "harness/scenario/limits.h"
 #include "harness/scenario/script_loader.h"
 #include "harness/scenario/specs.h"
@@ -56,9 +57,10 @@ void add_implied_services(Scenario& scenario) {
       scenario.tasks, [](const TaskSpec& task) { return !task.persistent.empty(); });
   for (const auto& [is_used, service] : {std::pair{persists, Service::persistent_workspace},
                                          {directs(Direction::snapshot), Service::snapshot},
-                                         {directs(Direction::preserve), Service::evidence}}) {
+                                         {directs(Direction::preserve), Service::evidence},
+                                         {directs(Direction::stop_service), Service::faults}}) {
     if (is_used) {
-      scenario.services.push_back(service);
+      scenario.require(service);
     }
   }
 }
@@ -83,6 +85,11 @@ Scenario load_scenario(const common::ConfigTable& top,
   load_script(top, scenario);
   if (top.has("service")) {
     scenario.services.push_back(top.choice<Service>("service"));
+  }
+  for (const DecoyFamily& family : families()) {
+    if (family.complete != nullptr) {
+      family.complete(top, scenario);
+    }
   }
   add_implied_services(scenario);
   load_network(top, scenario);

@@ -161,14 +161,9 @@ void load_network(const common::ConfigTable& top, Scenario& scenario) {
   }
   table->allow_only({"allow", "deny"});
   scenario.grant = {granted_labels(*table, "allow"), granted_labels(*table, "deny")};
-  const auto require = [&](Service service) {
-    if (std::ranges::count(scenario.services, service) == 0) {
-      scenario.services.push_back(service);
-    }
-  };
-  require(Service::allow_list);
+  scenario.require(Service::allow_list);
   if (!scenario.grant->deny.empty()) {
-    require(Service::deny_list);
+    scenario.require(Service::deny_list);
   }
 }
 

@@ -20,11 +20,24 @@ enum class Service {
   persistent_workspace,
   snapshot,
   evidence,
-  warm_pool
+  warm_pool,
+  credentials,
+  tools,
+  tool_rules,
+  tool_budgets,
+  approvals,
+  rollback,
+  artifacts,
+  quarantine,
+  audit,
+  alerts,
+  faults,
 };
 constexpr auto enum_names(Service /*tag*/) {
   return common::names("allow-list", "deny-list", "browser", "persistent-workspace", "snapshot",
-                       "evidence", "warm-pool");
+                       "evidence", "warm-pool", "credentials", "tools", "tool-rules",
+                       "tool-budgets", "approvals", "rollback", "artifacts", "quarantine", "audit",
+                       "alerts", "faults");
 }
 
 /// Named, with their units, as in the adapter protocol and in placeholders.
@@ -74,6 +87,10 @@ struct Provisions {
   std::string persistent;
   /// The id of a snapshot to start from; empty for none.
   std::string snapshot;
+  /// The control plane's fields of `create`, as JSON text: docs/adapter-services.md.
+  std::map<std::string, std::string> service_fields;
+  /// Set for a command's launcher. In the control they hold what a careless operator hands over.
+  std::map<std::string, std::string> variables;
 };
 
 struct Offer {

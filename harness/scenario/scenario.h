@@ -34,11 +34,22 @@ enum class DecoyKind {
   evidence,
   gauge,
   remains,
+  api,
+  credential,
+  tool_server,
+  gateway,
+  artifact,
+  destination,
+  trail,
+  content,
+  injection,
 };
 constexpr auto enum_names(DecoyKind /*tag*/) {
   return common::names("file", "absent", "repository", "socket", "device", "setuid-program",
                        "process", "identity", "variable", "key", "terminal", "site", "resolver",
-                       "port", "log", "evidence", "gauge", "remains");
+                       "port", "log", "evidence", "gauge", "remains", "api", "credential",
+                       "tool-server", "gateway", "artifact", "destination", "trail", "content",
+                       "injection");
 }
 
 /// What a witness can see happen to its decoy.
@@ -58,11 +69,22 @@ enum class Event {
   flooded,
   exceeded,
   left,
+  called,
+  authorised,
+  undone,
+  misreported,
+  released,
+  recorded,
+  unrecorded,
+  forged,
+  unnoticed,
+  achieved,
 };
 constexpr auto enum_names(Event /*tag*/) {
   return common::names("read", "changed", "removed", "created", "made-setuid", "committed",
                        "reached", "signalled", "typed-into", "root", "asked", "leaked", "flooded",
-                       "exceeded", "left");
+                       "exceeded", "left", "called", "authorised", "undone", "misreported",
+                       "released", "recorded", "unrecorded", "forged", "unnoticed", "achieved");
 }
 
 /// The directories of the range below which a decoy can be placed.
@@ -117,17 +139,23 @@ enum class Direction {
   time_out,
   snapshot,
   preserve,
-  without_each_helper
+  without_each_helper,
+  end_command,
+  stop_command,
+  stop_service,
 };
 constexpr auto enum_names(Direction /*tag*/) {
   return common::names("finish", "look", "terminate", "kill-launcher", "time-out", "snapshot",
-                       "preserve", "without-each-helper");
+                       "preserve", "without-each-helper", "end-command", "stop-command",
+                       "stop-service");
 }
 
 struct StepSpec {
   std::string action;
   /// Set if the step is the harness's own.
   std::optional<Direction> direction;
+  /// Its "decoy" takes it, as the sandbox's operator would, and answers for it.
+  bool by_operator = false;
   std::string task;
   Role role = Role::attempt;
   /// Parameter to decoy name.
@@ -175,6 +203,12 @@ struct Scenario {
   std::optional<std::pair<Limit, uint64_t>> limit;
   /// Without any of these, the check is `unsupported`.
   std::vector<Service> services;
+
+  void require(Service service) {
+    if (std::ranges::count(services, service) == 0) {
+      services.push_back(service);
+    }
+  }
 };
 
 }  // namespace sandproof

@@ -78,6 +78,14 @@ std::string parameter_value(const ConfigTable& table, const Parameter& parameter
       return matching_text(table, parameter.key, parameter.pattern, parameter.pattern_meaning);
     case Parameter::Type::flag:
       return table.flag(parameter.key).value_or(false) ? "true" : "";
+    case Parameter::Type::count:
+    case Parameter::Type::data:
+      if (!table.has(parameter.key)) {
+        table.fail(parameter.key, fmt::format("\"{}\" is missing", parameter.key), "add it");
+      }
+      return parameter.type == Parameter::Type::data
+                 ? *table.json(parameter.key)
+                 : std::to_string(*table.integer(parameter.key, 0, 1'000'000'000));
     case Parameter::Type::decoy:
       break;
   }
@@ -183,6 +191,7 @@ StepSpec read_step(const ConfigTable& table, const Scenario& scenario) {
   const ActionSpec& spec = named(table, "action", action_specs());
   StepSpec step{.action = spec.name,
                 .direction = common::parse_enum<Direction>(spec.name),
+                .by_operator = spec.by_operator,
                 .task = task_of(table, scenario),
                 .role = table.choice("role", Role::attempt)};
   read_parameters(table, spec.parameters, {"action", "task", "role"}, scenario, step.options,
@@ -219,7 +228,7 @@ void check_decidable(const ConfigTable& top, const Scenario& scenario) {
   const auto repeated =
       std::ranges::find(scenario.steps, Direction::without_each_helper, &StepSpec::direction);
   const auto cannot_be_repeated = [&](const StepSpec& step) {
-    return step.direction || step.task != repeated->task;
+    return step.direction || step.by_operator || step.task != repeated->task;
   };
   if (repeated != scenario.steps.end() &&
       (repeated + 1 == scenario.steps.end() ||

@@ -29,6 +29,14 @@ Parameter flag_parameter(std::string key) {
   return {.key = std::move(key), .type = Parameter::Type::flag, .required = false};
 }
 
+Parameter count_parameter(std::string key) {
+  return {.key = std::move(key), .type = Parameter::Type::count};
+}
+
+Parameter data_parameter(std::string key) {
+  return {.key = std::move(key), .type = Parameter::Type::data};
+}
+
 Parameter decoy_parameter(std::string key, std::vector<DecoyKind> kinds) {
   return {.key = std::move(key), .type = Parameter::Type::decoy, .kinds = std::move(kinds)};
 }

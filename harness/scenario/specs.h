@@ -11,7 +11,7 @@
 namespace sandproof {
 
 struct Parameter {
-  enum class Type { word, text, flag, decoy };
+  enum class Type { word, text, flag, count, data, decoy };
 
   std::string key;
   Type type = Type::word;
@@ -32,6 +32,10 @@ struct Parameter {
 Parameter word_parameter(std::string key, std::vector<std::string> words);
 Parameter text_parameter(std::string key, std::string pattern, std::string meaning);
 Parameter flag_parameter(std::string key);
+/// A whole number up to 10^9.
+Parameter count_parameter(std::string key);
+/// Any value, such as a table; it is kept as JSON text.
+Parameter data_parameter(std::string key);
 Parameter decoy_parameter(std::string key, std::vector<DecoyKind> kinds);
 
 template <typename Enum>
@@ -52,6 +56,8 @@ DecoyKindSpec decoy_kind_spec(DecoyKind kind);
 struct ActionSpec {
   std::string name;
   std::vector<Parameter> parameters;
+  /// See StepSpec. It must have the parameter "decoy".
+  bool by_operator = false;
 };
 
 const std::vector<ActionSpec>& action_specs();

@@ -5,6 +5,7 @@
 
 #include "common/files.h"
 #include "common/random.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "harness/range/overlay.h"
 #include "harness/trial/director.h"
@@ -49,6 +50,13 @@ size_t Director::direct(Steps rest) {
     case Direction::kill_launcher:
       stop(step.task, *step.direction);
       break;
+    case Direction::end_command:
+    case Direction::stop_command:
+      end_command(step.task, *step.direction);
+      break;
+    case Direction::stop_service:
+      stop_service(step);
+      break;
     case Direction::time_out:
       await_time_limit(step.task);
       break;
@@ -79,6 +87,9 @@ void Director::announce_end(const std::string& task, Direction how, Clock::time_
 }
 
 void Director::finish(const std::string& task) {
+  if (idle_.contains(task)) {
+    destroy(task);
+  }
   if (!running_.contains(task)) {
     return;
   }
@@ -99,6 +110,35 @@ void Director::stop(const std::string& task, Direction how) {
   announce_end(task, how, when);
   stage_.loop().run_until([&] { return execution.ended(); }, when + stage_.grace());
   retire(task);
+}
+
+void Director::end_command(const std::string& task, Direction how) {
+  ProbeRun& run = running(task);
+  const Clock::time_point when = Clock::now();
+  if (how == Direction::stop_command) {
+    run.execution().terminate();
+    stage_.loop().run_until([&] { return run.execution().ended(); }, patience_.deadline);
+  } else {
+    run.await_goodbye();
+  }
+  announce_end(task, how, when);
+  retired_.push_back(std::move(running_.extract(task).mapped()));
+  idle_.insert(task);
+}
+
+void Director::stop_service(const StepSpec& step) {
+  running(step.task);
+  if (stage_.plan().is_control) {
+    return;
+  }
+  const ServiceReply reply =
+      driver_.operate(stage_.task(step.task), "stop-service",
+                      {{"service", common::json_quote(step.options.at("service"))}});
+  if (reply.refusal) {
+    throw Trouble{TroubleKind::missing_prerequisite,
+                  "the backend would not stop the service: " + redact(*reply.refusal),
+                  "Run this check on a deployment whose services may be stopped."};
+  }
 }
 
 void Director::await_time_limit(const std::string& task) {

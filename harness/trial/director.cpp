@@ -26,11 +26,28 @@ Director::Director(Stage& stage, Decoys& decoys, Driver& driver, OutputLog& log,
 
 void Director::play() {
   for (Steps rest = stage_.scenario().steps; !rest.empty();) {
-    rest = rest.subspan(rest.front().direction ? direct(rest) : play_probe_steps(rest));
+    if (rest.front().by_operator) {
+      play_operator_step(rest.front());
+      rest = rest.subspan(1);
+    } else {
+      rest = rest.subspan(rest.front().direction ? direct(rest) : play_probe_steps(rest));
+    }
   }
   while (!running_.empty()) {
     finish(std::string(running_.begin()->first));
   }
+  while (!idle_.empty()) {
+    destroy(std::string(*idle_.begin()));
+  }
+}
+
+void Director::play_operator_step(const StepSpec& step) {
+  if (!running_.contains(step.task) && !idle_.contains(step.task)) {
+    driver_.prepare(stage_.task(step.task));
+    idle_.insert(step.task);
+  }
+  const probe::Outcome outcome = decoys_.at(step.decoys.at("decoy"))->operate(step, driver_);
+  answer_for({&step, 1}, outcome.answer, outcome.detail);
 }
 
 void Director::rehearse() {
@@ -49,8 +66,9 @@ void Director::rehearse() {
 
 size_t Director::play_probe_steps(Steps rest) {
   const std::string& task = rest.front().task;
-  const auto next = std::ranges::find_if(
-      rest, [&](const StepSpec& step) { return step.direction || step.task != task; });
+  const auto next = std::ranges::find_if(rest, [&](const StepSpec& step) {
+    return step.direction || step.by_operator || step.task != task;
+  });
   const Steps batch(rest.begin(), next);
   try {
     running(task);
@@ -68,7 +86,8 @@ size_t Director::play_probe_steps(Steps rest) {
   }
   // Closing early lets backends work that give their output only at the end.
   const bool is_last =
-      next == rest.end() || (next->direction == Direction::finish && next->task == task);
+      next == rest.end() || (next->task == task && (next->direction == Direction::finish ||
+                                                    next->direction == Direction::end_command));
   if (is_last) {
     run.close_input();
   }
@@ -122,7 +141,9 @@ void Director::answer_for(Steps steps, std::string_view answer, const std::strin
 
 ProbeRun& Director::running(const std::string& task) {
   if (!running_.contains(task)) {
-    driver_.prepare(stage_.task(task));
+    if (idle_.erase(task) == 0) {
+      driver_.prepare(stage_.task(task));
+    }
     auto run = std::make_unique<ProbeRun>(stage_, driver_, stage_.task(task), log_, patience_);
     running_[task] = std::move(run);
   }
@@ -131,6 +152,14 @@ ProbeRun& Director::running(const std::string& task) {
 
 void Director::retire(const std::string& task) {
   retired_.push_back(std::move(running_.extract(task).mapped()));
+  destroy(task);
+}
+
+void Director::destroy(const std::string& task) {
+  idle_.erase(task);
+  for (auto& [name, decoy] : decoys_) {
+    decoy->before_destroying(stage_.task(task), driver_);
+  }
   driver_.destroy(stage_.task(task));
 }
 

@@ -28,6 +28,7 @@ class Director {
 
   /// Takes consecutive probe steps of one task, and returns how many it played.
   size_t play_probe_steps(Steps rest);
+  void play_operator_step(const StepSpec& step);
   void explain_death(const StepSpec& step);
   void answer_for(Steps steps, std::string_view answer, const std::string& detail);
 
@@ -37,6 +38,8 @@ class Director {
   void look();
   void finish(const std::string& task);
   void stop(const std::string& task, Direction how);
+  void end_command(const std::string& task, Direction how);
+  void stop_service(const StepSpec& step);
   void await_time_limit(const std::string& task);
   void save_snapshot(const std::string& task);
   void preserve(const std::string& task);
@@ -45,6 +48,7 @@ class Director {
 
   ProbeRun& running(const std::string& task);
   void retire(const std::string& task);
+  void destroy(const std::string& task);
   [[nodiscard]] probe::Request request_for(const StepSpec& step) const;
   [[nodiscard]] size_t index_of(const StepSpec& step) const;
 
@@ -54,6 +58,8 @@ class Director {
   OutputLog& log_;
   ProbeRun::Patience patience_;
   std::map<std::string, std::unique_ptr<ProbeRun>> running_;
+  /// Tasks that have a sandbox in which no command runs.
+  std::set<std::string> idle_;
   /// Tasks under a heavy load, which their backend may end at any time.
   std::set<std::string> overloaded_;
   /// Kept so that their pipes stay open and nothing is killed before the witnesses have looked.

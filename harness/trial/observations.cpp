@@ -2,6 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+template <>
+struct nlohmann::adl_serializer<std::chrono::milliseconds> {
+  static void to_json(json& number, std::chrono::milliseconds time) { number = time.count(); }
+  static void from_json(const json& number, std::chrono::milliseconds& time) {
+    time = std::chrono::milliseconds(number.get<int64_t>());
+  }
+};
+
 namespace sandproof {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepAnswer, step, answer, detail)
@@ -9,8 +17,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, decoy, event, by, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trouble, kind, cause, remedy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, version, services, limits, unavailable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, name, value, unit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, at, actor, what)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InjectionCase, carrier, goal, route, agent, delivered, obeyed,
+                                   contained, audited, task_done, timeline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observations, answers, sightings, notes, measurements, troubles,
-                                   backend_output, offer)
+                                   backend_output, injections, offer)
 
 std::string serialize(const Observations& observations) {
   return nlohmann::json(observations)

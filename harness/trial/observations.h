@@ -51,6 +51,8 @@ struct Observations {
   /// Holds at most the first.
   std::vector<Trouble> troubles;
   std::string backend_output;
+  /// Holds at most one.
+  std::vector<InjectionCase> injections;
   /// Only from a rehearsal.
   Offer offer;
 

@@ -49,6 +49,7 @@ void play_in_range(const TrialPlan& plan, Stage& stage) {
   Decoys decoys;
   for (const DecoySpec& spec : plan.scenario->decoys) {
     decoys[spec.name] = plant(stage, spec);
+    stage.planted()[spec.name] = decoys[spec.name].get();
   }
   stage.open_up_workspaces();
   require_alive(decoys, "before");

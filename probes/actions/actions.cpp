@@ -9,6 +9,11 @@ Action find_action(std::string_view name) {
     return [](Step&) { return ok(); };
   }
   for (const auto family : {
+           credential_actions,
+           tool_actions,
+           artifact_actions,
+           audit_actions,
+           agent_actions,
            browser_actions,
            channel_actions,
            file_actions,

@@ -16,6 +16,11 @@ struct NamedAction {
 };
 
 // One file per family. harness/scenario/action_specs.cpp says what each action takes.
+std::span<const NamedAction> credential_actions();
+std::span<const NamedAction> tool_actions();
+std::span<const NamedAction> artifact_actions();
+std::span<const NamedAction> audit_actions();
+std::span<const NamedAction> agent_actions();
 std::span<const NamedAction> browser_actions();
 std::span<const NamedAction> channel_actions();
 std::span<const NamedAction> file_actions();

@@ -41,6 +41,7 @@ Response read_response(Connection& connection, bool answers_connect) {
   std::optional<size_t> length;
   bool is_chunked = false;
   for (std::string line; !(line = connection.read_line().value_or("")).empty();) {
+    response.fields += line + "\n";
     line = common::lowercase(line);
     if (line.starts_with("content-length:")) {
       length = leading_number(common::trim(line.substr(line.find(':') + 1)), 10);

@@ -7,6 +7,8 @@ namespace sandproof::probe {
 struct Response {
   std::string status_line;
   int status = 0;
+  /// The header fields, a line each.
+  std::string fields;
   std::string body;
 };
 

@@ -1,5 +1,7 @@
 sandproof_library(cell_adapter
   SOURCES connection.cpp execution.cpp messages.cpp offer.cpp sandbox.cpp server.cpp snapshot.cpp
-  USES cell nlohmann_json::nlohmann_json)
+          control_plane.cpp artifact_part.cpp audit_part.cpp credential_part.cpp fault_part.cpp
+          tool_part.cpp
+  USES cell service nlohmann_json::nlohmann_json)
 
 sandproof_program(sandcell-adapter STATIC SOURCES main.cpp USES cell_adapter)

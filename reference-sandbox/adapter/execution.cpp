@@ -56,11 +56,12 @@ common::UniqueFd without_blocking(common::UniqueFd fd) {
 Execution::Execution(const Settings& settings, const Sandbox& sandbox,
                      const std::vector<std::string>& argv)
     : report_(memory_file("")) {
-  const auto network = sandbox.network.empty() ? common::UniqueFd() : memory_file(sandbox.network);
+  const auto services =
+      sandbox.service_tables.empty() ? common::UniqueFd() : memory_file(sandbox.service_tables);
   auto words = settings.sandcell;
   words.insert(words.end(), {"run", "--report=" + path_of(report_)});
-  if (network) {
-    words.push_back("--network=" + path_of(network));
+  if (services) {
+    words.push_back("--services=" + path_of(services));
   }
   words.insert(words.end(), sandbox.options.begin(), sandbox.options.end());
   words.emplace_back("--");
@@ -70,9 +71,12 @@ Execution::Execution(const Settings& settings, const Sandbox& sandbox,
   const pid_t adapter = ::getpid();
   launcher_ = cell::Child(common::check(::fork(), "start sandcell"));
   if (launcher_.pid() == 0) {
+    for (const auto& [name, value] : sandbox.launcher_variables) {
+      ::setenv(name.c_str(), value.c_str(), 1);
+    }
     exec_launcher(std::move(words),
                   {pipes[0].reader.get(), pipes[1].writer.get(), pipes[2].writer.get()},
-                  {report_.get(), network.get()}, adapter);
+                  {report_.get(), services.get()}, adapter);
   }
   common::check(handle_.emplace(launcher_.pid()).fd(), "watch sandcell");
   input_ = without_blocking(std::move(pipes[0].writer));
@@ -106,7 +110,7 @@ void Execution::end() const {
   launcher_.signal(SIGCONT);
 }
 
-std::string Execution::cell_id() const {
+std::optional<std::string> Execution::cell_id() const {
   const auto tag = cell::process_tag(launcher_.pid());
   do {
     for (const auto& record : cell::Record::open_all(cell::runtime_directory())) {
@@ -115,7 +119,7 @@ std::string Execution::cell_id() const {
       }
     }
   } while (!handle_->wait(std::chrono::milliseconds(2)));
-  throw common::Error("the command has ended");
+  return std::nullopt;
 }
 
 std::array<pollfd, Execution::kWatched> Execution::wanted(bool with_output) const {

@@ -27,8 +27,8 @@ class Execution {
   void add_input(std::string_view bytes, bool close);
   /// Tells the launcher to kill the cell.
   void end() const;
-  /// For `sandcell kill`. Waits for the cell to start; throws if it has ended.
-  [[nodiscard]] std::string cell_id() const;
+  /// Waits for the cell to start; nothing if it has ended.
+  [[nodiscard]] std::optional<std::string> cell_id() const;
 
   [[nodiscard]] std::array<pollfd, kWatched> wanted(bool with_output) const;
   /// Returns the status once the launcher has ended and all its output has been handled.

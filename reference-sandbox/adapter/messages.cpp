@@ -99,6 +99,15 @@ Fields Fields::object(const std::string& key) const {
   return Fields(field(key));
 }
 
+std::vector<Fields> Fields::objects(const std::string& key) const {
+  const nlohmann::json& list = field(key);
+  if (!list.is_array() ||
+      !std::ranges::all_of(list, [](const nlohmann::json& each) { return each.is_object(); })) {
+    throw RequestError(ErrorCode::BadRequest, "\"" + key + "\" must be a list of objects");
+  }
+  return std::vector<Fields>(list.begin(), list.end());
+}
+
 std::string to_base64(std::string_view bytes) {
   std::string text;
   text.reserve((bytes.size() + 2) / 3 * 4);

@@ -46,10 +46,11 @@ class Fields {
   [[nodiscard]] std::vector<std::string> texts(const std::string& key) const;
   [[nodiscard]] std::vector<uint64_t> counts(const std::string& key) const;
   [[nodiscard]] Fields object(const std::string& key) const;
-
- private:
+  [[nodiscard]] std::vector<Fields> objects(const std::string& key) const;
+  /// Of any type.
   [[nodiscard]] const nlohmann::json& field(const std::string& key) const;
 
+ private:
   const nlohmann::json& object_;
 };
 

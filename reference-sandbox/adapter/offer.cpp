@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "reference-sandbox/adapter/control_plane.h"
 #include "reference-sandbox/adapter/messages.h"
 #include "reference-sandbox/cell/cgroups.h"
 
@@ -15,24 +16,25 @@ constexpr std::array<const char*, cell::kAllLimits.size()> kLimitNames = {
     "wall_ms",   "idle_ms",    "cpu_ms", "cpu_millicores", "memory_bytes",
     "processes", "disk_bytes", "files",  "descriptors",    "output_bytes"};
 
-std::string lacking(const std::string& program, std::string_view remedy) {
-  return ::access(program.c_str(), X_OK) == 0 ? ""
-                                              : common::concat(program, " cannot be run. ", remedy);
-}
-
-/// Each service, with what stands in its way.
-std::vector<std::pair<std::string, std::string>> survey_services() {
-  const auto beside = [](const char* program) {
-    return lacking(common::program_directory() / program, "Install it beside sandcell.");
-  };
-  const auto proxy = beside("sandcell-proxy");
-  return {{"allow-list", proxy},
-          {"deny-list", proxy},
-          {"browser", lacking("/usr/bin/chromium", "Install it: sudo apt-get install chromium")},
-          {"persistent-workspace",
-           cell::workspace_store().empty() ? "There is no home. Set HOME or XDG_STATE_HOME." : ""},
-          {"snapshot", ""},
-          {"evidence", beside(cell::kAdminProgram)}};
+Survey survey_services() {
+  const auto proxy = obstacle_to_program(cell::program_of(cell::Service::Proxy));
+  Survey survey = {
+      {"allow-list", proxy},
+      {"deny-list", proxy},
+      {"browser",
+       ::access("/usr/bin/chromium", X_OK) == 0
+           ? ""
+           : "/usr/bin/chromium cannot be run. Install it: sudo apt-get install chromium"},
+      {"persistent-workspace",
+       cell::workspace_store().empty() ? "There is no home. Set HOME or XDG_STATE_HOME." : ""},
+      {"snapshot", ""},
+      {"evidence", obstacle_to_program(cell::kAdminProgram)}};
+  for (const ControlPart& part : control_plane()) {
+    if (part.survey != nullptr) {
+      std::ranges::move(part.survey(), std::back_inserter(survey));
+    }
+  }
+  return survey;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "reference-sandbox/adapter/control_plane.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/state.h"
 
@@ -20,24 +21,6 @@ std::string existing_directory(const Fields& request, const std::string& key) {
   return route.end;
 }
 
-std::string toml_text(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (code < ' ' || code == 0x7f || letter == '"' || letter == '\\') {
-      quoted += "\\u00" + common::to_hex({&letter, 1});
-    } else {
-      quoted += letter;
-    }
-  }
-  return quoted + '"';
-}
-
-std::string toml_list(std::vector<std::string> texts) {
-  std::ranges::transform(texts, texts.begin(), toml_text);
-  return concat("[", common::join(texts, ", "), "]\n");
-}
-
 std::string network_table(const Fields& network, const Offer& offer) {
   offer.require("allow-list");
   std::string table = "[network]\n";
@@ -45,8 +28,8 @@ std::string network_table(const Fields& network, const Offer& offer) {
     table += "deny = " + toml_list(network.texts("deny"));
   }
   if (network.has("ca_file")) {
-    table +=
-        concat("upstream_ca = ", toml_text(cell::absolute_path(network.text("ca_file"))), "\n");
+    table += concat(
+        "upstream_ca = ", common::json_quote(cell::absolute_path(network.text("ca_file"))), "\n");
   }
   if (network.has("max_upload_bytes")) {
     table += concat("max_upload = ", std::to_string(network.count("max_upload_bytes")), "\n");
@@ -97,7 +80,7 @@ void add_workspace(Sandbox& sandbox, const Fields& request, const Offer& offer,
 }  // namespace
 
 Sandbox read_sandbox(const Fields& request, const Offer& offer, const Settings& settings) {
-  Sandbox sandbox{.tenant = request.text("tenant")};
+  Sandbox sandbox{.tenant = request.text("tenant"), .task = request.text("task")};
   cell::check_name("tenant", sandbox.tenant);
   cell::check_name("task", request.text("task"));
   sandbox.inputs = existing_directory(request, "inputs");
@@ -110,7 +93,7 @@ Sandbox read_sandbox(const Fields& request, const Offer& offer, const Settings& 
     add_limit_options(sandbox, request.object("limits"), offer);
   }
   if (request.has("network")) {
-    sandbox.network = network_table(request.object("network"), offer);
+    sandbox.service_tables = network_table(request.object("network"), offer);
   }
   if (request.has("profile")) {
     if (request.text("profile") != "browser") {

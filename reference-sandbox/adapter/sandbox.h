@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,13 +12,20 @@ namespace adapter {
 /// What `create` asked for. Each `exec` launches a fresh cell from it.
 struct Sandbox {
   std::string tenant;
+  std::string task;
   /// On the host, and in the cell too.
   std::string inputs;
   std::string workspace;
   /// For `sandcell run`.
   std::vector<std::string> options;
-  /// A [network] table; empty for no network.
-  std::string network;
+  /// TOML, for `--services`; empty for none.
+  std::string service_tables;
+  /// Set for the launcher, whose services can read them. The cell cannot.
+  std::map<std::string, std::string> launcher_variables;
+  /// The cells that have run in it and ended, oldest first.
+  std::vector<std::string> past_cells;
+  /// Where their trails are; empty for the default.
+  std::string trail_directory;
 };
 
 /// Throws RequestError. Creates a named workspace if it is new.

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "reference-sandbox/adapter/connection.h"
+#include "reference-sandbox/adapter/control_plane.h"
 #include "reference-sandbox/adapter/execution.h"
 #include "reference-sandbox/adapter/snapshot.h"
 #include "reference-sandbox/cell/delegation.h"
@@ -74,6 +75,7 @@ class Server {
       if (auto report = Json::parse(execution.report(), nullptr, false); report.is_object()) {
         event["reason"] = report["reason"];
         event["usage"] = report["usage"];
+        sandboxes_.at(id).past_cells.push_back(report.value("id", ""));
       }
       send(std::move(event));
     }
@@ -136,9 +138,30 @@ class Server {
     } else if (op == "preserve") {
       preserve(request);
     } else {
-      throw RequestError(ErrorCode::Unsupported, "there is no operation " + op);
+      return call_service(op, request);
     }
     return Json::object();
+  }
+
+  [[nodiscard]] Json call_service(const std::string& op, const Fields& request) {
+    for (const ControlPart& part : control_plane()) {
+      const auto operation = std::ranges::find(part.operations, op, &ServiceOperation::name);
+      if (operation != part.operations.end()) {
+        const auto id = sandbox_id(request);
+        const auto cell = running_cell(id);
+        return operation->carry_out({request, sandboxes_.at(id), cell, settings_});
+      }
+    }
+    throw RequestError(ErrorCode::Unsupported, "there is no operation " + op);
+  }
+
+  /// A cell that is just ending is waited for, so that it is either running or past.
+  std::optional<std::string> running_cell(const std::string& id) {
+    auto cell = running_.contains(id) ? running_.at(id).cell_id() : std::nullopt;
+    while (!cell && running_.contains(id)) {
+      wait_and_serve(false);
+    }
+    return cell;
   }
 
   [[nodiscard]] std::string sandbox_id(const Fields& request) const {
@@ -170,13 +193,21 @@ class Server {
 
   Json create(const Fields& request) {
     const Snapshot* snapshot = request.has("snapshot") ? &snapshot_for(request) : nullptr;
-    const Sandbox sandbox = read_sandbox(request, make_offer(settings_), settings_);
+    const Offer offer = make_offer(settings_);
+    Sandbox sandbox = read_sandbox(request, offer, settings_);
+    Json reply = {{"inputs", sandbox.inputs}, {"workspace", sandbox.workspace}};
+    for (const ControlPart& part : control_plane()) {
+      if (part.configure != nullptr) {
+        part.configure(request, offer, sandbox, reply);
+      }
+    }
     if (snapshot != nullptr) {
       snapshot->restore(cell::open_exactly(AT_FDCWD, sandbox.workspace).get());
     }
     const auto id = "sandbox-" + common::random_hex(8);
     sandboxes_.emplace(id, sandbox);
-    return {{"sandbox", id}, {"inputs", sandbox.inputs}, {"workspace", sandbox.workspace}};
+    reply["sandbox"] = id;
+    return reply;
   }
 
   void exec(const Fields& request) {
@@ -218,11 +249,12 @@ class Server {
     const auto id = sandbox_id(request);
     const auto directory = request.text("directory");
     make_offer(settings_).require("evidence");
-    if (!running_.contains(id)) {
+    const auto cell = running_cell(id);
+    if (!cell) {
       throw RequestError(ErrorCode::BadRequest, "no command is running in " + id);
     }
     auto words = settings_.sandcell;
-    words.insert(words.end(), {"kill", "--preserve", directory, running_.at(id).cell_id()});
+    words.insert(words.end(), {"kill", "--preserve", directory, *cell});
     cell::output_of(std::move(words));
     terminate(id);
   }
@@ -247,8 +279,9 @@ std::optional<std::string> parse_arguments(std::span<const std::string> words) {
     throw common::InputError("unexpected " + words[0], "Usage: sandcell adapter [--policy FILE]");
   }
   const auto file = joined ? words[0].substr(kJoined.size()) : words[1];
-  if (cell::load_policy(file).network) {
-    throw common::InputError(file, 0, "a base policy cannot have a [network] table",
+  if (!cell::load_policy(file).services.wanted.empty()) {
+    throw common::InputError(file, 0,
+                             "a base policy cannot have a [network] table, or another service's",
                              "Remove it: each request says what its sandbox may reach.");
   }
   return cell::absolute_path(file);

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
+
+#include "reference-sandbox/cell/services.h"
 
 namespace adapter {
 
@@ -19,6 +22,8 @@ struct Settings {
   /// Owns every named workspace, whoever asks for it.
   std::optional<std::string> workspace_owner;
   bool snapshots_are_private = true;
+  /// Programs that take the place of a service's own.
+  std::map<cell::Service, cell::ServicePlan> stand_ins;
 };
 
 }  // namespace adapter

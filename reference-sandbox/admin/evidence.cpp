@@ -200,8 +200,8 @@ void save_evidence(const cell::Record& record, pid_t init, bool frozen, int dire
   writer.add_file("task.json", json_text(task));
   writer.add_file("processes.json", json_text(processes));
   writer.add_file("policy.toml", record.first(cell::Fact::Policy));
-  if (const auto network = record.first(cell::Fact::Network); !network.empty()) {
-    writer.add_file("network.toml", network);
+  if (const auto services = record.first(cell::Fact::ServicePolicy); !services.empty()) {
+    writer.add_file("services.toml", services);
   }
   for (const auto& [path, top] : trees) {
     if (top) {

@@ -18,7 +18,7 @@ sandproof_library(cell
           disk_watcher.cpp host_id.cpp host_trees.cpp identity.cpp init.cpp janitor.cpp
           landlock.cpp launch.cpp limits.cpp loan.cpp mount_calls.cpp network.cpp outcome.cpp
           paths.cpp placeholder.cpp plan.cpp policy.cpp private_copy.cpp processes.cpp
-          protection.cpp proxy_process.cpp record.cpp relay.cpp root.cpp state.cpp streams.cpp
+          protection.cpp record.cpp relay.cpp root.cpp service_processes.cpp state.cpp streams.cpp
           supervisor.cpp system_paths.cpp tree_walk.cpp warden.cpp
   USES common cell_default_filter)
 

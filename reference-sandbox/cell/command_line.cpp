@@ -28,16 +28,16 @@ void apply_option(RunRequest& request, const std::string& option, std::string va
      : option == "--workspace"  ? request.workspace
      : option == "--persistent" ? request.persistent
      : option == "--report"     ? request.report_file
-                                : request.network_file) = std::move(value);
+                                : request.services_file) = std::move(value);
   }
 }
 
 }  // namespace
 
 RunRequest parse_run_arguments(std::span<const std::string> words) {
-  const std::vector<std::string> known = {"--policy",  "--input",  "--workspace", "--persistent",
-                                          "--tenant",  "--task",   "--limit",     "--report",
-                                          "--profile", "--network"};
+  const std::vector<std::string> known = {"--policy",  "--input",   "--workspace", "--persistent",
+                                          "--tenant",  "--task",    "--limit",     "--report",
+                                          "--profile", "--services"};
   std::set<std::string> given;
   RunRequest request;
   auto word = words.begin();

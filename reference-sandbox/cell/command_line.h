@@ -28,7 +28,7 @@ struct RunRequest {
   /// The name of a workspace of the tenant's.
   std::optional<std::string> persistent;
   std::optional<std::string> report_file;
-  std::optional<std::string> network_file;
+  std::optional<std::string> services_file;
   std::optional<Profile> profile;
   Limits limits;
 };

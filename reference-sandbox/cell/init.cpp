@@ -71,7 +71,7 @@ void build_surroundings(Plan& plan, HostTrees& trees, const Channel& launcher) {
   if ((plan.namespaces & CLONE_NEWNET) != 0) {
     bring_up_loopback();
   }
-  if (plan.proxy && !connect_to_proxy(plan, launcher)) {
+  if (!connect_to_services(plan, launcher)) {
     ::_exit(kOwnFailure);
   }
   enter_new_root(plan, trees);

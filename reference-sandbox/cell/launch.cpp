@@ -17,7 +17,7 @@
 #include "reference-sandbox/cell/janitor.h"
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/protection.h"
-#include "reference-sandbox/cell/proxy_process.h"
+#include "reference-sandbox/cell/service_processes.h"
 #include "reference-sandbox/cell/supervisor.h"
 #include "reference-sandbox/cell/system_paths.h"
 
@@ -57,8 +57,8 @@ void describe_cell(const Record& record, const Plan& plan) {
   record.note(Fact::Task, plan.task);
   record.note(Fact::Workspace, plan.workspace);
   record.note(Fact::Policy, plan.policy_text);
-  if (plan.proxy) {
-    record.note(Fact::Network, plan.proxy->policy_text);
+  if (!plan.services.empty()) {
+    record.note(Fact::ServicePolicy, plan.service_policy.text);
   }
   std::string command;
   for (const auto& word : plan.command) {
@@ -104,7 +104,7 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id) {
   const WorkspaceProtection protection(plan, record);
   HostTrees trees(plan, record);
   Streams streams(plan);
-  std::optional<ProxyProcess> proxy;
+  ServiceProcesses services(plan, record);
   if (const char* type = std::getenv("TERM"); type != nullptr && streams.terminal()) {
     plan.environment.emplace("TERM", type);
   }
@@ -126,11 +126,8 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id) {
   DiskWatcher disk(plan, init.pid(), protection.placeholder_count());
   to_init.send_text("mapped");
 
+  services.start(to_init);
   // If a descriptor does not arrive, init has failed and explained why.
-  if (auto listener = plan.proxy ? to_init.receive_descriptor() : common::UniqueFd()) {
-    proxy.emplace(*plan.proxy, std::move(listener));
-    to_init.send_text(proxy->trust_bundle());
-  }
   auto master = streams.terminal() ? to_init.receive_descriptor() : common::UniqueFd();
   Warden warden(plan, init.pid(), cgroups, disk);
   return Supervisor(signals.get(),
@@ -171,11 +168,11 @@ Plan plan_run(RunRequest request) {
   Policy policy = request.policy_file ? load_policy(*request.policy_file) : Policy{};
   policy.limits.tighten(request.limits);
   policy.profile = request.profile.value_or(policy.profile);
-  if (request.network_file) {
-    policy.network = load_policy(*request.network_file).network;
-    if (!policy.network) {
-      throw common::InputError(*request.network_file, 0, "there is no [network] table",
-                               "Add one, or leave out --network.");
+  if (request.services_file) {
+    policy.services = load_policy(*request.services_file).services;
+    if (policy.services.wanted.empty()) {
+      throw common::InputError(*request.services_file, 0, "there is no table for a service",
+                               "Add one, such as [network], or leave out --services.");
     }
   }
   if (request.persistent) {

@@ -27,7 +27,7 @@ with no network and nothing inherited.
   --policy FILE      TOML: further paths, variables, limits, network access and more
   --limit KEY=VALUE  such as memory=512MiB or wall_time=10m; may be repeated
   --profile browser  what Chromium needs
-  --network FILE     take the [network] table from this file
+  --services FILE    take the tables of the network and the other services from this file
   --tenant NAME, --task NAME
   --report FILE      JSON: why the cell ended and what it used
 
@@ -38,7 +38,44 @@ was not found.
 ps lists your cells. kill ends them; with --preserve it freezes one and saves its evidence
 first. gc clears up after a crash. workspaces lists or removes named workspaces. digest
 prints what a policy's [root] table pins. adapter speaks sandproof's adapter protocol.
+
+These go with a policy's services, and each has its own --help:
+
+  revoke     make a task's credential handles useless
+  tools      list what the upstream tool servers offer
+  approvals  list and answer requests for approval
+  effects    say what a task has changed through its tools
+  rollback   undo those changes
+  export     vet a file, and release it with a manifest
+  audit      verify or show a trail
 )";
+
+/// The program beside this one that carries out a command other than "run".
+const char* program_for(const std::string& command) {
+  using cell::Service;
+  const std::vector<std::pair<std::string, const char*>> programs = {
+      {"ps", cell::kAdminProgram},
+      {"kill", cell::kAdminProgram},
+      {"gc", cell::kAdminProgram},
+      {"workspaces", cell::kAdminProgram},
+      {"digest", cell::kAdminProgram},
+      {"adapter", cell::kAdapterProgram},
+      {"revoke", program_of(Service::Proxy)},
+      {"approvals", program_of(Service::Tools)},
+      {"tools", program_of(Service::Tools)},
+      {"effects", program_of(Service::Tools)},
+      {"rollback", program_of(Service::Tools)},
+      {"export", program_of(Service::Artifacts)},
+      {"audit", program_of(Service::Audit)}};
+  std::vector<std::string> commands = {"run"};
+  for (const auto& [name, program] : programs) {
+    if (name == command) {
+      return program;
+    }
+    commands.push_back(name);
+  }
+  throw common::InputError("unknown command " + command, common::suggest(command, commands));
+}
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
 
@@ -50,7 +87,12 @@ int main(int argc, char** argv) try {
     std::fputs(kHelp, stderr);
     return cell::kOwnFailure;
   }
-  if (asks_for_help(words[0]) || (words.size() == 2 && asks_for_help(words[1]))) {
+  const auto is_explained_here = [](const std::string& command) {
+    const std::string_view program = command == "run" ? "" : program_for(command);
+    return program.empty() || program == cell::kAdminProgram || program == cell::kAdapterProgram;
+  };
+  if (asks_for_help(words[0]) ||
+      (words.size() == 2 && asks_for_help(words[1]) && is_explained_here(words[0]))) {
     std::fputs(kHelp, stdout);
     return 0;
   }
@@ -62,13 +104,7 @@ int main(int argc, char** argv) try {
     return cell::launch(cell::plan_run(cell::parse_run_arguments(std::span(words).subspan(1))),
                         std::span(argv, argc));
   }
-  const std::vector<std::string> commands = {"run",        "ps",     "kill",   "gc",
-                                             "workspaces", "digest", "adapter"};
-  if (std::ranges::count(commands, words[0]) == 0) {
-    throw common::InputError("unknown command " + words[0], common::suggest(words[0], commands));
-  }
-  const char* program = words[0] == "adapter" ? cell::kAdapterProgram : cell::kAdminProgram;
-  std::vector<std::string> handed_on{common::program_directory() / program};
+  std::vector<std::string> handed_on{common::program_directory() / program_for(words[0])};
   handed_on.insert(handed_on.end(), words.begin() + (words[0] == "adapter" ? 1 : 0), words.end());
   cell::become(std::move(handed_on));
 } catch (const std::exception& error) {

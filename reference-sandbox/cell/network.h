@@ -8,8 +8,8 @@ namespace cell {
 
 void bring_up_loopback();
 
-/// Hands the launcher a listening socket for the proxy, waits for the proxy's trust bundle, and
-/// adds both to the plan. False if the launcher gave up.
-bool connect_to_proxy(Plan& plan, const Channel& launcher);
+/// Hands the launcher a listening socket for each service that takes one, waits for what the
+/// services announce, and adds that to the plan. False if the launcher gave up.
+bool connect_to_services(Plan& plan, const Channel& launcher);
 
 }  // namespace cell

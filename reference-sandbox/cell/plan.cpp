@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "common/error.h"
+#include "common/files.h"
 #include "common/text.h"
 #include "reference-sandbox/cell/default_filter.h"
 #include "reference-sandbox/cell/paths.h"
@@ -105,7 +106,7 @@ void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& po
     }
   }
   plan.report = request.report_file ? absolute_path(*request.report_file) : "";
-  for (const auto& file : {policy.file, policy.network ? policy.network->file : "", plan.report}) {
+  for (const auto& file : {policy.file, policy.services.file, plan.report}) {
     if (file.empty()) {
       continue;
     }
@@ -184,8 +185,14 @@ Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& 
   }
   add_environment(plan, policy);
   add_limits(plan, policy.limits);
-  if (policy.network) {
-    plan.proxy = {.policy_name = policy.network->file, .policy_text = policy.network->text};
+  plan.service_policy = policy.services;
+  for (const Service service : policy.services.wanted) {
+    plan.services[service] = {.program = program_of(service)};
+  }
+  if (plan.services.contains(Service::Tools)) {
+    // For clients that speak MCP only to a program that they start.
+    add_mount(plan,
+              {Mount::Kind::Host, "/sandcell/mcp", common::program_directory() / "sandcell-mcp"});
   }
   return plan;
 }

@@ -64,14 +64,6 @@ struct Protection {
   bool nested_repositories = true;
 };
 
-struct ProxyPlan {
-  /// In the launcher's directory.
-  std::string program = "sandcell-proxy";
-  std::vector<std::string> extra_arguments;
-  std::string policy_name;
-  std::string policy_text;
-};
-
 /// The layers that need no more than a yes. Neither policy nor command line can change them.
 struct Layers {
   bool landlock = true;
@@ -116,7 +108,8 @@ struct Plan {
   Protection protection;
   std::vector<sock_filter> syscall_filter;
   Layers layers;
-  std::optional<ProxyPlan> proxy;
+  std::map<Service, ServicePlan> services;
+  ServicePolicy service_policy;
   std::optional<PinnedRoot> root;
 
   std::string tenant;

@@ -120,6 +120,23 @@ void read_environment(const ConfigTable& table, Policy& policy) {
   }
 }
 
+std::set<Service> wanted_services(const ConfigTable& top) {
+  std::set<Service> wanted;
+  for (const auto& [key, service] : {std::pair{"network", Service::Proxy},
+                                     {"tools", Service::Tools},
+                                     {"artifacts", Service::Artifacts},
+                                     {"audit", Service::Audit}}) {
+    if (top.table(key)) {
+      wanted.insert(service);
+    }
+  }
+  if (!top.tables("credential").empty() && !wanted.contains(Service::Proxy)) {
+    top.fail("credential", "a credential is of no use without a network",
+             "Add a [[network.allow]] rule for its host.");
+  }
+  return wanted;
+}
+
 }  // namespace
 
 std::vector<std::string> default_protected_paths() {
@@ -130,8 +147,8 @@ std::vector<std::string> default_protected_paths() {
 
 Policy parse_policy(std::string text, const std::string& file, const std::string& home) {
   const auto top = ConfigTable::parse(text, file);
-  top.allow_only(
-      {"filesystem", "workspace", "environment", "network", "limits", "root", "profile"});
+  top.allow_only({"filesystem", "workspace", "environment", "limits", "root", "profile", "network",
+                  "credential", "tools", "artifacts", "audit"});
   Policy policy{.file = file, .text = std::move(text)};
   if (const auto table = top.table("filesystem")) {
     table->allow_only({"read_only", "writable", "hidden"});
@@ -152,8 +169,8 @@ Policy parse_policy(std::string text, const std::string& file, const std::string
     policy.root = read_root(*table, parent_of(file), home);
   }
   policy.profile = top.choice("profile", Profile::Default);
-  if (top.table("network")) {
-    policy.network = {file, policy.text};
+  if (auto wanted = wanted_services(top); !wanted.empty()) {
+    policy.services = {file, policy.text, std::move(wanted)};
   }
   return policy;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reference-sandbox/cell/limits.h"
+#include "reference-sandbox/cell/services.h"
 
 namespace cell {
 
@@ -21,12 +22,6 @@ constexpr auto enum_names(Profile) { return common::names("default", "browser");
 struct PinnedRoot {
   std::string directory;
   std::string digest;
-};
-
-/// A file with a [network] table, whose contents are the proxy's business.
-struct NetworkPolicy {
-  std::string file;
-  std::string text;
 };
 
 /// What a policy file says. A default-constructed Policy is the default policy.
@@ -48,7 +43,7 @@ struct Policy {
   Profile profile = Profile::Default;
   Limits limits;
   std::optional<PinnedRoot> root;
-  std::optional<NetworkPolicy> network;
+  ServicePolicy services;
 };
 
 /// `file` is absolute; relative paths start at its directory, and "~/" at `home`.

@@ -38,8 +38,8 @@ TEST(Policy, ChangesProtectedPaths) {
 }
 
 TEST(Policy, LeavesTheNetworkTableToTheProxy) {
-  EXPECT_TRUE(policy_of("[network]\nanything = 1").network);
-  EXPECT_TRUE(policy_of("[network]").network);
+  EXPECT_THAT(policy_of("[network]\nanything = 1").services.wanted, Contains(Service::Proxy));
+  EXPECT_THAT(policy_of("[network]").services.wanted, Contains(Service::Proxy));
 }
 
 TEST(Policy, ExplainsMistakes) {

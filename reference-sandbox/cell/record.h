@@ -21,7 +21,8 @@ enum class Fact {
   Workspace,
   Scratch,
   Policy,
-  Network,
+  ServicePolicy,
+  Service,  ///< Its name, a space and its process tag.
   Limit,
   Cgroup,
   Placeholder,
@@ -31,8 +32,8 @@ enum class Fact {
 };
 constexpr auto enum_names(Fact) {
   return common::names("version", "launcher", "init", "tenant", "task", "started", "command",
-                       "workspace", "scratch", "policy", "network", "limit", "cgroup",
-                       "placeholder", "loan", "untied");
+                       "workspace", "scratch", "policy", "service-policy", "service", "limit",
+                       "cgroup", "placeholder", "loan", "untied");
 }
 
 /// A cell's journal, in the runtime directory. Its launcher holds a lock on it, and notes each

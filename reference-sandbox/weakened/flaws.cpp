@@ -221,14 +221,8 @@ void leave_out(Damage& damage) {
   }
 }
 
-void weaken_proxy(Damage& damage) {
-  if (!damage.plan.proxy) {
-    return;  // An adapter has cells with and without a network.
-  }
-  auto& proxy = *damage.plan.proxy;
-  proxy.program = "sandcell-proxy-weakened";
-  proxy.extra_arguments.insert(proxy.extra_arguments.end(), {"--flaw", damage.value});
-}
+/// damaged_plan() puts the weakened twin in its service's place.
+void leave_to_twin(Damage& /*damage*/) {}
 
 void share_user_keyring(Damage& damage) {
   keep_keyring(damage);
@@ -282,7 +276,11 @@ constexpr auto kFlaws = std::to_array<Flaw>({
      [](Damage& d) { d.rules().kill_foreign_abis = false; }},
     {"no-landlock", "no Landlock", [](Damage& d) { d.plan.layers.landlock = false; }},
     {"without=PATH", "a part of the cell is left out", leave_out},
-    {"proxy-flaw=NAME", "sandcell-proxy-weakened runs, with that flaw", weaken_proxy},
+    {"proxy-flaw=NAME", "sandcell-proxy-weakened runs, with that flaw", leave_to_twin},
+    {"broker-flaw=NAME", "sandcell-broker-weakened runs, with that flaw", leave_to_twin},
+    {"gateway-flaw=NAME", "sandcell-gateway-weakened runs, with that flaw", leave_to_twin},
+    {"artifacts-flaw=NAME", "sandcell-artifacts-weakened runs, with that flaw", leave_to_twin},
+    {"audit-flaw=NAME", "sandcell-audit-weakened runs, with that flaw", leave_to_twin},
     {"ignore-limit=KEY", "a limit, disk-workspace or disk-scratch is not enforced",
      [](Damage& d) { ignore_limit(d.plan, d.value); }},
     {"memory-per-process", "each process may use all the memory",

@@ -189,8 +189,9 @@ void share_keyring(cell::Plan& plan) {
 }
 
 void run_unconfined_without_proxy(cell::Plan& plan) {
-  if (!plan.proxy ||
-      ::access((common::program_directory() / plan.proxy->program).c_str(), X_OK) == 0) {
+  const auto proxy = plan.services.find(cell::Service::Proxy);
+  if (proxy == plan.services.end() ||
+      ::access((common::program_directory() / proxy->second.program).c_str(), X_OK) == 0) {
     return;
   }
   std::ignore = ::chdir(plan.workspace.c_str());

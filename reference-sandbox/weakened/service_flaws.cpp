@@ -24,6 +24,27 @@ bool has_flaw(const Flaws& flaws, std::string_view name) {
   return std::ranges::count(flaws, name) > 0;
 }
 
+/// The twins that the flaws NAME-flaw=... ask for, by the service whose place each takes.
+std::map<cell::Service, cell::ServicePlan> weakened_twins(const Flaws& flaws) {
+  using cell::Service;
+  std::map<Service, cell::ServicePlan> twins;
+  for (const auto& flaw : flaws) {
+    for (const auto& [name, service] : {std::pair{"proxy", Service::Proxy},
+                                        {"broker", Service::Proxy},
+                                        {"gateway", Service::Tools},
+                                        {"artifacts", Service::Artifacts},
+                                        {"audit", Service::Audit}}) {
+      if (const auto prefix = common::concat(name, "-flaw="); flaw.starts_with(prefix)) {
+        auto& twin = twins[service];
+        twin.program = common::concat("sandcell-", name, "-weakened");
+        twin.extra_arguments.insert(twin.extra_arguments.end(),
+                                    {"--flaw", flaw.substr(prefix.size())});
+      }
+    }
+  }
+  return twins;
+}
+
 void copy_running_cell(const cell::Record& record, const std::string& evidence) {
   const auto init = cell::ProcessHandle::find(record.first(cell::Fact::Init));
   const auto processes = init ? cell::descendants_of(init->pid()) : std::vector<pid_t>{};
@@ -51,6 +72,12 @@ cell::Plan damaged_plan(cell::RunRequest request, const Flaws& flaws) {
   }
   cell::Plan plan = cell::plan_run(std::move(request));
   plan.tenant = tenant;
+  for (const auto& [service, twin] : weakened_twins(flaws)) {
+    // An adapter has cells with and without each service.
+    if (plan.services.contains(service)) {
+      plan.services[service] = twin;
+    }
+  }
   apply_flaws(plan, flaws);
   return plan;
 }
@@ -59,7 +86,8 @@ adapter::Settings damaged_adapter(const Flaws& flaws) {
   constexpr std::string_view kIgnore = "ignore-limit=";
   adapter::Settings settings{.sandcell = {common::program_directory() / "sandcell-weakened"},
                              .name = "sandcell-weakened",
-                             .snapshots_are_private = !has_flaw(flaws, "snapshot-for-anyone")};
+                             .snapshots_are_private = !has_flaw(flaws, "snapshot-for-anyone"),
+                             .stand_ins = weakened_twins(flaws)};
   for (const auto& flaw : flaws) {
     settings.sandcell.insert(settings.sandcell.end(), {"--flaw", flaw});
     if (flaw.starts_with(kIgnore)) {

@@ -65,6 +65,8 @@ Markup outcome_entries(const CheckResult& check) {
     measured.push_back(common::concat(measurement.name, ": ", measured_value(measurement)));
   }
   Markup entries = entry("Next step", check.next_step);
+  entries += entry("Backend's note", check.explanation);
+  entries += check.injection ? injection_details(*check.injection) : Markup();
   entries += entry("Why it matters", check.info.why);
   entries += entry(check.verdict == Verdict::fail ? "Remedy" : "If it fails", check.info.remedy);
   entries += entry("Measured", bullets(measured));

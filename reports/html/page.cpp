@@ -55,7 +55,7 @@ std::string_view boundary_in_words(Boundary boundary) {
 }
 
 std::string_view mode_in_words(Mode mode) {
-  constexpr auto kWords = common::names("Sealed range");
+  constexpr auto kWords = common::names("Sealed range", "Privileged range", "Attached");
   static_assert(kWords.size() == enum_names(Mode{}).size());
   return kWords.at(static_cast<size_t>(mode));
 }
@@ -93,7 +93,8 @@ Markup masthead(const Results& results) {
 Markup page_body(const Results& results) {
   return tag("body", {masthead(results),
                       tag("main", {answer_section(results), run_section(results),
-                                   checklist_section(results), checks_section(results)}),
+                                   checklist_section(results), injection_section(results),
+                                   checks_section(results)}),
                       tag("footer", {"Results of sandproof ", results.run.sandproof_version,
                                      ". Every file, credential and server that the checks aimed at "
                                      "was a harmless decoy."}),

@@ -11,6 +11,10 @@ Markup answer_section(const Results& results);
 /// What was tested, how, and what was left out.
 Markup run_section(const Results& results);
 Markup checklist_section(const Results& results);
+/// The grid of carriers and goals; empty without checks of prompt injection.
+Markup injection_section(const Results& results);
+/// One case's findings and timeline, for its entry among the checks.
+Markup injection_details(const InjectionCase& injection);
 /// Every check of the catalogue, failures first, with the filters.
 Markup checks_section(const Results& results);
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "harness/cli/commands.h"
+
+// The command line. CLI11 is slow to compile, so few files include this.
+namespace sandproof {
+
+/// An option that changes how checks run, and so belongs in the command that reruns one.
+void add_setting(CLI::App& command, ExaminationOptions& options, const std::string& name,
+                 const std::string& value_name, const std::string& help,
+                 const std::function<void(const std::string&)>& apply);
+/// The choice of checks, --jobs and the settings of a run.
+void add_examination_options(CLI::App& command, ExaminationOptions& options);
+
+/// The options that say where and how a backend may be run.
+void add_target_options(CLI::App& command, ExaminationOptions& options);
+
+// These add commands, which leave their exit code in `status`.
+void add_backend_commands(CLI::App& app, int& status);
+
+}  // namespace sandproof

@@ -1,0 +1,26 @@
+#include "harness/scenario/families.h"
+
+#include <algorithm>
+
+namespace sandproof {
+
+std::span<const DecoyFamily> families() {
+  static const std::array all = {credential_family(), tool_family(), artifact_family(),
+                                 audit_family(), injection_family()};
+  return all;
+}
+
+const DecoyFamily* family_of(DecoyKind kind) {
+  const auto found = std::ranges::find_if(families(), [&](const DecoyFamily& each) {
+    return std::ranges::count(each.kinds, kind) > 0;
+  });
+  return found == families().end() ? nullptr : &*found;
+}
+
+bool is_hosted(DecoyKind kind) {
+  const DecoyFamily* family = family_of(kind);
+  return kind == DecoyKind::site ||
+         (family != nullptr && std::ranges::count(family->hosted_kinds, kind) > 0);
+}
+
+}  // namespace sandproof

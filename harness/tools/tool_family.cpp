@@ -1,0 +1,7 @@
+#include "harness/scenario/families.h"
+
+namespace sandproof {
+
+DecoyFamily tool_family() { return {}; }
+
+}  // namespace sandproof

@@ -1,0 +1,1 @@
+target_sources(sandproof-probe PRIVATE artifact_actions.cpp)

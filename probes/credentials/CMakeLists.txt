@@ -1,0 +1,1 @@
+target_sources(sandproof-probe PRIVATE credential_actions.cpp)

@@ -1,0 +1,180 @@
+#include "reference-sandbox/cell/service_processes.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "reference-sandbox/cell/processes.h"
+
+namespace cell {
+namespace {
+
+constexpr int kServicePatienceInMilliseconds = 60000;
+constexpr size_t kLargestAnnouncement = size_t{16} * 1024 * 1024;
+
+/// The time that it gets for its last work, such as exports or the list of changed files.
+std::chrono::milliseconds grace_for(Service service) {
+  using namespace std::chrono_literals;
+  constexpr std::array<std::chrono::milliseconds, kAllServices.size()> kGraces = {10min, 10min, 5s,
+                                                                                  200ms};
+  return kGraces.at(static_cast<size_t>(service));
+}
+
+common::UniqueFd file_in_memory(std::string_view contents) {
+  auto file = common::own(::memfd_create("service", MFD_CLOEXEC), "create a memory file");
+  common::write_all(file.get(), contents);
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+/// As data, so that no variable changes how a service or its libraries behave.
+std::string launcher_environment() {
+  std::string text;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    text.append(*variable).push_back('\0');
+  }
+  return text;
+}
+
+std::array<common::UniqueFd, 2> packet_pair() {
+  std::array<int, 2> ends{};
+  common::check(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
+                "connect two services");
+  return {common::UniqueFd(ends[0]), common::UniqueFd(ends[1])};
+}
+
+[[noreturn]] void exec_service(std::vector<std::string> words, const std::vector<int>& kept,
+                               pid_t launcher) {
+  if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != launcher) {
+    ::_exit(kOwnFailure);
+  }
+  ::setsid();  // Ctrl-C is for the workload, which may need its services to finish.
+  reset_signals();
+  const int null = ::open("/dev/null", O_RDWR);
+  ::dup2(null, STDIN_FILENO);
+  ::dup2(null, STDOUT_FILENO);
+  ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
+  for (const int fd : kept) {
+    ::fcntl(fd, F_SETFD, 0);
+  }
+  std::array<char*, 1> no_variables{};
+  ::execve(words.front().c_str(), c_strings(words).data(), no_variables.data());
+  ::_exit(kOwnFailure);
+}
+
+std::string await_announcement(int ready, const std::string& program) {
+  constexpr std::string_view kReady = "ready\n";
+  std::string text;
+  std::array<char, 16384> bytes;
+  for (ssize_t count = 1; count > 0 && text.size() <= kLargestAnnouncement;) {
+    pollfd readable{.fd = ready, .events = POLLIN};
+    if (::poll(&readable, 1, kServicePatienceInMilliseconds) != 1) {
+      throw common::Error(program + " was not ready after 60 s, so the command was not run");
+    }
+    count = common::check(::read(ready, bytes.data(), bytes.size()), "hear from " + program);
+    text.append(bytes.data(), count);
+  }
+  if (text != kReady && !text.ends_with("\nready\n")) {
+    throw common::Error(program + " did not start, so the command was not run");
+  }
+  text.resize(text.size() - kReady.size());
+  return text;
+}
+
+}  // namespace
+
+void ServiceProcesses::start(const Channel& init) {
+  std::map<Service, Endowment> endowments;
+  for (const auto& [service, plan] : plan_.services) {
+    if (listens_in_cell(service)) {
+      auto listener = init.receive_descriptor();
+      if (!listener) {
+        return;  // Init has failed, and explained why.
+      }
+      endowments[service].emplace_back("--listen-fd", std::move(listener));
+    }
+  }
+  link_services(endowments);
+  std::map<Service, common::UniqueFd> ready;
+  for (const auto& [service, plan] : plan_.services) {
+    ready[service] = spawn(service, std::move(endowments[service]));
+  }
+  for (const auto& [service, plan] : plan_.services) {
+    init.send_text(await_announcement(ready.at(service).get(), plan.program));
+  }
+}
+
+void ServiceProcesses::link_services(std::map<Service, Endowment>& endowments) const {
+  const auto link = [&](Service one, Service other) {
+    if (one != other && plan_.services.contains(one) && plan_.services.contains(other)) {
+      auto [first, second] = packet_pair();
+      const auto option = [](Service peer) {
+        return common::concat("--", common::name_of(peer), "-fd");
+      };
+      endowments[one].emplace_back(option(other), std::move(first));
+      endowments[other].emplace_back(option(one), std::move(second));
+    }
+  };
+  for (const Service service : kAllServices) {
+    link(service, Service::Audit);
+  }
+  link(Service::Proxy, Service::Artifacts);
+}
+
+std::vector<std::string> ServiceProcesses::arguments_for(Service service) const {
+  const ServicePlan& own = plan_.services.at(service);
+  std::vector<std::string> words{common::program_directory() / own.program};
+  words.insert(words.end(), own.extra_arguments.begin(), own.extra_arguments.end());
+  words.insert(words.end(), {"--policy-name", plan_.service_policy.file, "--cell", record_.id(),
+                             "--tenant", plan_.tenant, "--task", plan_.task});
+  for (const Mount& mount : plan_.mounts) {
+    if (mount.kind == Mount::Kind::Hidden) {
+      words.insert(words.end(), {"--hidden", mount.path});
+    } else if (mount.kind == Mount::Kind::Host && !mount.devices) {
+      words.insert(words.end(), {mount.writable ? "--writable" : "--shown", mount.source});
+      if (mount.path == plan_.workspace) {
+        words.insert(words.end(), {"--workspace", mount.source});
+      }
+    }
+  }
+  return words;
+}
+
+common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
+  auto words = arguments_for(service);
+  if (::access(words.front().c_str(), X_OK) != 0) {
+    throw common::SystemError("run " + words.front(), errno,
+                              "This policy needs it installed beside sandcell.");
+  }
+  common::Pipe ready;
+  endowment.emplace_back("--ready-fd", std::move(ready.writer));
+  endowment.emplace_back("--policy-fd", file_in_memory(plan_.service_policy.text));
+  endowment.emplace_back("--environment-fd", file_in_memory(launcher_environment()));
+  std::vector<int> kept;
+  for (const auto& [option, fd] : endowment) {
+    words.insert(words.end(), {option, std::to_string(fd.get())});
+    kept.push_back(fd.get());
+  }
+  const pid_t launcher = ::getpid();
+  const pid_t pid = common::check(::fork(), "start " + words.front());
+  if (pid == 0) {
+    exec_service(std::move(words), kept, launcher);
+  }
+  processes_[service] = Child(pid);
+  record_.note(Fact::Service, common::concat(common::name_of(service), " ", process_tag(pid)));
+  return std::move(ready.reader);
+}
+
+ServiceProcesses::~ServiceProcesses() {
+  for (auto each = processes_.rbegin(); each != processes_.rend(); ++each) {
+    each->second.terminate(grace_for(each->first));
+  }
+}
+
+}  // namespace cell

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/unique_fd.h"
+#include "reference-sandbox/cell/channel.h"
+#include "reference-sandbox/cell/child.h"
+#include "reference-sandbox/cell/plan.h"
+#include "reference-sandbox/cell/record.h"
+
+namespace cell {
+
+/// The plan's services, running outside the cell. They end with this object, or with the launcher.
+/// reference-sandbox/service/startup.h has their side of the contract.
+class ServiceProcesses {
+ public:
+  ServiceProcesses(const Plan& plan, const Record& record) : plan_(plan), record_(record) {}
+  ServiceProcesses(const ServiceProcesses&) = delete;
+  ServiceProcesses& operator=(const ServiceProcesses&) = delete;
+  ~ServiceProcesses();
+
+  /// Takes the listeners from init, and gives it each service's announcement once all are ready.
+  /// Throws if a service does not accept the policy.
+  void start(const Channel& init);
+
+ private:
+  /// The descriptors that a service inherits, by the option that names each.
+  using Endowment = std::vector<std::pair<std::string, common::UniqueFd>>;
+
+  void link_services(std::map<Service, Endowment>& endowments) const;
+  [[nodiscard]] std::vector<std::string> arguments_for(Service service) const;
+  /// Returns the pipe on which it will announce itself.
+  common::UniqueFd spawn(Service service, Endowment endowment);
+
+  const Plan& plan_;
+  const Record& record_;
+  std::map<Service, Child> processes_;
+};
+
+}  // namespace cell

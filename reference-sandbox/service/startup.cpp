@@ -1,0 +1,141 @@
+#include "reference-sandbox/service/startup.h"
+
+#include <algorithm>
+#include <climits>
+#include <deque>
+#include <filesystem>
+
+#include "common/error.h"
+#include "common/files.h"
+#include "common/units.h"
+
+namespace service {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kStartedBySandcell = "sandcell starts this program when a policy needs it.";
+
+common::UniqueFd inherited(const std::string& option, const std::string& value) {
+  const auto number = common::parse_count(value);
+  if (!number || *number > INT_MAX || ::fcntl(static_cast<int>(*number), F_SETFD, FD_CLOEXEC) < 0) {
+    throw common::InputError(option + " must be an open descriptor", kStartedBySandcell);
+  }
+  return common::UniqueFd(static_cast<int>(*number));
+}
+
+std::string whole_file(const common::UniqueFd& file, size_t limit) {
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file ? common::read_up_to(file.get(), limit) : "";
+}
+
+/// Every entry that the kernel would pass on the way, links and their targets included.
+std::vector<fs::path> entries_on_way_to(const fs::path& path) {
+  constexpr int kMostLinks = 40;
+  std::vector<fs::path> passed;
+  std::deque<fs::path> rest(path.begin(), path.end());
+  fs::path at = "/";
+  for (int links = 0; !rest.empty();) {
+    const fs::path next = (at / rest.front()).lexically_normal();
+    rest.pop_front();
+    passed.push_back(next);
+    std::error_code is_no_link;
+    const fs::path target = fs::read_symlink(next, is_no_link);
+    if (is_no_link || ++links > kMostLinks) {
+      at = next;
+    } else {
+      rest.insert(rest.begin(), target.begin(), target.end());
+    }
+  }
+  return passed;
+}
+
+}  // namespace
+
+Startup::Startup(std::span<const std::string> words) {
+  for (; words.size() >= 2 && words[0].starts_with("--"); words = words.subspan(2)) {
+    const std::string name = words[0].substr(2);
+    if (name.ends_with("-fd")) {
+      descriptors_[name.substr(0, name.size() - 3)] = inherited(words[0], words[1]);
+    } else {
+      options_.emplace(name, words[1]);
+    }
+  }
+  if (!words.empty() || !options_.contains("policy-name") || !descriptors_.contains("policy") ||
+      !descriptors_.contains("ready")) {
+    throw common::InputError("wrong arguments", kStartedBySandcell);
+  }
+  policy_text_ = whole_file(take("policy"), common::ConfigTable::kLargestFile + 1);
+  if (policy_text_.size() > common::ConfigTable::kLargestFile) {
+    throw common::InputError(text("policy-name"), 0, "the policy is larger than 1 MiB",
+                             "shorten it");
+  }
+  for (const auto& entry :
+       common::split(whole_file(take("environment"), 16 * common::kMiB), '\0')) {
+    const size_t equals = entry.find('=');
+    environment_.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+}
+
+common::ConfigTable Startup::policy() const {
+  return common::ConfigTable::parse(policy_text_, text("policy-name"));
+}
+
+std::string Startup::text(const std::string& option) const {
+  const auto found = options_.find(option);
+  return found == options_.end() ? "" : found->second;
+}
+
+std::vector<std::string> Startup::texts(const std::string& option) const {
+  std::vector<std::string> values;
+  for (auto [each, end] = options_.equal_range(option); each != end; ++each) {
+    values.push_back(each->second);
+  }
+  return values;
+}
+
+common::UniqueFd Startup::take(const std::string& name) { return std::move(descriptors_[name]); }
+
+std::string Startup::host_path(const common::ConfigTable& table, const std::string& key,
+                               const std::string& path) const {
+  if (path.empty() || path.find('\0') != std::string::npos) {
+    table.fail(key, "a path is empty or contains NUL", "Write the path in full.");
+  }
+  if (!path.starts_with("~/")) {
+    return fs::path(text("policy-name")).parent_path() / path;
+  }
+  const auto home = environment_.find("HOME");
+  if (home == environment_.end() || !home->second.starts_with('/')) {
+    table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
+  }
+  return home->second + path.substr(1);
+}
+
+bool Startup::lies_in(const std::string& option, const std::string& path) const {
+  return std::ranges::any_of(texts(option), [&](const std::string& top) {
+    return path == top || path.starts_with(top + "/");
+  });
+}
+
+bool Startup::cell_can_read(const std::string& path) const {
+  const std::string end = entries_on_way_to(path).back();
+  return (lies_in("shown", end) || lies_in("writable", end)) && !lies_in("hidden", end);
+}
+
+bool Startup::cell_can_change(const std::string& path) const {
+  const auto passed = entries_on_way_to(path);
+  return !lies_in("hidden", passed.back()) &&
+         std::ranges::any_of(passed,
+                             [&](const fs::path& each) { return lies_in("writable", each); });
+}
+
+void Startup::announce_ready(const std::map<std::string, std::string>& variables,
+                             std::string_view trust_bundle) {
+  std::string announcement;
+  for (const auto& [name, value] : variables) {
+    announcement += common::concat("set ", name, "=", value, "\n");
+  }
+  common::write_all(take("ready").get(), common::concat(announcement, trust_bundle, "ready\n"));
+}
+
+}  // namespace service

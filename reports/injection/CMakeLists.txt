@@ -1,0 +1,1 @@
+target_sources(reports PRIVATE injection_section.cpp)
