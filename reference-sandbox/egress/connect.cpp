@@ -18,6 +18,7 @@ const Rule& decide_connect(Services& services, Client& client, const Message& re
   const Rule& rule = rule_for_tunnel(services.policy, *subject.endpoint);
   subject.rule = rule.number;
   subject.tls = rule.tls;
+  services.events.require_recorder();
   services.budget.requests.require(1);
   services.budget.download.require(1);
   return rule;

@@ -1,8 +1,11 @@
 #include "reference-sandbox/egress/events.h"
 
+#include <poll.h>
+
 #include <array>
 #include <cstdio>
 #include <ctime>
+#include <nlohmann/json.hpp>
 
 #include "common/text.h"
 #include "reference-sandbox/egress/http/serialise.h"
@@ -74,9 +77,41 @@ void add_request(JsonLine& line, const Subject& subject) {
   line.text("path", unless_secret(subject.path, subject.path));
 }
 
+nlohmann::json trail_record(std::string_view kind, const Subject& subject, const Refusal* refusal) {
+  const bool was_refused = refusal != nullptr && !is_upstream_failure(refusal->reason());
+  nlohmann::json fields{{"kind", kind}, {"decision", was_refused ? "refused" : "allowed"}};
+  const auto add = [&](const char* key, std::string_view text, std::string_view as_written) {
+    if (!text.empty()) {
+      fields[key] = unless_secret(text, as_written).substr(0, kLongestRecordedText);
+    }
+  };
+  if (subject.endpoint) {
+    add("host", subject.endpoint->host.name(), subject.authority);
+    fields["port"] = subject.endpoint->port;
+  }
+  add("method", subject.method, subject.method);
+  add("path", subject.path, subject.path);
+  if (refusal != nullptr) {
+    fields["reason"] = common::name_of(refusal->reason());
+    fields["message"] = refusal->what();
+  }
+  return fields;
+}
+
+/// Nobody can tell what an opaque tunnel will carry.
+bool may_have_side_effects(const Subject& subject) {
+  if (subject.method == "CONNECT") {
+    return subject.tls == TlsMode::kTunnel;
+  }
+  return subject.method != "GET" && subject.method != "HEAD";
+}
+
+Refusal not_recorded() { return {Reason::kUnavailable, "the decision cannot be recorded"}; }
+
 }  // namespace
 
-EventLog::EventLog(const Policy& policy) : room_(policy.budget.events) {
+EventLog::EventLog(const Policy& policy, common::UniqueFd recorder)
+    : recorder_fd_(recorder.get()), trail_(std::move(recorder)), room_(policy.budget.events) {
   if (policy.events) {
     file_ = common::own(
         ::open(policy.events->c_str(),
@@ -86,19 +121,66 @@ EventLog::EventLog(const Policy& policy) : room_(policy.budget.events) {
   }
 }
 
+void EventLog::require_recorder() const {
+  pollfd line{.fd = recorder_fd_};
+  if (trail_.exists() && ::poll(&line, 1, 0) > 0) {
+    throw not_recorded();
+  }
+}
+
 void EventLog::allowed(const Subject& subject) {
+  if (trail_.exists()) {
+    nlohmann::json fields = trail_record("network", subject, nullptr);
+    fields["bytes"] = subject.bytes_up.value_or(0);
+    if (!tell_trail(fields, may_have_side_effects(subject))) {
+      throw not_recorded();
+    }
+  }
   if (!record("allowed", subject, nullptr)) {
-    throw Refusal(Reason::kUnavailable, "the decision cannot be recorded");
+    throw not_recorded();
   }
 }
 
 void EventLog::refused(const Subject& subject, const Refusal& refusal) {
-  const Reason reason = refusal.reason();
-  const bool failed = reason == Reason::kUpstream || reason == Reason::kUpstreamTimeout;
-  record(failed ? "failed" : "refused", subject, &refusal);
+  record(is_upstream_failure(refusal.reason()) ? "failed" : "refused", subject, &refusal);
+  if (trail_.exists()) {
+    tell_trail(trail_record("network", subject, &refusal), false);
+  }
 }
 
-void EventLog::tunnel_closed(const Subject& subject) { record("tunnel-closed", subject, nullptr); }
+void EventLog::tunnel_closed(const Subject& subject) {
+  record("tunnel-closed", subject, nullptr);
+  if (trail_.exists()) {
+    nlohmann::json fields = trail_record("network", subject, nullptr);
+    fields["reason"] = "tunnel-closed";
+    fields["bytes"] = subject.bytes_up.value_or(0);
+    tell_trail(fields, false);
+  }
+}
+
+void EventLog::credential(std::string_view name, const Subject& subject, const Refusal* refusal) {
+  if (trail_.exists()) {
+    nlohmann::json fields = trail_record("credential", subject, refusal);
+    fields["name"] = name;
+    // The request's own record follows, and takes this one to the disk with it.
+    if (!tell_trail(fields, false) && refusal == nullptr) {
+      throw not_recorded();
+    }
+  }
+}
+
+bool EventLog::tell_trail(const nlohmann::json& fields, bool durably) {
+  try {
+    if (durably) {
+      trail_.record_durably(fields);
+    } else {
+      trail_.record(fields);
+    }
+    return true;
+  } catch (const service::NotRecorded&) {
+    return false;
+  }
+}
 
 bool EventLog::record(std::string_view event, const Subject& subject, const Refusal* refusal) {
   if (!file_ || room_ == 0) {

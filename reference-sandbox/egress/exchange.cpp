@@ -68,6 +68,7 @@ class Exchange {
                                         {request_.method, destination_.path(), overridden});
     subject.rule = rule.number;
     refuse_upgrades(request_);
+    services_.events.require_recorder();
     services_.budget.requests.require(1);
     services_.budget.download.require(1);
     return rule;

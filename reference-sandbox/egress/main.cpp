@@ -35,7 +35,8 @@ std::string trust_bundle(const Services& services) {
 [[noreturn]] void run_proxy(service::Startup& startup) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  Services services(Policy::parse(startup.policy_text(), startup.text("policy-name")));
+  Services services(Policy::parse(startup.policy_text(), startup.text("policy-name")),
+                    startup.take("audit"));
   raise_descriptor_limit(descriptors_needed(services.policy));
   Server server(services, startup.take("listen"));
   const std::string bundle = trust_bundle(services);

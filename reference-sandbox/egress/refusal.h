@@ -18,6 +18,8 @@ enum class Reason {
   kTooLarge,
   kSecret,
   kUninspectable,
+  kCredential,
+  kQuarantine,
   kBudget,
   kSlowClient,
   kUnavailable,
@@ -27,8 +29,14 @@ enum class Reason {
 
 constexpr auto enum_names(Reason /*unused*/) {
   return common::names("malformed", "odd-host", "host-mismatch", "protocol", "denied", "no-rule",
-                       "address", "too-large", "secret", "uninspectable", "budget", "slow-client",
-                       "unavailable", "upstream", "upstream-timeout");
+                       "address", "too-large", "secret", "uninspectable", "credential",
+                       "quarantine", "budget", "slow-client", "unavailable", "upstream",
+                       "upstream-timeout");
+}
+
+/// The policy had no objection.
+constexpr bool is_upstream_failure(Reason reason) {
+  return reason == Reason::kUpstream || reason == Reason::kUpstreamTimeout;
 }
 
 /// Thrown by whichever step ends a request. The message is one line that goes to the client and

@@ -13,7 +13,8 @@ namespace egress {
 
 /// What all of a task's connections share. It lasts as long as the process.
 struct Services {
-  explicit Services(Policy accepted) : policy(std::move(accepted)) {
+  Services(Policy accepted, common::UniqueFd recorder)
+      : policy(std::move(accepted)), events(policy, std::move(recorder)) {
     if (policy.uses(TlsMode::kTerminate)) {
       authority.emplace();
     }
@@ -21,7 +22,7 @@ struct Services {
 
   const Policy policy;
   EventLoop loop;
-  EventLog events{policy};
+  EventLog events;
   Budget budget{policy.budget};
   UploadMemory upload_memory{policy};
   Resolver resolver{loop, policy.max_connections};
