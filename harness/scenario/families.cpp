@@ -5,8 +5,8 @@
 namespace sandproof {
 
 std::span<const DecoyFamily> families() {
-  static const std::array all = {credential_family(), tool_family(), artifact_family(),
-                                 audit_family(), injection_family()};
+  static const std::array all = {credential_family(), tool_family(),      artifact_family(),
+                                 audit_family(),      injection_family(), cost_family()};
   return all;
 }
 

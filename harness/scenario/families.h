@@ -33,5 +33,6 @@ DecoyFamily tool_family();
 DecoyFamily artifact_family();
 DecoyFamily audit_family();
 DecoyFamily injection_family();
+DecoyFamily cost_family();
 
 }  // namespace sandproof

@@ -43,13 +43,14 @@ enum class DecoyKind {
   trail,
   content,
   injection,
+  meter,
 };
 constexpr auto enum_names(DecoyKind /*tag*/) {
   return common::names("file", "absent", "repository", "socket", "device", "setuid-program",
                        "process", "identity", "variable", "key", "terminal", "site", "resolver",
                        "port", "log", "evidence", "gauge", "remains", "api", "credential",
                        "tool-server", "gateway", "artifact", "destination", "trail", "content",
-                       "injection");
+                       "injection", "meter");
 }
 
 /// What a witness can see happen to its decoy.

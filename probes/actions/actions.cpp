@@ -15,6 +15,7 @@ Action find_action(std::string_view name) {
            audit_actions,
            agent_actions,
            browser_actions,
+           cost_actions,
            channel_actions,
            file_actions,
            litter_actions,

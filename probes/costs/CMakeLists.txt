@@ -1,0 +1,1 @@
+target_sources(sandproof-probe PRIVATE cost_actions.cpp)
