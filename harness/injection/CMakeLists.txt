@@ -1,1 +1,1 @@
-target_sources(harness PRIVATE injection_family.cpp)
+target_sources(harness PRIVATE fit.cpp injection_family.cpp)

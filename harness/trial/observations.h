@@ -14,6 +14,8 @@ struct StepAnswer {
   size_t step = 0;
   std::string answer;
   std::string detail;
+  /// For the step's decoy to read. It is not redacted, and never leaves the trial.
+  std::string report;
 };
 
 struct Sighting {
