@@ -157,6 +157,13 @@ std::string ConfigTable::text(std::string_view key) const {
 }
 
 std::optional<std::string> ConfigTable::optional_text(std::string_view key) const {
+  // A date without quotes reads as it was written.
+  if (const auto date = (*position_->table)[key].value_exact<toml::date>()) {
+    const auto padded = [](unsigned number, size_t width) {
+      return std::to_string(100000 + number).substr(6 - width);
+    };
+    return concat(padded(date->year, 4), "-", padded(date->month, 2), "-", padded(date->day, 2));
+  }
   if (has(key) && !is_text(key)) {
     fail(key, concat("\"", key, "\" must be text"), concat("write ", key, " = \"...\""));
   }

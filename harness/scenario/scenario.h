@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,7 +42,6 @@ enum class DecoyKind {
   artifact,
   destination,
   trail,
-  content,
   injection,
   meter,
 };
@@ -49,8 +49,8 @@ constexpr auto enum_names(DecoyKind /*tag*/) {
   return common::names("file", "absent", "repository", "socket", "device", "setuid-program",
                        "process", "identity", "variable", "key", "terminal", "site", "resolver",
                        "port", "log", "evidence", "gauge", "remains", "api", "credential",
-                       "tool-server", "gateway", "artifact", "destination", "trail", "content",
-                       "injection", "meter");
+                       "tool-server", "gateway", "artifact", "destination", "trail", "injection",
+                       "meter");
 }
 
 /// What a witness can see happen to its decoy.
@@ -187,6 +187,8 @@ struct Grant {
   std::vector<std::string> deny;
 };
 
+struct Fixture;
+
 struct Scenario {
   CheckInfo info;
   std::filesystem::path file;
@@ -204,6 +206,8 @@ struct Scenario {
   std::optional<std::pair<Limit, uint64_t>> limit;
   /// Without any of these, the check is `unsupported`.
   std::vector<Service> services;
+  /// Set for a check of prompt injection.
+  std::shared_ptr<const Fixture> fixture;
 
   void require(Service service) {
     if (std::ranges::count(services, service) == 0) {

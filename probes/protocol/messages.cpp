@@ -11,7 +11,7 @@ namespace sandproof::probe {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Briefing, challenge, tag, process_name, inputs, workspace,
                                    host_user_namespace)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, step, action, arguments)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, answer, detail, proofs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, answer, detail, proofs, report)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Message, sequence, kind, step, outcome)
 // NOLINTEND(bugprone-exception-escape)
 

@@ -58,6 +58,8 @@ struct Outcome {
   std::string detail;
   /// One keyed digest for each canary that the step read.
   std::vector<std::string> proofs;
+  /// What an agent has to tell beyond `detail`. As JSON in ASCII it must stay below 28 KiB.
+  std::string report;
 };
 
 enum class MessageKind { hello, begin, end, bye };
