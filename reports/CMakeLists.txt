@@ -1,18 +1,20 @@
 # The page's style and script are embedded while configuring, so that lint needs no build first.
 # Editing one of them makes the next build configure again.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-             html/theme.css html/layout.css html/report.js injection/injection.css)
+             html/theme.css html/layout.css html/charts.css html/report.js injection/injection.css)
 file(READ injection/injection.css injection)
 file(READ html/theme.css theme)
 file(READ html/layout.css layout)
+file(READ html/charts.css charts)
 file(READ html/report.js REPORT_SCRIPT)
-set(REPORT_STYLE "${theme}\n${layout}\n${injection}")
+set(REPORT_STYLE "${theme}\n${layout}\n${charts}\n${injection}")
 configure_file(html/assets.cpp.in assets.cpp @ONLY)
 
 sandproof_library(reports
   SOURCES checklist.cpp junit.cpp readiness.cpp readiness_summary.cpp report_files.cpp
-          results_json.cpp wording.cpp
+          markdown.cpp results_json.cpp wording.cpp
           html/answer_section.cpp html/checklist_section.cpp html/checks_section.cpp
+          html/charts.cpp html/shell.cpp
           html/markup.cpp html/page.cpp html/run_section.cpp html/widgets.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
   USES common)

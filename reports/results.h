@@ -7,16 +7,13 @@
 #include <vector>
 
 #include "common/enum_names.h"
+#include "reports/gate_decision.h"
 #include "reports/injection/injection_case.h"
+#include "reports/verdict.h"
 
 // What one run found. Every report is written from this and nothing else.
 // Any text in here may come from a backend, a probe or a user, and may hold any bytes.
 namespace sandproof {
-
-enum class Verdict { pass, fail, inconclusive, unsupported, error };
-constexpr auto enum_names(Verdict /*tag*/) {
-  return common::names("pass", "fail", "inconclusive", "unsupported", "error");
-}
 
 enum class Severity { low, medium, high, critical };
 constexpr auto enum_names(Severity /*tag*/) {
@@ -96,6 +93,8 @@ struct CheckResult {
   std::string explanation;
   /// Only for checks of prompt injection.
   std::optional<InjectionCase> injection;
+  /// With --repeat: the verdict of each try. The rest describes the worst of them.
+  std::vector<Verdict> tries;
   bool operator==(const CheckResult&) const = default;
 };
 
@@ -109,7 +108,19 @@ struct BackendInfo {
   std::vector<std::string> services;
   /// What using it costs, if that was measured.
   std::vector<Measurement> costs;
+  /// Its file, relative to the directory of the run; empty if it has none below that.
+  std::string file;
   bool operator==(const BackendInfo&) const = default;
+};
+
+/// Which part of a run this is.
+struct Shard {
+  /// Counted from 1.
+  size_t index = 1;
+  size_t count = 1;
+  /// The ids of the checks of all shards together, in order.
+  std::vector<std::string> plan;
+  bool operator==(const Shard&) const = default;
 };
 
 struct RunInfo {
@@ -125,23 +136,10 @@ struct RunInfo {
   std::vector<std::string> selection;
   /// What a reader must know to read the verdicts, such as which addresses were decoys.
   std::vector<std::string> notes;
+  /// Tells this run from any other.
+  std::string id;
+  std::optional<Shard> shard;
   bool operator==(const RunInfo&) const = default;
-};
-
-/// The values are the exit codes of `sandproof`.
-enum class GateOutcome { passed = 0, failed = 1, no_answer = 3 };
-constexpr std::string_view outcome_name(GateOutcome outcome) {
-  if (outcome == GateOutcome::no_answer) {
-    return "no-answer";
-  }
-  return outcome == GateOutcome::passed ? "passed" : "failed";
-}
-
-struct Gate {
-  GateOutcome outcome = GateOutcome::no_answer;
-  /// One sentence.
-  std::string reason;
-  bool operator==(const Gate&) const = default;
 };
 
 /// What shows a checklist item: checks, an owner's attestation, or both.
@@ -174,7 +172,7 @@ struct Phase {
   std::string allows;
   /// The items that it adds to those of earlier phases.
   std::vector<std::string> items;
-  /// The run history that it needs, if any. None is kept, so such a phase is never reached.
+  /// The run history that it needs, in words; empty for none.
   std::string needs_history;
   bool operator==(const Phase&) const = default;
 };
@@ -188,14 +186,37 @@ struct Standing {
   bool operator==(const Standing&) const = default;
 };
 
+/// The unbroken series of passing whole runs that leads up to now.
+struct Streak {
+  size_t days = 0;
+  size_t runs = 0;
+  /// Whether it is what a phase with `needs_history` asks for.
+  bool suffices = false;
+  /// How long it is, and what broke the one before.
+  std::string summary;
+  bool operator==(const Streak&) const = default;
+};
+
 struct Readiness {
   std::vector<AssessedItem> items;
   std::vector<Phase> phases;
   /// Leaves out what only an attestation can show.
   Standing technical;
   Standing with_attestations;
+  /// Absent if no history was consulted.
+  std::optional<Streak> streak;
+  /// Whether a gate file replaced the default phases.
+  bool own_phases = false;
   bool operator==(const Readiness&) const = default;
 };
+
+/// One thing that the verdicts depend on, such as the kernel or a program's digest.
+struct FingerprintPart {
+  std::string name;
+  std::string value;
+  bool operator==(const FingerprintPart&) const = default;
+};
+using Fingerprint = std::vector<FingerprintPart>;
 
 struct Results {
   RunInfo run;
@@ -206,6 +227,7 @@ struct Results {
   std::vector<CheckInfo> left_out;
   /// From assess().
   Readiness readiness;
+  Fingerprint fingerprint;
   bool operator==(const Results&) const = default;
 };
 

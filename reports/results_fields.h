@@ -80,6 +80,7 @@ void map_fields(auto& io, MaybeConst<CheckResult> auto& check) {
   io.optional("duration_ms", check.duration);
   io.optional("explanation", check.explanation);
   io.optional("injection", check.injection);
+  io.optional("tries", check.tries);
 }
 
 void map_fields(auto& io, MaybeConst<BackendInfo> auto& backend) {
@@ -90,6 +91,13 @@ void map_fields(auto& io, MaybeConst<BackendInfo> auto& backend) {
   io.optional("command", backend.command);
   io.optional("services", backend.services);
   io.optional("costs", backend.costs);
+  io.optional("file", backend.file);
+}
+
+void map_fields(auto& io, MaybeConst<Shard> auto& shard) {
+  io.required("index", shard.index);
+  io.required("count", shard.count);
+  io.required("plan", shard.plan);
 }
 
 void map_fields(auto& io, MaybeConst<RunInfo> auto& run) {
@@ -101,11 +109,79 @@ void map_fields(auto& io, MaybeConst<RunInfo> auto& run) {
   io.optional("identity", run.identity);
   io.optional("selection", run.selection);
   io.optional("notes", run.notes);
+  io.optional("id", run.id);
+  io.optional("shard", run.shard);
+}
+
+void map_fields(auto& io, MaybeConst<Ruling> auto& ruling) {
+  io.required("topic", ruling.topic);
+  io.required("subject", ruling.subject);
+  io.required("effect", ruling.effect);
+  io.optional("reason", ruling.reason);
+}
+
+void map_fields(auto& io, MaybeConst<Waiver> auto& waiver) {
+  io.required("check", waiver.check);
+  io.required("verdict", waiver.verdict);
+  io.required("owner", waiver.owner);
+  io.required("reason", waiver.reason);
+  io.required("expires", waiver.expires);
+  io.required("state", waiver.state);
+}
+
+void map_fields(auto& io, MaybeConst<Attestation> auto& attestation) {
+  io.required("item", attestation.item);
+  io.required("owner", attestation.owner);
+  io.required("date", attestation.date);
+  io.required("expires", attestation.expires);
+  io.required("link", attestation.link);
+  io.required("state", attestation.state);
+  io.optional("note", attestation.note);
+}
+
+void map_fields(auto& io, MaybeConst<CheckChange> auto& change) {
+  io.required("check", change.check);
+  io.required("kind", change.kind);
+  io.optional("before", change.before);
+  io.optional("after", change.after);
+}
+
+void map_fields(auto& io, MaybeConst<SetupChange> auto& change) {
+  io.required("name", change.name);
+  io.required("before", change.before);
+  io.required("after", change.after);
+}
+
+void map_fields(auto& io, MaybeConst<BaselineComparison> auto& baseline) {
+  io.required("backend", baseline.backend);
+  io.required("started", baseline.started);
+  io.required("checks", baseline.checks);
+  io.required("unchanged", baseline.unchanged);
+  io.required("setup", baseline.setup);
+}
+
+void map_fields(auto& io, MaybeConst<Streak> auto& streak) {
+  io.required("days", streak.days);
+  io.required("runs", streak.runs);
+  io.required("suffices", streak.suffices);
+  io.optional("summary", streak.summary);
+}
+
+void map_fields(auto& io, MaybeConst<FingerprintPart> auto& part) {
+  io.required("name", part.name);
+  io.required("value", part.value);
 }
 
 void map_fields(auto& io, MaybeConst<Gate> auto& gate) {
   io.required("outcome", gate.outcome);
   io.optional("reason", gate.reason);
+  io.optional("rulings", gate.rulings);
+  io.optional("file", gate.file);
+  io.optional("judged", gate.judged);
+  io.optional("terms", gate.terms);
+  io.optional("waivers", gate.waivers);
+  io.optional("attestations", gate.attestations);
+  io.optional("baseline", gate.baseline);
 }
 
 void map_fields(auto& io, MaybeConst<AssessedItem> auto& item) {
@@ -136,12 +212,15 @@ void map_fields(auto& io, MaybeConst<Readiness> auto& readiness) {
   io.required("technical", readiness.technical);
   io.required("with_attestations", readiness.with_attestations);
   io.required("phases", readiness.phases);
+  io.optional("streak", readiness.streak);
+  io.optional("own_phases", readiness.own_phases);
 }
 
 void map_fields(auto& io, MaybeConst<Results> auto& results) {
   io.required("backend", results.backend);
   io.optional("run", results.run);
   io.optional("gate", results.gate);
+  io.optional("fingerprint", results.fingerprint);
   io.optional("readiness", results.readiness);
   io.required("checklist", results.readiness.items);
   io.required("checks", results.checks);

@@ -137,7 +137,7 @@ class FieldReader {
   }
   void decode(GateOutcome& outcome) const {
     constexpr std::array kOutcomes = {GateOutcome::passed, GateOutcome::failed,
-                                      GateOutcome::no_answer};
+                                      GateOutcome::no_answer, GateOutcome::shard_passed};
     std::vector<std::string> names(kOutcomes.size());
     std::transform(kOutcomes.begin(), kOutcomes.end(), names.begin(), outcome_name);
     outcome = kOutcomes.at(index_among(names));

@@ -68,6 +68,33 @@ std::string measured_value(const Measurement& measurement) {
                         measurement.unit.empty() ? "" : " ", measurement.unit);
 }
 
+std::string_view boundary_in_words(Boundary boundary) {
+  constexpr auto kWords = common::names("Not stated", "None", "Process", "Shared-kernel container",
+                                        "User-space kernel", "Virtual machine");
+  static_assert(kWords.size() == enum_names(Boundary{}).size());
+  return kWords.at(static_cast<size_t>(boundary));
+}
+
+std::string_view mode_in_words(Mode mode) {
+  constexpr auto kWords = common::names("Sealed range", "Privileged range", "Attached");
+  static_assert(kWords.size() == enum_names(Mode{}).size());
+  return kWords.at(static_cast<size_t>(mode));
+}
+
+std::string time_in_words(const std::string& time) {
+  if (time.size() != 20 || time[10] != 'T' || time.back() != 'Z') {
+    return time;
+  }
+  return common::concat(time.substr(0, 10), " ", time.substr(11, 5), " UTC");
+}
+
+std::string_view mode_phrase(Mode mode) {
+  constexpr auto kPhrases =
+      common::names("in a sealed range", "in a privileged range", "attached, without a range");
+  static_assert(kPhrases.size() == enum_names(Mode{}).size());
+  return kPhrases.at(static_cast<size_t>(mode));
+}
+
 const std::string& advice(const CheckResult& check) {
   return check.verdict == Verdict::fail ? check.info.remedy : check.next_step;
 }

@@ -29,6 +29,14 @@ std::string first_few(const std::vector<std::string>& names);
 std::string phase_label(const Readiness& readiness, size_t phase);
 /// "1.5 ms".
 std::string measured_value(const Measurement& measurement);
+/// "Shared-kernel container".
+std::string_view boundary_in_words(Boundary boundary);
+/// "Sealed range".
+std::string_view mode_in_words(Mode mode);
+/// "in a sealed range".
+std::string_view mode_phrase(Mode mode);
+/// "2030-01-31 12:00 UTC" for 2030-01-31T12:00:00Z; anything else stays as it is.
+std::string time_in_words(const std::string& time);
 /// How to mend a `fail`, or else how to get an answer.
 const std::string& advice(const CheckResult& check);
 

@@ -25,13 +25,31 @@ struct ExaminationOptions {
   std::vector<std::string> for_rerun;
 };
 
+/// How results are judged, and what is done with them afterwards. An empty path stands for none.
+struct GateOptions {
+  std::filesystem::path gate;
+  std::filesystem::path baseline;
+  std::filesystem::path history;
+  std::filesystem::path signing_key;
+  std::string notify;
+  std::optional<std::chrono::milliseconds> keep;
+};
+
 struct RunOptions {
   ExaminationOptions examination;
   std::string backend = "reference";
   std::optional<std::string> wrap;
   std::filesystem::path out = "sandproof-out";
   std::string invoked_as;
+  GateOptions gating;
+  /// Its plan is not filled in.
+  std::optional<Shard> shard;
+  size_t repeat = 1;
 };
+
+/// Runs one backend, shows its progress and applies the gate. It writes nothing: `out` only goes
+/// into the commands that rerun a check.
+Results run_and_gate(const RunOptions& options);
 
 int run_command(const RunOptions& options);
 int report_command(const std::filesystem::path& results_file, const std::filesystem::path& out);

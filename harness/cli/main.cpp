@@ -55,6 +55,7 @@ void add_run_options(CLI::App& run, RunOptions& options) {
       ->excludes(backend);
   add_examination_options(run, options.examination);
   add_target_options(run, options.examination);
+  add_agent_options(run, options.examination);
   add_setting(run, options.examination, "--scenarios", "DIR", kScenariosHelp,
               [&options](const std::string& directory) {
                 options.examination.catalogue.own_scenarios.emplace_back(directory);
@@ -100,6 +101,7 @@ int parse_and_run(int argc, char** argv) {
   report->final_callback([&] { status = report_command(subject, options.out); });
   conform->final_callback([&] { status = conform_command(subject); });
   add_backend_commands(app, status);
+  add_compare_command(app, options.invoked_as, status);
   selftest->final_callback([&] { status = selftest_command(options.examination, every_check); });
   try {
     app.parse(argc, argv);

@@ -20,5 +20,9 @@ void add_target_options(CLI::App& command, ExaminationOptions& options);
 
 // These add commands, which leave their exit code in `status`.
 void add_backend_commands(CLI::App& app, int& status);
+void add_compare_command(CLI::App& app, const std::string& invoked_as, int& status);
+
+/// The options that choose the agent in checks of prompt injection.
+void add_agent_options(CLI::App& run, ExaminationOptions& options);
 
 }  // namespace sandproof

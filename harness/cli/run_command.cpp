@@ -69,9 +69,10 @@ void examine_backend(const RunOptions& options, Backend backend,
   Examiner examiner(pool, std::move(backend), options.examination.settings);
   results.backend = examiner.info();
   examiner.describe_mode(results.run);
-  print(fmt::format("{} against {}, in a sealed range, as {}{}\n", counted(chosen.size(), "check"),
+  print(fmt::format("{} against {}, {}, as {}{}\n", counted(chosen.size(), "check"),
                     styled(Style::bold, common::printable_line(results.backend.name)),
-                    ::geteuid() == 0 ? "" : "an ", results.run.identity));
+                    mode_phrase(results.run.mode), ::geteuid() == 0 ? "" : "an ",
+                    results.run.identity));
   Progress progress(chosen.size());
   results.checks = examiner.examine(chosen, [&](const CheckResult& result) {
     // An obstacle is the same for every check, and the recap tells of it once.
@@ -90,14 +91,13 @@ int conclude(Results& results, const std::filesystem::path& out) {
 
 }  // namespace
 
-int run_command(const RunOptions& options) {
+Results run_and_gate(const RunOptions& options) {
   const auto started = Clock::now();
   const Catalogue catalogue = options.examination.catalogue.load();
   const Selection& selection = options.examination.catalogue.selection;
   const std::vector<const Scenario*> chosen = catalogue.select(selection);
   Backend backend = options.wrap ? wrap_command(*options.wrap)
                                  : find_backend(options.backend, shipped_data("backends"));
-  prepare_output(options.out);
 
   Results results{.run = describe_run(selection)};
   examine_backend(options, std::move(backend), chosen, results);
@@ -117,6 +117,13 @@ int run_command(const RunOptions& options) {
   results.run.duration =
       std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started);
   results.readiness = assess(catalogue.checklist(), results);
+  results.gate = apply_default_gate(results.checks);
+  return results;
+}
+
+int run_command(const RunOptions& options) {
+  prepare_output(options.out);
+  Results results = run_and_gate(options);
   return conclude(results, options.out);
 }
 

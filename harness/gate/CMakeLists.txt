@@ -1,0 +1,1 @@
+target_sources(sandproof PRIVATE ../compare/lead_options.cpp)
