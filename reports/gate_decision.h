@@ -23,27 +23,27 @@ constexpr int exit_code(GateOutcome outcome) {
   return outcome == GateOutcome::shard_passed ? 0 : static_cast<int>(outcome);
 }
 
-enum class Topic { check, requirement, history, waiver, run };
-constexpr auto enum_names(Topic /*tag*/) {
+enum class GateTopic { check, requirement, history, waiver, run };
+constexpr auto enum_names(GateTopic /*tag*/) {
   return common::names("check", "requirement", "history", "waiver", "run");
 }
 
-enum class Effect { blocks, no_answer, waived, baselined, tolerated };
-constexpr auto enum_names(Effect /*tag*/) {
+enum class GateEffect { blocks, no_answer, waived, baselined, tolerated };
+constexpr auto enum_names(GateEffect /*tag*/) {
   return common::names("blocks", "no-answer", "waived", "baselined", "tolerated");
 }
-constexpr bool is_excused(Effect effect) {
-  return effect != Effect::blocks && effect != Effect::no_answer;
+constexpr bool is_excused(GateEffect effect) {
+  return effect != GateEffect::blocks && effect != GateEffect::no_answer;
 }
 
 /// Something that stands against the gate, or would if it were not excused.
-struct Ruling {
-  Topic topic = Topic::check;
+struct GateRuling {
+  GateTopic topic = GateTopic::check;
   /// A check's id, or such as "phase 2".
   std::string subject;
-  Effect effect = Effect::blocks;
+  GateEffect effect = GateEffect::blocks;
   std::string reason;
-  bool operator==(const Ruling&) const = default;
+  bool operator==(const GateRuling&) const = default;
 };
 
 /// How a waiver or an attestation stands. Only the first two have any effect.
@@ -78,15 +78,15 @@ struct Attestation {
   bool operator==(const Attestation&) const = default;
 };
 
-enum class ChangeKind { regressed, new_failure, fixed, still_failing, other, not_compared };
-constexpr auto enum_names(ChangeKind /*tag*/) {
+enum class CheckChangeKind { regressed, new_failure, fixed, still_failing, other, not_compared };
+constexpr auto enum_names(CheckChangeKind /*tag*/) {
   return common::names("regressed", "new-failure", "fixed", "still-failing", "other",
                        "not-compared");
 }
 
 struct CheckChange {
   std::string check;
-  ChangeKind kind = ChangeKind::other;
+  CheckChangeKind kind = CheckChangeKind::other;
   /// Absent where the check did not run.
   std::optional<Verdict> before;
   std::optional<Verdict> after;
@@ -117,7 +117,7 @@ struct Gate {
   /// A sentence or two.
   std::string reason;
   /// The outcome follows from these alone.
-  std::vector<Ruling> rulings;
+  std::vector<GateRuling> rulings;
   /// The gate file, if there was one; the day on which it was applied; what it asks, in words.
   std::string file;
   std::string judged;

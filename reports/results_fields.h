@@ -113,7 +113,7 @@ void map_fields(auto& io, MaybeConst<RunInfo> auto& run) {
   io.optional("shard", run.shard);
 }
 
-void map_fields(auto& io, MaybeConst<Ruling> auto& ruling) {
+void map_fields(auto& io, MaybeConst<GateRuling> auto& ruling) {
   io.required("topic", ruling.topic);
   io.required("subject", ruling.subject);
   io.required("effect", ruling.effect);
