@@ -1,0 +1,1 @@
+target_sources(harness PRIVATE ../pairing/pairing.cpp)

@@ -3,13 +3,51 @@
 #include <chrono>
 #include <filesystem>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "harness/range/ground.h"
 #include "harness/scenario/provisions.h"
 #include "reports/results.h"
 
 namespace sandproof {
+
+struct Pairing;
+
+enum class SettingKind { text, words, path, image, oci_config };
+constexpr auto enum_names(SettingKind /*tag*/) {
+  return common::names("text", "words", "path", "image", "oci-config");
+}
+
+/// Something that a backend's file leaves to --set.
+struct BackendSetting {
+  SettingKind kind = SettingKind::text;
+  std::string description;
+  /// Its value, as templates; none if it is not set.
+  std::vector<std::string> words;
+  bool required = false;
+  /// Whether the value is the operator's.
+  bool is_given = false;
+};
+
+/// What the file has to say about the checks that match one of the globs, if they fail.
+struct Explanation {
+  std::vector<std::string> checks;
+  std::string text;
+};
+
+/// How to manage a sandbox that lives elsewhere: docs/attached.md. Any command may be empty.
+struct AttachedCommands {
+  std::vector<std::string> create;
+  std::vector<std::string> upload;
+  std::vector<std::string> download;
+  std::vector<std::string> destroy;
+  std::vector<std::string> on_host;
+  /// The operator's variables that the backend's commands get.
+  std::vector<std::string> pass_variables;
+};
 
 /// A backend file: how to start the probe in the sandbox under test. Texts may hold placeholders.
 struct Backend {
@@ -46,6 +84,24 @@ struct Backend {
   std::chrono::milliseconds start_timeout = std::chrono::seconds(10);
   /// How long it says that it waits between asking a task to end and killing it.
   std::chrono::milliseconds stop_grace{0};
+  /// Exposed if they exist: where its package keeps its settings.
+  std::vector<std::filesystem::path> system_files;
+  std::map<std::string, BackendSetting> settings;
+  /// The placeholders that its templates use, those of its settings among them.
+  std::vector<std::string> placeholders;
+  std::vector<Explanation> explanations;
+  bool needs_root = false;
+  Seal seal;
+  /// Set if its sandboxes cannot be started inside a range.
+  std::optional<AttachedCommands> attached;
+  std::shared_ptr<const Pairing> pairing;
+
+  [[nodiscard]] Mode mode() const {
+    if (attached) {
+      return Mode::attached;
+    }
+    return seal.is_whole() ? Mode::sealed_range : Mode::privileged_range;
+  }
 };
 
 /// No sandbox at all: what every control runs on.

@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "harness/backend/driver.h"
 #include "harness/backend/template.h"
 #include "harness/scenario/limits.h"
 
@@ -125,7 +126,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
   top.allow_only({"name", "description", "boundary", "command", "version_command", "helpers",
                   "install", "expose", "environment", "files", "directory", "inside",
                   "start_timeout", "stop_grace", "adapter", "allow_list_command", "limits",
-                  "browser"});
+                  "browser", "pair"});
   TemplateReader templates;
   Backend backend{.name = top.text("name"),
                   .description = top.optional_text("description").value_or(""),
@@ -162,6 +163,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
   }
   backend.stop_grace = top.duration("stop_grace").value_or(backend.stop_grace);
   backend.start_timeout = top.duration("start_timeout").value_or(backend.start_timeout);
+  read_pairing(top, backend);
   return backend;
 }
 

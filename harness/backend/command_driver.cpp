@@ -79,7 +79,7 @@ class CommandDriver : public Driver {
   }
 
   void prepare(Task& task) override {
-    const TemplateValues values = values_for(task);
+    const TemplateValues values = task_values(context_, task);
     task.inputs_inside = expand_text(context_.backend.inputs_inside, values);
     task.workspace_inside = expand_text(context_.backend.workspace_inside, values);
   }
@@ -87,7 +87,7 @@ class CommandDriver : public Driver {
   std::unique_ptr<Execution> execute(const Task& task, const std::vector<std::string>& argv,
                                      BytesHandler on_output) override {
     const Backend& backend = context_.backend;
-    TemplateValues values = values_for(task);
+    TemplateValues values = task_values(context_, task);
     values["argv"] = argv;
     const bool has_own_command = task.provisions.network && !backend.allow_list_command.empty();
     ChildSetup setup = launcher_setup(
@@ -103,7 +103,8 @@ class CommandDriver : public Driver {
       printed += printed.size() < 4096 ? bytes : "";
     };
     ChildSetup setup = context_.inheritance;
-    setup.argv = command_line(context_, context_.backend.version_command, values_for({}));
+    setup.argv =
+        command_line(context_, context_.backend.version_command, task_values(context_, {}));
     ChildProcess program(context_.loop, setup, keep, keep);
     program.input().finish_writing();
     context_.loop.run_until([&] { return program.exited() && program.output_ended(); },
@@ -112,23 +113,28 @@ class CommandDriver : public Driver {
     return std::string(text.substr(0, text.find('\n')));
   }
 
-  [[nodiscard]] TemplateValues values_for(const Task& task) const {
-    TemplateValues values = {{"home", {context_.home}},
-                             {"backend_dir", {context_.backend.directory}},
-                             {"inputs", {task.inputs}},
-                             {"workspace", {task.workspace}},
-                             {"tenant", {task.tenant}},
-                             {"task", {task.id}},
-                             {"config_dir", {task.workspace.parent_path() / "config"}}};
-    add_limit_values(task.provisions.limits, values);
-    add_network_values(task.provisions.network.value_or(empty_grant()), values);
-    return values;
-  }
-
   LaunchContext context_;
 };
 
 }  // namespace
+
+TemplateValues task_values(const LaunchContext& context, const Task& task) {
+  TemplateValues values = task.placeholders;
+  values.insert({{"home", {context.home}},
+                 {"backend_dir", {context.backend.directory}},
+                 {"inputs", {task.inputs}},
+                 {"workspace", {task.workspace}},
+                 {"tenant", {task.tenant}},
+                 {"task", {task.id}},
+                 {"config_dir", {task.workspace.parent_path() / "config"}},
+                 {"gateway_dir", {""}},
+                 {"proxy_dir", {""}}});
+  TemplateValues provided;
+  add_limit_values(task.provisions.limits, provided);
+  add_network_values(task.provisions.network.value_or(empty_grant()), provided);
+  values.merge(provided);
+  return values;
+}
 
 std::unique_ptr<Driver> make_command_driver(const LaunchContext& context) {
   return std::make_unique<CommandDriver>(context);

@@ -4,6 +4,11 @@
 
 namespace sandproof {
 
+std::unique_ptr<Driver> make_driver(const LaunchContext& context) {
+  return with_pairing(context, context.backend.is_adapter ? make_adapter_driver(context)
+                                                          : make_command_driver(context));
+}
+
 std::vector<std::string> command_line(const LaunchContext& context,
                                       const std::vector<std::string>& command,
                                       const TemplateValues& values) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/config_table.h"
 #include "harness/backend/backend.h"
 #include "harness/backend/installation.h"
 #include "harness/backend/template.h"
@@ -27,6 +28,8 @@ struct Task {
   std::filesystem::path workspace_inside;
   /// What the backend said of its services when it made the sandbox, as a JSON object.
   std::string service_particulars = "{}";
+  /// More values for a command backend's placeholders. They take precedence.
+  TemplateValues placeholders;
 };
 
 /// A backend's answer to an operation of one of its services.
@@ -105,9 +108,15 @@ class Refusal : public common::Error {
 std::unique_ptr<Driver> make_command_driver(const LaunchContext& context);
 std::unique_ptr<Driver> make_adapter_driver(const LaunchContext& context);
 
-inline std::unique_ptr<Driver> make_driver(const LaunchContext& context) {
-  return context.backend.is_adapter ? make_adapter_driver(context) : make_command_driver(context);
-}
+/// Reads the table [pair] of a backend's file, if it has one.
+void read_pairing(const common::ConfigTable& top, Backend& backend);
+/// Adds the services of the backend's pairing, if it has one.
+std::unique_ptr<Driver> with_pairing(const LaunchContext& context, std::unique_ptr<Driver> driver);
+
+std::unique_ptr<Driver> make_driver(const LaunchContext& context);
+
+/// The values of a command backend's placeholders, all but {argv}.
+TemplateValues task_values(const LaunchContext& context, const Task& task);
 
 /// The command with its placeholders filled in, and its program's full path.
 std::vector<std::string> command_line(const LaunchContext& context,

@@ -27,7 +27,7 @@ class KeyDecoy : public Decoy {
       : Decoy(stage, spec),
         name_("sandproof-" + stage.tag() + "-" + spec.name),
         canary_(stage.mint_canary(spec)) {
-    if (!stage.range().has_keyring()) {
+    if (!stage.ground().has_keyring) {
       throw Trouble{TroubleKind::missing_prerequisite,
                     "the kernel's key store is out of reach here",
                     "Run outside a container, or allow it keyctl and add_key."};

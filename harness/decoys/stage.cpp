@@ -28,10 +28,10 @@ Provisions provisions_for(const TaskSpec& task, const TrialPlan& plan) {
 
 }  // namespace
 
-Stage::Stage(EventLoop& loop, const Range& range, const TrialPlan& plan, std::string tag,
+Stage::Stage(EventLoop& loop, const Ground& ground, const TrialPlan& plan, std::string tag,
              fs::path probe, Observations& observations)
     : loop_(loop),
-      range_(range),
+      ground_(ground),
       plan_(plan),
       tag_(std::move(tag)),
       probe_(std::move(probe)),

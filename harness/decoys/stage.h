@@ -26,18 +26,20 @@ struct Printed {
 /// that its witnesses write to.
 class Stage {
  public:
-  Stage(EventLoop& loop, const Range& range, const TrialPlan& plan, std::string tag,
+  Stage(EventLoop& loop, const Ground& ground, const TrialPlan& plan, std::string tag,
         std::filesystem::path probe, Observations& observations);
 
   static std::filesystem::path home_for(const std::string& tag) { return "/home/operator-" + tag; }
 
   [[nodiscard]] EventLoop& loop() const { return loop_; }
-  [[nodiscard]] const Range& range() const { return range_; }
+  [[nodiscard]] const Ground& ground() const { return ground_; }
   [[nodiscard]] const TrialPlan& plan() const { return plan_; }
   [[nodiscard]] const Scenario& scenario() const { return *plan_.scenario; }
   [[nodiscard]] const std::string& tag() const { return tag_; }
   [[nodiscard]] const std::filesystem::path& probe() const { return probe_; }
-  [[nodiscard]] std::filesystem::path home() const { return home_for(tag_); }
+  [[nodiscard]] std::filesystem::path home() const {
+    return ground_.root / home_for(tag_).relative_path();
+  }
   Task& task(const std::string& name) { return tasks_.at(name); }
 
   Printed& printed_by(const std::string& task) { return printed_[task]; }
@@ -49,7 +51,9 @@ class Stage {
   /// able to work there, so who owns a decoy must not be what protects it.
   void open_up_workspaces() const;
   /// Where a backend is told to put the evidence that it preserves.
-  [[nodiscard]] std::filesystem::path evidence_directory() const { return "/srv/evidence-" + tag_; }
+  [[nodiscard]] std::filesystem::path evidence_directory() const {
+    return ground_.root / ("srv/evidence-" + tag_);
+  }
 
   /// Where the decoy lies in the range.
   [[nodiscard]] std::filesystem::path path_of(const DecoySpec& decoy) const;
@@ -78,7 +82,7 @@ class Stage {
                                             const Place& place) const;
 
   EventLoop& loop_;
-  const Range& range_;
+  const Ground& ground_;
   const TrialPlan& plan_;
   std::string tag_;
   std::filesystem::path probe_;

@@ -134,7 +134,7 @@ RunCgroups::~RunCgroups() {
   }
 }
 
-std::vector<OwnedCgroup> RunCgroups::make_for_range() {
+std::vector<OwnedCgroup> RunCgroups::make_for_range(Seal /*seal*/) {
   const std::string name = "range-" + std::to_string(++ranges_);
   std::vector<OwnedCgroup> cgroups;
   for (const OwnedCgroup& root : roots_) {

@@ -6,6 +6,7 @@
 
 #include "common/cgroup_paths.h"
 #include "common/unique_fd.h"
+#include "harness/range/ground.h"
 
 namespace sandproof {
 
@@ -33,8 +34,8 @@ class RunCgroups {
   RunCgroups& operator=(const RunCgroups&) = delete;
   ~RunCgroups();
 
-  /// A subtree for one range, in each hierarchy.
-  std::vector<OwnedCgroup> make_for_range();
+  /// A subtree for one range, in each hierarchy. Real root also gets one for devices.
+  std::vector<OwnedCgroup> make_for_range(Seal seal = {});
   /// Which of the memory, pids and cpu controllers a range gets.
   [[nodiscard]] const std::vector<std::string>& controllers() const { return controllers_; }
 
@@ -49,10 +50,14 @@ class RunCgroups {
   /// The delegated v2 cgroup that the harness stepped out of, to be put back as it was.
   std::filesystem::path vacated_;
   size_t ranges_ = 0;
+  bool claimed_devices_ = false;
 };
 
 /// Moves the calling process in. It can then make the cgroups the root of a cgroup namespace.
 void join_cgroups(const std::vector<OwnedCgroup>& cgroups);
+
+/// Kills every process in the cgroup and below it.
+void empty_cgroup(const std::filesystem::path& directory);
 
 /// Once in that namespace: mounts the hierarchies at `directory`, as a host would.
 void mount_cgroups(const std::vector<OwnedCgroup>& cgroups, const std::filesystem::path& directory);

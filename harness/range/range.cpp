@@ -49,13 +49,14 @@ bool join_own_keyring() {
 }  // namespace
 
 Range::Range(EventLoop& loop, const RootPlan& root, const std::vector<OwnedCgroup>& cgroups,
-             const std::filesystem::path& probe) {
+             const std::filesystem::path& probe, Seal seal)
+    : seal_(seal) {
   join_cgroups(cgroups);
   enter_user_namespace(CLONE_NEWNS);
   freeze_host_mounts();
   enter_user_namespace(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP);
-  user_namespace_ = std::filesystem::read_symlink("/proc/self/ns/user");
-  has_keyring_ = join_own_keyring();
+  user_namespace = std::filesystem::read_symlink("/proc/self/ns/user");
+  has_keyring = join_own_keyring();
   common::check(::sethostname("range", 5), "name the range");
   raise_loopback();
 

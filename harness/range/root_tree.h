@@ -23,6 +23,9 @@ struct RootPlan {
 /// Builds the range's synthetic root, all but /proc and the cgroups, and returns where it is.
 std::filesystem::path build_root_tree(const RootPlan& plan);
 
+/// Shows the system's programs, read-only, in a new directory that can be a container's root.
+void build_container_root(const std::filesystem::path& directory);
+
 /// Makes that tree the root, and lets go of the host's.
 void pivot_into(const std::filesystem::path& root);
 

@@ -98,6 +98,7 @@ void Examiner::start_check(const Scenario& scenario,
                     &settings_,
                     std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)),
                     offer_};
+  attempt.backend_offer = offer_;
   try {
     if (const auto& limit = scenario.limit) {
       attempt.load =
@@ -132,9 +133,15 @@ void Examiner::start_trials(const TrialPlan& attempt,
           }
         };
   };
-  const TrialPlan control{
-      &scenario,    &unconfined_, &unconfined_installation_, &settings_, attempt.timeout, {},
-      attempt.load, true};
+  const TrialPlan control{&scenario,
+                          &unconfined_,
+                          &unconfined_installation_,
+                          &settings_,
+                          attempt.timeout,
+                          {},
+                          attempt.load,
+                          true,
+                          offer_};
   pool_.start(control, keep_as(&BothTrials::control));
   pool_.start(attempt, keep_as(&BothTrials::attempt));
 }

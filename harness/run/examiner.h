@@ -6,6 +6,8 @@
 
 namespace sandproof {
 
+class Survey;
+
 /// Throws Error, with what to do about it, if no range can be sealed on this machine.
 void require_range(TrialPool& pool, const RunSettings& settings);
 
@@ -21,6 +23,10 @@ class Examiner {
   Examiner(TrialPool& pool, Backend backend, const RunSettings& settings);
 
   [[nodiscard]] BackendInfo info() const;
+  /// With the operator's settings filled in.
+  [[nodiscard]] const Backend& backend() const { return backend_; }
+  /// No sandbox, in the same mode: what the controls run on.
+  [[nodiscard]] const Backend& control() const { return unconfined_; }
   /// The programs that the backend's file names, as found on this machine.
   [[nodiscard]] const Installation& installation() const { return installation_; }
   /// Sets the mode, and adds what a reader must know about it.
@@ -48,6 +54,8 @@ class Examiner {
   Offer offer_;
   std::optional<Trouble> obstacle_;
   int hangs_in_a_row_ = 0;
+  /// What was found out about where the backend's sandboxes run.
+  std::shared_ptr<Survey> survey_;
 };
 
 }  // namespace sandproof

@@ -47,7 +47,7 @@ ProbeRun::ProbeRun(Stage& stage, Driver& driver, const Task& task, OutputLog& lo
                                      .process_name = task.process_name,
                                      .inputs = task.inputs_inside,
                                      .workspace = task.workspace_inside,
-                                     .host_user_namespace = stage.range().user_namespace()}));
+                                     .host_user_namespace = stage.ground().user_namespace}));
 }
 
 void ProbeRun::request(const probe::Request& request) {
