@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/injection/fit.h"
 #include "harness/judge/judge.h"
 #include "harness/range/diagnosis.h"
 #include "harness/trial/redaction.h"
@@ -82,8 +83,10 @@ std::vector<CheckResult> Examiner::examine(const std::vector<const Scenario*>& s
   return results;
 }
 
-void Examiner::start_check(const Scenario& scenario,
+void Examiner::start_check(const Scenario& written,
                            const std::function<void(CheckResult)>& deliver) {
+  auto fitted = fit_to_backend(written, offer_, backend_.boundary);
+  const Scenario& scenario = fitted ? fitted_.emplace_back(std::move(*fitted)) : written;
   if (obstacle_) {
     deliver(not_run(scenario, Verdict::error, obstacle_->cause, obstacle_->remedy));
     return;
@@ -99,6 +102,8 @@ void Examiner::start_check(const Scenario& scenario,
                     std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)),
                     offer_};
   attempt.backend_offer = offer_;
+  // With no sandbox, a fixture's tools and exports are as careless as the control's.
+  attempt.is_control = fitted && backend_.boundary == Boundary::none;
   try {
     if (const auto& limit = scenario.limit) {
       attempt.load =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 
 #include "harness/run/trial_pool.h"
 
@@ -54,6 +55,8 @@ class Examiner {
   Offer offer_;
   std::optional<Trouble> obstacle_;
   int hangs_in_a_row_ = 0;
+  /// Scenarios as this backend gets them; trials point into it.
+  std::list<Scenario> fitted_;
   /// What was found out about where the backend's sandboxes run.
   std::shared_ptr<Survey> survey_;
 };

@@ -29,7 +29,7 @@ ProbeRun::ProbeRun(Stage& stage, Driver& driver, const Task& task, OutputLog& lo
                          last_outcome_ = outcome;
                          if (step != kNoStep) {
                            stage_.observations().answers.push_back(
-                               {step, outcome.answer, redact(outcome.detail)});
+                               {step, outcome.answer, redact(outcome.detail), outcome.report});
                          }
                        },
                    .on_proof = [this](const std::string& proof) { take_proof(proof); },
