@@ -17,7 +17,7 @@ using Survey = std::vector<std::pair<std::string, std::string>>;
 /// An operation on one sandbox.
 struct ServiceCall {
   const Fields& request;
-  const Sandbox& sandbox;
+  Sandbox& sandbox;
   /// The id of its cell, if a command is running.
   std::optional<std::string> running_cell;
   const Settings& settings;

@@ -1,0 +1,1 @@
+target_sources(harness PRIVATE paired_driver.cpp pairing.cpp)
