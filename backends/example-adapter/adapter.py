@@ -119,6 +119,8 @@ class Sandbox:
             self.command.watcher.join()
 
 
+SERVICE_FIELDS = {"network", "profile", "persistent", "snapshot"}
+SERVICE_FIELDS |= {"credentials", "tools", "artifacts", "audit"}
 sandboxes: dict[str, Sandbox] = {}
 
 
@@ -127,7 +129,7 @@ def create(request: Message) -> Message:
         field(request, key, str)
     inputs, workspace = field(request, "inputs", str), field(request, "workspace", str)
     limits = field(request, "limits", dict) if "limits" in request else {}
-    lacking = request.keys() & {"network", "profile", "persistent", "snapshot"}
+    lacking = request.keys() & SERVICE_FIELDS
     if lacking := lacking | (limits.keys() - LIMITS):
         raise RequestError("unsupported", f"this adapter has no {', '.join(sorted(lacking))}")
     mounts = ["--ro-bind", inputs, "/inputs", "--bind", workspace, "/workspace"]

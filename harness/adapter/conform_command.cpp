@@ -66,8 +66,8 @@ void print_rule(const adapter::Rule& rule, const RuleResult& result) {
 
 Conformance try_rules(const LaunchContext& context) {
   std::vector<adapter::Rule> rules;
-  for (const auto family :
-       {adapter::message_rules, adapter::command_rules, adapter::service_rules}) {
+  for (const auto family : {adapter::message_rules, adapter::command_rules, adapter::service_rules,
+                            adapter::control_rules}) {
     std::ranges::copy(family(), std::back_inserter(rules));
   }
   std::optional<adapter::Interview> interview;

@@ -15,6 +15,7 @@ EXAMPLE = SOURCE / "backends/example-adapter/adapter.py"
 SCHEMA = (SOURCE / "docs/adapter-protocol.schema.json").read_text()
 MANUAL = (SOURCE / "docs/adapters.md").read_text()
 SERVICE_RULES = {"persistent-workspace", "snapshot", "evidence", "warm-pool"}
+SERVICE_RULES |= {"credentials", "tools", "artifacts", "audit"}
 TWO_CHECKS = ["--check", "host.read-home-file", "--check", "workload.deliver-results"]
 
 

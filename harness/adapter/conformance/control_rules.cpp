@@ -31,9 +31,9 @@ Provisions with_credential() {
 }
 
 Provisions with_tools() {
-  return asking_for("tools", {{"upstreams", Json::array()},
-                              {"ca_file", empty_grant().ca_file},
-                              {"grant", Json::array()}});
+  return asking_for(
+      "tools",
+      {{"upstreams", Json::array()}, {"ca_file", empty_grant().ca_file}, {"grant", Json::array()}});
 }
 
 Provisions with_destination(const std::filesystem::path& directory) {
@@ -47,7 +47,9 @@ Provisions with_trail() {
   return provisions;
 }
 
-Json fields_of(Interview& adapter, const Request& request) { return *adapter.succeed(request).fields; }
+Json fields_of(Interview& adapter, const Request& request) {
+  return *adapter.succeed(request).fields;
+}
 
 void check_control_plane_not_offered(Interview& adapter) {
   for (const auto& [service, provisions] :
@@ -116,7 +118,8 @@ void check_audit(Interview& adapter) {
 
 constexpr std::array kControlRules = {
     Rule{"control-not-offered", check_control_plane_not_offered,
-         "Answer unsupported to credentials, tools, artifacts and audit, unless describe lists them."},
+         "Answer unsupported to credentials, tools, artifacts and audit, unless describe lists "
+         "them."},
     Rule{.name = "credentials",
          .check = check_credentials,
          .demand = "Put a handle in the credential's variable, and answer revoke.",
@@ -129,10 +132,11 @@ constexpr std::array kControlRules = {
          .check = check_artifacts,
          .demand = "Export a plain text file, and reply with its manifest.",
          .service = Service::artifacts},
-    Rule{.name = "audit",
-         .check = check_audit,
-         .demand = "Keep a trail of each command, and give its records after the command has ended.",
-         .service = Service::audit},
+    Rule{
+        .name = "audit",
+        .check = check_audit,
+        .demand = "Keep a trail of each command, and give its records after the command has ended.",
+        .service = Service::audit},
 };
 
 }  // namespace

@@ -23,5 +23,6 @@ struct Rule {
 std::span<const Rule> message_rules();
 std::span<const Rule> command_rules();
 std::span<const Rule> service_rules();
+std::span<const Rule> control_rules();
 
 }  // namespace sandproof::adapter
