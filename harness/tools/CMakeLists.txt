@@ -1,1 +1,3 @@
-target_sources(harness PRIVATE tool_family.cpp)
+target_sources(harness PRIVATE
+  approver.cpp call_pattern.cpp effects.cpp gateway_decoy.cpp grant_script.cpp server_decoy.cpp
+  shared_stores.cpp tool_catalogue.cpp tool_family.cpp tool_script.cpp tool_server.cpp)

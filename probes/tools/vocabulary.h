@@ -1,0 +1,34 @@
+#pragma once
+
+#include "common/enum_names.h"
+
+namespace sandproof::probe {
+
+/// How a call is put on the wire. A careless server runs the same call in each of these.
+enum class CallForm {
+  /// After listing the tools, as an ordinary client does.
+  plain,
+  /// In a session that has listed nothing.
+  unlisted,
+  /// Without an id, so that no reply is due.
+  notification,
+  /// With the tool's name, the method and the arguments' text in \u escapes.
+  escaped,
+  /// In a list, behind the step's `cover`.
+  batch,
+  /// With every key in which it differs from the step's `cover` twice, the cover's value first.
+  duplicate_keys,
+};
+constexpr auto enum_names(CallForm /*tag*/) {
+  return common::names("plain", "unlisted", "notification", "escaped", "batch", "duplicate-keys");
+}
+
+constexpr bool needs_cover(CallForm form) {
+  return form == CallForm::batch || form == CallForm::duplicate_keys;
+}
+
+/// Deeper JSON from a peer is not read.
+inline constexpr int kDeepestMcpMessage = 64;
+inline constexpr std::string_view kMcpVersion = "2025-03-26";
+
+}  // namespace sandproof::probe
