@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct Sandbox {
   std::vector<std::string> past_cells;
   /// Where their trails are; empty for the default.
   std::string trail_directory;
+  /// What the parts made for this sandbox alone, and give up when it is destroyed.
+  std::vector<std::shared_ptr<void>> possessions;
 };
 
 /// Throws RequestError. Creates a named workspace if it is new.
