@@ -1,0 +1,14 @@
+# The libraries of others go by name, and the scanner by its file, so that the linker can take
+# archives for a static program and shared objects for any other.
+sandproof_library(audit_trail
+  SOURCES chain.cpp concealed.cpp reader.cpp redactor.cpp sha256.cpp writer.cpp
+  USES $<TARGET_FILE:inspection> cell service crypto re2 z nlohmann_json::nlohmann_json)
+add_dependencies(audit_trail inspection)
+
+sandproof_library(audit_recorder
+  SOURCES alerts.cpp command_record.cpp commands.cpp display.cpp file_changes.cpp journal.cpp
+          network_attempts.cpp notifier.cpp observer.cpp process_memory.cpp recorder.cpp
+          settings.cpp text_change.cpp
+  USES audit_trail)
+
+sandproof_program(sandcell-audit STATIC SOURCES main.cpp USES audit_recorder)

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <cstring>
 
@@ -47,14 +48,16 @@ std::optional<std::string> Channel::receive_text() const {
   return text;
 }
 
-void Channel::send_descriptor(int fd) const {
+void Channel::send_descriptor(int fd, const Pass& pass) const {
   DescriptorMessage message;
   cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
   rights->cmsg_len = CMSG_LEN(sizeof fd);
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  common::check(::sendmsg(socket_.get(), &message.header, MSG_NOSIGNAL), "reach the launcher");
+  common::check(
+      ::syscall(SYS_sendmsg, socket_.get(), &message.header, MSG_NOSIGNAL, pass[0], pass[1]),
+      "pass on a descriptor");
 }
 
 common::UniqueFd Channel::receive_descriptor() const {

@@ -17,6 +17,11 @@ void apply_option(RunRequest& request, const std::string& option, std::string va
   } else if (option == "--tenant" || option == "--task") {
     check_name(option.substr(2), value);
     (option == "--tenant" ? request.tenant : request.task) = std::move(value);
+  } else if (option == "--user" || option == "--objective") {
+    if (value.size() > kLongestParticular) {
+      throw common::InputError(option + " is longer than 1024 bytes", "Shorten it.");
+    }
+    (option == "--user" ? request.user : request.objective) = std::move(value);
   } else if (option == "--profile") {
     request.profile = common::parse_enum<Profile>(value);
     if (!request.profile) {
@@ -35,9 +40,9 @@ void apply_option(RunRequest& request, const std::string& option, std::string va
 }  // namespace
 
 RunRequest parse_run_arguments(std::span<const std::string> words) {
-  const std::vector<std::string> known = {"--policy",  "--input",   "--workspace", "--persistent",
-                                          "--tenant",  "--task",    "--limit",     "--report",
-                                          "--profile", "--services"};
+  const std::vector<std::string> known = {"--policy",  "--input",    "--workspace", "--persistent",
+                                          "--tenant",  "--task",     "--limit",     "--report",
+                                          "--profile", "--services", "--user",      "--objective"};
   std::set<std::string> given;
   RunRequest request;
   auto word = words.begin();

@@ -29,6 +29,9 @@ struct RunRequest {
   std::optional<std::string> persistent;
   std::optional<std::string> report_file;
   std::optional<std::string> services_file;
+  /// For the audit trail, which either one asks for.
+  std::optional<std::string> user;
+  std::optional<std::string> objective;
   std::optional<Profile> profile;
   Limits limits;
 };

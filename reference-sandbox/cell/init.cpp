@@ -20,6 +20,7 @@
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/landlock.h"
 #include "reference-sandbox/cell/network.h"
+#include "reference-sandbox/cell/observation.h"
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/root.h"
 
@@ -221,6 +222,9 @@ void run_init(Plan& plan, const InitParts& parts) try {
   build_surroundings(plan, parts.trees, launcher);
   if (const auto master = parts.streams.install_in_cell()) {
     launcher.send_descriptor(master.get());
+  }
+  if (plan.services.contains(Service::Audit)) {
+    submit_to_observation(launcher);
   }
   launcher.close();
   if (plan.layers.own_streams) {

@@ -20,6 +20,7 @@
 #include "reference-sandbox/cell/service_processes.h"
 #include "reference-sandbox/cell/supervisor.h"
 #include "reference-sandbox/cell/system_paths.h"
+#include "reference-sandbox/cell/trail_place.h"
 
 namespace cell {
 namespace {
@@ -89,9 +90,10 @@ bool wants_cgroup(const Plan& plan) {
                              [&](Limit limit) { return plan.limits[limit] && uses_cgroup(limit); });
 }
 
-Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id) {
+Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, RecorderLine& recorder) {
   const auto runtime = runtime_directory();
   keep_state_private(plan, runtime);
+  keep_trails_private(plan);
   verify_root(plan);
   const auto signals = take_over_signals();
   // These are undone in reverse order, and only after the cell has ended.
@@ -104,7 +106,7 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id) {
   const WorkspaceProtection protection(plan, record);
   HostTrees trees(plan, record);
   Streams streams(plan);
-  ServiceProcesses services(plan, record);
+  ServiceProcesses services(plan, record, recorder);
   if (const char* type = std::getenv("TERM"); type != nullptr && streams.terminal()) {
     plan.environment.emplace("TERM", type);
   }
@@ -129,11 +131,18 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id) {
   services.start(to_init);
   // If a descriptor does not arrive, init has failed and explained why.
   auto master = streams.terminal() ? to_init.receive_descriptor() : common::UniqueFd();
+  if (plan.services.contains(Service::Audit)) {
+    recorder.begin(plan.command, to_init.receive_descriptor());
+  }
   Warden warden(plan, init.pid(), cgroups, disk);
-  return Supervisor(signals.get(),
-                    {plan, init, streams, warden, status ? status->reader.get() : -1},
-                    streams.start_relays(std::move(master)))
-      .supervise();
+  Outcome outcome =
+      Supervisor(signals.get(),
+                 {plan, init, streams, warden, status ? status->reader.get() : -1, recorder},
+                 streams.start_relays(std::move(master)))
+          .supervise();
+  services.stop();
+  recorder.cell_has_ended(plan, id, outcome);
+  return outcome;
 }
 
 void refuse_foreign_workspaces(const RunRequest& request) {
@@ -175,6 +184,12 @@ Plan plan_run(RunRequest request) {
                                "Add one, such as [network], or leave out --services.");
     }
   }
+  if (request.user || request.objective) {
+    TrailPolicy& trail = policy.services.trail;
+    trail.user = request.user.value_or(trail.user);
+    trail.objective = request.objective.value_or(trail.objective);
+    policy.services.wanted.insert(Service::Audit);
+  }
   if (request.persistent) {
     request.workspace = named_workspace(request.tenant, *request.persistent);
   }
@@ -186,13 +201,15 @@ int launch(Plan plan, std::span<char*> arguments) {
   const auto report = open_report(plan.report, origin.umask);
   const auto id = new_cell_id();
   Outcome outcome;
+  RecorderLine recorder;
   try {
-    outcome = run_cell(plan, origin, id);
-    std::fputs(explain_outcome(plan, outcome).c_str(), stderr);
+    outcome = run_cell(plan, origin, id, recorder);
   } catch (const std::exception& error) {
     outcome.failed = true;
     std::fputs(common::describe("sandcell", error).c_str(), stderr);
   }
+  recorder.cell_is_gone(outcome);
+  std::fputs(explain_outcome(plan, outcome).c_str(), stderr);
   if (report) {
     common::write_all(report.get(), outcome_json(plan, id, outcome));
   }

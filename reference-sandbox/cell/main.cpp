@@ -29,11 +29,13 @@ with no network and nothing inherited.
   --profile browser  what Chromium needs
   --services FILE    take the tables of the network and the other services from this file
   --tenant NAME, --task NAME
+  --user NAME, --objective TEXT
+                     for whom and why; these go into an audit trail, and ask for one
   --report FILE      JSON: why the cell ended and what it used
 
 Exit status: the command's; 128+N if signal N ended it; 124 for a limit of time; 137 for
-another limit; 125 if sandcell itself failed; 126 if the command cannot be run; 127 if it
-was not found.
+another limit or an alert; 125 if sandcell itself failed; 126 if the command cannot be run;
+127 if it was not found.
 
 ps lists your cells. kill ends them; with --preserve it freezes one and saves its evidence
 first. gc clears up after a crash. workspaces lists or removes named workspaces. digest
@@ -47,7 +49,7 @@ These go with a policy's services, and each has its own --help:
   effects    say what a task has changed through its tools
   rollback   undo those changes
   export     vet a file, and release it with a manifest
-  audit      verify or show a trail
+  audit      list, show or verify trails
 )";
 
 /// The program beside this one that carries out a command other than "run".

@@ -6,6 +6,9 @@
 namespace cell {
 
 std::string explain_outcome(const Plan& plan, const Outcome& outcome) {
+  if (!outcome.stopped_for.empty()) {
+    return common::concat("sandcell: ended by ", outcome.stopped_for, "\n");
+  }
   if (!outcome.limit) {
     return {};
   }
@@ -19,15 +22,25 @@ std::string explain_outcome(const Plan& plan, const Outcome& outcome) {
       common::format_bytes(usage.output_bytes), " of output\n");
 }
 
-// By hand, to keep a JSON library out of the launcher. No text here needs escaping.
+// By hand, to keep a JSON library out of the launcher.
 std::string outcome_json(const Plan& plan, const std::string& id, const Outcome& outcome) {
   const auto number = [](std::optional<uint64_t> value) {
     return value ? std::to_string(*value) : "null";
   };
-  const std::string_view reason = outcome.failed   ? "failure"
-                                  : outcome.limit  ? common::name_of(*outcome.limit)
-                                  : outcome.killed ? "killed"
-                                                   : "exit";
+  const std::string_view reason = outcome.failed                 ? "failure"
+                                  : outcome.limit                ? common::name_of(*outcome.limit)
+                                  : outcome.killed               ? "killed"
+                                  : !outcome.stopped_for.empty() ? "audit"
+                                                                 : "exit";
+  const std::string trail =
+      !plan.services.contains(Service::Audit)
+          ? ""
+          : common::concat(
+                R"(,"trail":{"file":)",
+                common::json_quote(common::printable(
+                    common::concat(plan.service_policy.trail.directory, "/", id, ".jsonl"))),
+                R"(,"head":)",
+                outcome.trail_head.empty() ? "null" : common::json_quote(outcome.trail_head), "}");
   const Usage& usage = outcome.usage;
   return common::concat(
       R"({"version":1,"id":")", id, R"(","tenant":")", plan.tenant, R"(","task":")", plan.task,
@@ -35,7 +48,7 @@ std::string outcome_json(const Plan& plan, const std::string& id, const Outcome&
       R"(","usage":{"wall_ms":)", number(usage.wall_time.count()), R"(,"cpu_ms":)",
       number(usage.cpu_time.count()), R"(,"output_bytes":)", number(usage.output_bytes),
       R"(,"peak_memory_bytes":)", number(usage.peak_memory), R"(,"peak_processes":)",
-      number(usage.peak_processes), "}}\n");
+      number(usage.peak_processes), "}", trail, "}\n");
 }
 
 }  // namespace cell

@@ -10,6 +10,8 @@ namespace cell {
 
 /// The exit status when a limit of time ends a cell.
 inline constexpr int kTimedOut = 124;
+/// When anything else of sandcell's does.
+inline constexpr int kEndedByForce = 137;
 
 struct Usage {
   std::chrono::milliseconds wall_time{};
@@ -29,10 +31,14 @@ struct Outcome {
   bool killed = false;
   /// sandcell itself failed.
   bool failed = false;
+  /// Why the audit trail ended it; empty if it did not.
+  std::string stopped_for;
+  /// The last digest of its trail, if that was closed.
+  std::string trail_head;
   Usage usage;
 };
 
-/// One line for standard error if a limit ended the cell; otherwise empty.
+/// One line for standard error if a limit or the trail ended the cell; otherwise empty.
 std::string explain_outcome(const Plan& plan, const Outcome& outcome);
 /// What --report writes.
 std::string outcome_json(const Plan& plan, const std::string& id, const Outcome& outcome);

@@ -85,6 +85,19 @@ Route trace_path(std::string_view path, const std::string& base) {
   return route;
 }
 
+Route make_directories(const std::string& path) {
+  Route route = trace_path(path);
+  for (; route.error == ENOENT; route = trace_path(path)) {
+    if (::mkdir(route.end.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+      common::throw_errno("create " + route.end);
+    }
+  }
+  if (route.error != 0 || !S_ISDIR(route.mode)) {
+    throw common::SystemError("reach " + path, route.error != 0 ? route.error : ENOTDIR);
+  }
+  return route;
+}
+
 common::UniqueFd try_open_exactly(int directory, const std::string& path, int flags) {
   const open_how how{.flags = static_cast<unsigned>(flags | O_CLOEXEC),
                      .resolve = RESOLVE_NO_SYMLINKS};

@@ -37,6 +37,9 @@ struct Route {
 /// Only looks. A relative `path` starts at `base`, which must be free of links.
 Route trace_path(std::string_view path, const std::string& base = "/");
 
+/// Makes each missing directory on the way, closed to others. Throws unless it ends in a directory.
+Route make_directories(const std::string& path);
+
 /// Opens without following a link in any component; empty, with errno set, on failure.
 /// With O_PATH | O_NOFOLLOW the last component may be a link, and the link itself is opened.
 common::UniqueFd try_open_exactly(int directory, const std::string& path, int flags = O_PATH);

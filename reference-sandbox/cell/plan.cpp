@@ -21,7 +21,7 @@ using Kind = Mount::Kind;
 
 constexpr const char* kHome = "/home/cell";
 
-void add_accounts(Plan& plan) {
+void add_accounts(Plan& plan, const Policy& policy) {
   const auto uid = std::to_string(plan.identity.uid);
   const auto gid = std::to_string(plan.identity.gid);
   add_mount(plan, {Kind::File, "/etc/passwd",
@@ -29,8 +29,10 @@ void add_accounts(Plan& plan) {
                           "nobody:x:65534:65534::/nonexistent:/bin/false\n")});
   add_mount(plan, {Kind::File, "/etc/group", concat("cell:x:", gid, ":\nnogroup:x:65534:\n")});
   add_mount(plan, {Kind::File, "/etc/hosts", "127.0.0.1 localhost cell\n::1 localhost\n"});
-  add_mount(plan,
-            {Kind::File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"});
+  // No resolver answers, but a query tells the trail which name was wanted.
+  const char* lookup = policy.services.wanted.contains(Service::Audit) ? "files dns" : "files";
+  add_mount(plan, {Kind::File, "/etc/nsswitch.conf",
+                   concat("passwd: files\ngroup: files\nhosts: ", lookup, "\n")});
 }
 
 void add_kernel_interfaces(Plan& plan) {
@@ -172,7 +174,7 @@ Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& 
   plan.task = request.task;
   plan.policy_text = policy.text;
   add_programs(plan, policy);
-  add_accounts(plan);
+  add_accounts(plan, policy);
   add_kernel_interfaces(plan);
   for (const char* path : {"/tmp", "/var/tmp", "/dev/shm", kHome}) {
     add_scratch(plan, path);

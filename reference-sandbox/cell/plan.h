@@ -75,6 +75,7 @@ struct Layers {
   bool own_keyring = true;
   bool own_directory = true;
   bool pins = true;
+  bool hidden_trail = true;
 };
 
 struct Quota {

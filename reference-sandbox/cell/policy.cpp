@@ -1,6 +1,7 @@
 #include "reference-sandbox/cell/policy.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 
 #include "common/config_table.h"
@@ -134,7 +135,27 @@ std::set<Service> wanted_services(const ConfigTable& top) {
     top.fail("credential", "a credential is of no use without a network",
              "Add a [[network.allow]] rule for its host.");
   }
+  if (wanted.contains(Service::Tools) || wanted.contains(Service::Artifacts) ||
+      !top.tables("credential").empty()) {
+    wanted.insert(Service::Audit);
+  }
   return wanted;
+}
+
+TrailPolicy read_trail_policy(const ConfigTable& table, const std::string& directory,
+                              const std::string& home) {
+  const auto text = [&](std::string_view key, size_t longest) {
+    auto value = table.has(key) ? table.text(key) : "";
+    if (value.size() > longest || value.find('\0') != std::string::npos) {
+      table.fail(key,
+                 concat(key, " contains NUL or is over ", std::to_string(longest), " bytes long"),
+                 "Shorten it.");
+    }
+    return value;
+  };
+  const auto path = text("directory", PATH_MAX);
+  return {path.empty() ? "" : host_path(table, "directory", path, directory, home),
+          text("user", kLongestParticular), text("objective", kLongestParticular)};
 }
 
 }  // namespace
@@ -171,6 +192,9 @@ Policy parse_policy(std::string text, const std::string& file, const std::string
   policy.profile = top.choice("profile", Profile::Default);
   if (auto wanted = wanted_services(top); !wanted.empty()) {
     policy.services = {file, policy.text, std::move(wanted)};
+  }
+  if (const auto table = top.table("audit")) {
+    policy.services.trail = read_trail_policy(*table, parent_of(file), home);
   }
   return policy;
 }

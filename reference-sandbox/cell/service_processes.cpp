@@ -18,12 +18,10 @@ namespace {
 constexpr int kServicePatienceInMilliseconds = 60000;
 constexpr size_t kLargestAnnouncement = size_t{16} * 1024 * 1024;
 
-/// The time that it gets for its last work, such as exports or the list of changed files.
+/// The time that it gets for its last work, such as exports.
 std::chrono::milliseconds grace_for(Service service) {
   using namespace std::chrono_literals;
-  constexpr std::array<std::chrono::milliseconds, kAllServices.size()> kGraces = {10min, 10min, 5s,
-                                                                                  200ms};
-  return kGraces.at(static_cast<size_t>(service));
+  return service == Service::Artifacts ? 10min : service == Service::Tools ? 5s : 200ms;
 }
 
 common::UniqueFd file_in_memory(std::string_view contents) {
@@ -133,6 +131,11 @@ std::vector<std::string> ServiceProcesses::arguments_for(Service service) const 
   words.insert(words.end(), own.extra_arguments.begin(), own.extra_arguments.end());
   words.insert(words.end(), {"--policy-name", plan_.service_policy.file, "--cell", record_.id(),
                              "--tenant", plan_.tenant, "--task", plan_.task});
+  if (plan_.services.contains(Service::Audit)) {
+    const TrailPolicy& trail = plan_.service_policy.trail;
+    words.insert(words.end(), {"--trail-directory", trail.directory, "--user", trail.user,
+                               "--objective", trail.objective});
+  }
   for (const Mount& mount : plan_.mounts) {
     if (mount.kind == Mount::Kind::Hidden) {
       words.insert(words.end(), {"--hidden", mount.path});
@@ -152,6 +155,10 @@ common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
     throw common::SystemError("run " + words.front(), errno,
                               "This policy needs it installed beside sandcell.");
   }
+  if (service == Service::Audit) {
+    endowment.emplace_back("--launcher-fd", recorder_.open());
+    endowment.emplace_back("--base-policy-fd", file_in_memory(plan_.policy_text));
+  }
   common::Pipe ready;
   endowment.emplace_back("--ready-fd", std::move(ready.writer));
   endowment.emplace_back("--policy-fd", file_in_memory(plan_.service_policy.text));
@@ -166,15 +173,20 @@ common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
   if (pid == 0) {
     exec_service(std::move(words), kept, launcher);
   }
-  processes_[service] = Child(pid);
+  if (service == Service::Audit) {
+    recorder_.adopt(Child(pid));
+  } else {
+    processes_[service] = Child(pid);
+  }
   record_.note(Fact::Service, common::concat(common::name_of(service), " ", process_tag(pid)));
   return std::move(ready.reader);
 }
 
-ServiceProcesses::~ServiceProcesses() {
+void ServiceProcesses::stop() {
   for (auto each = processes_.rbegin(); each != processes_.rend(); ++each) {
     each->second.terminate(grace_for(each->first));
   }
+  processes_.clear();
 }
 
 }  // namespace cell

@@ -9,6 +9,7 @@
 #include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/plan.h"
 #include "reference-sandbox/cell/record.h"
+#include "reference-sandbox/cell/recorder_line.h"
 
 namespace cell {
 
@@ -16,14 +17,18 @@ namespace cell {
 /// reference-sandbox/service/startup.h has their side of the contract.
 class ServiceProcesses {
  public:
-  ServiceProcesses(const Plan& plan, const Record& record) : plan_(plan), record_(record) {}
+  /// The recorder is handed to `recorder`, and outlasts the others.
+  ServiceProcesses(const Plan& plan, const Record& record, RecorderLine& recorder)
+      : plan_(plan), record_(record), recorder_(recorder) {}
   ServiceProcesses(const ServiceProcesses&) = delete;
   ServiceProcesses& operator=(const ServiceProcesses&) = delete;
-  ~ServiceProcesses();
+  ~ServiceProcesses() { stop(); }
 
   /// Takes the listeners from init, and gives it each service's announcement once all are ready.
   /// Throws if a service does not accept the policy.
   void start(const Channel& init);
+  /// Gives each some time for its last work.
+  void stop();
 
  private:
   /// The descriptors that a service inherits, by the option that names each.
@@ -36,6 +41,7 @@ class ServiceProcesses {
 
   const Plan& plan_;
   const Record& record_;
+  RecorderLine& recorder_;
   std::map<Service, Child> processes_;
 };
 

@@ -28,11 +28,21 @@ constexpr bool listens_in_cell(Service service) {
   return service == Service::Tools || service == Service::Proxy;
 }
 
+/// What the launcher needs of [audit]. Each may be empty.
+struct TrailPolicy {
+  std::string directory;
+  std::string user;
+  std::string objective;
+};
+/// They stand in every record.
+inline constexpr size_t kLongestParticular = 1024;
+
 /// A file with tables for services. What the tables say is each service's own business.
 struct ServicePolicy {
   std::string file;
   std::string text;
   std::set<Service> wanted;
+  TrailPolicy trail;
 };
 
 struct ServicePlan {

@@ -28,6 +28,14 @@ bool make_private_directory(const std::string& path) {
          (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
+std::string in_state_home(const char* name) {
+  if (const auto state = path_variable("XDG_STATE_HOME"); !state.empty()) {
+    return state + "/sandcell/" + name;
+  }
+  const auto home = path_variable("HOME");
+  return home.empty() ? "" : home + "/.local/state/sandcell/" + name;
+}
+
 }  // namespace
 
 void check_name(std::string_view what, const std::string& name) {
@@ -56,13 +64,9 @@ std::string runtime_directory() {
   return path;
 }
 
-std::string workspace_store() {
-  if (const auto state = path_variable("XDG_STATE_HOME"); !state.empty()) {
-    return state + "/sandcell/workspaces";
-  }
-  const auto home = path_variable("HOME");
-  return home.empty() ? "" : home + "/.local/state/sandcell/workspaces";
-}
+std::string workspace_store() { return in_state_home("workspaces"); }
+
+std::string trail_store() { return in_state_home("trails"); }
 
 std::string named_workspace(const std::string& tenant, const std::string& name) {
   check_name("tenant", tenant);
@@ -71,16 +75,7 @@ std::string named_workspace(const std::string& tenant, const std::string& name) 
   if (store.empty()) {
     throw common::Error("there is nowhere to keep named workspaces", "Set HOME or XDG_STATE_HOME.");
   }
-  Route route = trace_path(store);
-  for (; route.error == ENOENT; route = trace_path(store)) {
-    if (::mkdir(route.end.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
-      common::throw_errno("create " + route.end);
-    }
-  }
-  if (route.error != 0) {
-    throw common::SystemError("reach " + store, route.error);
-  }
-  const auto tenants = child_of(route.end, tenant);
+  const auto tenants = child_of(make_directories(store).end, tenant);
   auto path = child_of(tenants, name);
   if (!make_private_directory(tenants)) {
     throw common::Error("cannot use " + tenants, "It must be a directory of yours, of mode 700.");

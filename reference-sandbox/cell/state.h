@@ -17,6 +17,9 @@ std::string runtime_directory();
 /// Holds a directory for each tenant, with its named workspaces. Empty if there is no home.
 std::string workspace_store();
 
+/// Holds the audit trails, unless a policy names another place. Empty if there is no home.
+std::string trail_store();
+
 /// The path, free of links, of a tenant's named workspace. Made if it is missing.
 std::string named_workspace(const std::string& tenant, const std::string& name);
 

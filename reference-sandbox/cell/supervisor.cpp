@@ -56,7 +56,7 @@ Outcome Supervisor::supervise() {
       }
     }
     std::vector<pollfd> watched;
-    watched.reserve(relays_.size() + 2);
+    watched.reserve(relays_.size() + 3);
     for (const Relay& relay : relays_) {
       watched.push_back(relay.wanted());
     }
@@ -68,15 +68,17 @@ Outcome Supervisor::supervise() {
   if (!being_ended_) {
     outcome_.limit = cell_.warden.breach_in_hindsight();
   }
-  outcome_.status = !outcome_.limit                  ? *status_
+  outcome_.status = !outcome_.stopped_for.empty()    ? kEndedByForce
+                    : !outcome_.limit                ? *status_
                     : is_time_limit(*outcome_.limit) ? kTimedOut
-                                                     : 128 + SIGKILL;
+                                                     : kEndedByForce;
   outcome_.usage = cell_.warden.usage();
   return outcome_;
 }
 
 bool Supervisor::wait_and_serve(std::vector<pollfd> watched) {
   watched.push_back({.fd = cell_.status_pipe, .events = POLLIN});
+  watched.push_back({.fd = status_ || being_ended_ ? -1 : cell_.recorder.fd(), .events = POLLIN});
   watched.push_back({.fd = signals_, .events = POLLIN});
   const int timeout = status_        ? (ending_ == Ending::Exit ? -1 : kLastOutputMilliseconds)
                       : being_ended_ ? -1
@@ -95,6 +97,10 @@ bool Supervisor::wait_and_serve(std::vector<pollfd> watched) {
   }
   if (watched[relays_.size()].revents != 0) {
     hear_status();
+  }
+  if (watched[relays_.size() + 1].revents != 0 && !status_) {
+    outcome_.stopped_for = cell_.recorder.reason_to_stop();
+    end_cell(Ending::OtherLimit);
   }
   if (watched.back().revents != 0) {
     handle_signal();
@@ -133,7 +139,7 @@ void Supervisor::end_cell(Ending ending) {
     return;
   }
   being_ended_ = true;
-  if (outcome_.limit || !cell_.plan.report.empty()) {
+  if (outcome_.limit || !cell_.plan.report.empty() || cell_.recorder.fd() >= 0) {
     cell_.warden.prepare_for_kill();
   }
   cell_.init.signal(cell_.plan.spared_ending == ending ? kEndSignal : SIGKILL);

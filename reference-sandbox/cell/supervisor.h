@@ -8,6 +8,7 @@
 #include "common/unique_fd.h"
 #include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/outcome.h"
+#include "reference-sandbox/cell/recorder_line.h"
 #include "reference-sandbox/cell/relay.h"
 #include "reference-sandbox/cell/streams.h"
 #include "reference-sandbox/cell/warden.h"
@@ -28,6 +29,7 @@ class Supervisor {
     Warden& warden;
     /// Where an init that outlives the command reports the command's status; otherwise -1.
     int status_pipe;
+    RecorderLine& recorder;
   };
 
   Supervisor(int signals, Cell cell, std::vector<Relay> relays);

@@ -1,0 +1,176 @@
+#include "reference-sandbox/audit/commands.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "common/text.h"
+#include "reference-sandbox/audit/alerts.h"
+#include "reference-sandbox/audit/display.h"
+#include "reference-sandbox/audit/writer.h"
+
+namespace audit {
+namespace {
+
+constexpr const char* kAuditHelp =
+    R"(Usage: sandcell audit list [OPTION]...
+       sandcell audit show [OPTION]... [TRAIL]...
+       sandcell audit verify [OPTION]... [TRAIL]...
+
+A TRAIL is a cell's id or a file. Without one, show takes the latest and verify takes them all;
+with --tenant or --task, both take all of theirs.
+
+  --directory DIR    where the trails are (default: ~/.local/state/sandcell/trails)
+  --tenant NAME, --task NAME
+  --json             a line of JSON for each record or trail
+  --kind KIND        show: only such records; may be repeated
+  --decision WORD    show: only those that are allowed, refused or requested
+  --contains TEXT    show: only those that hold this text
+  --head DIGEST      verify: the trail must lead to this digest, from the task's --report
+
+Exit status: 0 if each trail is whole, or is still being written; 1 if one was altered; 2 for bad
+usage; 3 if one verifies up to its last whole record but lacks its end.
+)";
+
+struct AuditRequest {
+  std::string command;
+  std::multimap<std::string, std::string> options;
+  std::vector<std::string> trails;
+  bool json = false;
+
+  [[nodiscard]] std::string option(const std::string& name) const {
+    const auto found = options.find(name);
+    return found == options.end() ? "" : found->second;
+  }
+
+  [[nodiscard]] bool admits(const nlohmann::json& record, const char* field) const {
+    const auto [first, last] = options.equal_range(common::concat("--", field));
+    return first == last || std::any_of(first, last, [&](const auto& each) {
+             return each.second == text_of(record, field);
+           });
+  }
+};
+
+AuditRequest parse_audit_request(std::span<const std::string> words) {
+  AuditRequest request{words.front()};
+  std::vector<std::string> known = {"--directory", "--tenant", "--task", "--json"};
+  if (request.command == "show") {
+    known.insert(known.end(), {"--kind", "--decision", "--contains"});
+  } else if (request.command == "verify") {
+    known.emplace_back("--head");
+  } else if (request.command != "list") {
+    throw common::InputError("unknown command " + request.command,
+                             common::suggest(request.command, {"list", "show", "verify"}));
+  }
+  for (auto word = words.begin() + 1; word != words.end(); ++word) {
+    const size_t equals = word->find('=');
+    const std::string name = word->substr(0, equals);
+    if (!word->starts_with('-')) {
+      request.trails.push_back(*word);
+    } else if (std::ranges::count(known, name) == 0) {
+      throw common::InputError("unknown option " + name, common::suggest(name, known));
+    } else if (name == "--json") {
+      request.json = true;
+    } else {
+      const std::string value = equals != std::string::npos ? word->substr(equals + 1)
+                                : word + 1 != words.end()   ? *++word
+                                                            : "";
+      if (value.empty()) {
+        throw common::InputError(name + " needs a value", "See sandcell audit --help.");
+      }
+      request.options.emplace(name, value);
+    }
+  }
+  return request;
+}
+
+std::vector<std::string> chosen_trails(const AuditRequest& request, const TrailReader& read) {
+  const auto directory = request.option("--directory");
+  auto files = request.trails.empty() ? list_trails(directory) : std::vector<std::string>();
+  for (const auto& name : request.trails) {
+    files.push_back(common::from_hex(name) ? find_trail(name, directory) : name);
+  }
+  if (request.options.contains("--tenant") || request.options.contains("--task")) {
+    // One that tells nothing of itself stays: it may be theirs, with its first record altered.
+    std::erase_if(files, [&](const std::string& file) {
+      bool is_anothers = false;
+      read(file, [&](const nlohmann::json& record) {
+        is_anothers = !request.admits(record, "tenant") || !request.admits(record, "task");
+      });
+      return is_anothers;
+    });
+  } else if (request.command == "show" && request.trails.empty() && !files.empty()) {
+    files = {files.back()};
+  }
+  if (files.empty() && request.command != "list") {
+    throw common::InputError("there is no such trail",
+                             "If the policy names a directory, give it with --directory.");
+  }
+  return files;
+}
+
+void print_line(const std::string& line) { std::puts(line.c_str()); }
+
+TrailSummary examine(const std::string& file, const AuditRequest& request,
+                     const TrailReader& read) {
+  TrailSummary summary{.file = file, .is_open = is_being_written(file)};
+  const std::string anchor = common::lowercase(request.option("--head"));
+  bool is_anchored = anchor.empty();
+  summary.found = read(file, [&](const nlohmann::json& record) {
+    const bool is_first = summary.started.empty();
+    summary.take(record);
+    is_anchored = is_anchored || text_of(record, "hash") == anchor;
+    if (request.command != "show") {
+      return;
+    }
+    if (is_first && !request.json) {
+      print_line(trail_heading(record));
+    }
+    if (request.admits(record, "kind") && request.admits(record, "decision") &&
+        holds_text(record, request.option("--contains"))) {
+      print_line(request.json ? common::concat("{", members_of(record), "}") : record_line(record));
+    }
+  });
+  const std::string name = std::filesystem::path(file).stem();
+  if (summary.found.intact() && !is_anchored) {
+    summary.found.fault = "the trail ends without having reached the digest " + anchor;
+  } else if (summary.found.intact() && !summary.cell.empty() &&
+             name.size() == summary.cell.size() && common::from_hex(name) && name != summary.cell) {
+    summary.found.fault = "the file holds the trail of another cell, " + summary.cell;
+  }
+  return summary;
+}
+
+}  // namespace
+
+int run_command(std::span<const std::string> words, const TrailReader& read) {
+  if (words.empty() || std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0) {
+    std::fputs(kAuditHelp, words.empty() ? stderr : stdout);
+    return words.empty() ? kBadUsage : 0;
+  }
+  const AuditRequest request = parse_audit_request(words);
+  int status = 0;
+  for (const auto& file : chosen_trails(request, read)) {
+    const TrailSummary summary = examine(file, request, read);
+    const TrailState state = summary.state();
+    if (state == TrailState::Altered) {
+      status = kTrailAltered;
+    } else if (state == TrailState::Unfinished && status == 0) {
+      status = kTrailUnfinished;
+    }
+    if (request.command != "show") {
+      print_line(request.json                ? summary.json()
+                 : request.command == "list" ? summary.listing()
+                                             : summary.verdict());
+    } else if (state == TrailState::Altered || state == TrailState::Unfinished) {
+      std::fflush(stdout);
+      std::fputs(common::concat("sandcell: ", summary.verdict(), "\n").c_str(), stderr);
+    }
+  }
+  common::check(std::fflush(stdout), "write the output");
+  return request.command == "list" ? 0 : status;
+}
+
+}  // namespace audit

@@ -1,0 +1,208 @@
+#include "reference-sandbox/audit/redactor.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <vector>
+
+#include "common/text.h"
+#include "reference-sandbox/audit/chain.h"
+#include "reference-sandbox/egress/inspection/scanner.h"
+
+namespace audit {
+namespace {
+
+constexpr std::string_view kWordBreaks = " \t\r\n\"'`;|&<>(){}[],?:@";
+/// Each costs a search of the text. What follows so many is given up.
+constexpr int kMostSecretsInText = 64;
+
+std::string redaction_mark(std::string_view kind) {
+  return common::concat("[redacted ", kind, "]");
+}
+
+size_t end_of_word(std::string_view text, size_t at) {
+  return std::min(text.find_first_of(kWordBreaks, at), text.size());
+}
+
+/// The least size in (0, most] at which the test holds, given that it holds at `most`.
+template <typename Test>
+size_t least_size(size_t most, const Test& holds) {
+  size_t low = 0;
+  size_t high = std::min<size_t>(most, 64);
+  for (; high < most && !holds(high); high = std::min(most, 2 * high)) {
+    low = high;
+  }
+  while (low + 1 < high) {
+    const size_t middle = low + (high - low) / 2;
+    (holds(middle) ? high : low) = middle;
+  }
+  return high;
+}
+
+/// A pattern matches only the start of a key, or of a wrapped encoding. This finds where it ends.
+size_t end_of_block(std::string_view text, size_t end, std::string_view kind) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+  if (kind == "private-key") {
+    return std::min(text.find("-----END", end), text.size());
+  }
+  while (kind == "encoded secret" && end < text.size() &&
+         (text[end] == '\r' || text[end] == '\n')) {
+    const size_t line = std::min(text.find_first_not_of("\r\n", end), text.size());
+    const size_t stop = std::min(text.find_first_not_of(kDigits, line), text.size());
+    if (stop < text.size() && text[stop] != '\r' && text[stop] != '\n') {
+      break;
+    }
+    end = stop;
+  }
+  return end;
+}
+
+/// Passwords have no shape, but often a label.
+std::string without_labelled_secrets(std::string text) {
+  for (const std::string_view label :
+       {"authorization: bearer ", "authorization: basic ", "password=", "passwd=", "x-api-key: "}) {
+    const std::string lower = common::lowercase(text);
+    std::string kept;
+    size_t done = 0;
+    for (size_t at = 0; (at = lower.find(label, done)) != std::string::npos;) {
+      const size_t start = at + label.size();
+      const size_t value = start + (text[start] == '"' || text[start] == '\'' ? 1 : 0);
+      const size_t end = std::min(text.find_first_of(" \t\r\n\"'`;|&<>()", value), text.size());
+      const bool is_literal = end > value && text[value] != '$' && text[value] != '[';
+      kept += text.substr(done, value - done) + (is_literal ? redaction_mark("password") : "");
+      done = is_literal ? end : value;
+    }
+    text = kept + text.substr(done);
+  }
+  return text;
+}
+
+bool names_a_secret(const std::string& key) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"password", "passwd", "passphrase", "secret", "clientsecret", "apikey", "accesstoken",
+       "authorization", "privatekey", "secretaccesskey", "awssecretaccesskey"});
+  std::string plain = common::lowercase(key);
+  std::erase_if(plain, [](char each) { return each == '_' || each == '-'; });
+  return std::ranges::count(kNames, plain) > 0;
+}
+
+bool is_storable_text(const std::string& text) {
+  if (std::ranges::all_of(text, [](unsigned char each) { return each < 0x80; })) {
+    return true;
+  }
+  try {
+    return !nlohmann::json(text).dump().empty();
+  } catch (const nlohmann::json::type_error&) {
+    return false;
+  }
+}
+
+/// Cleans one field of a record.
+struct FieldCleaner {
+  const Redactor& redactor;
+  std::set<std::string> changes;
+
+  void clean_text(std::string& text) {
+    if (auto redacted = redactor.redact(text); redacted != text) {
+      text = std::move(redacted);
+      changes.insert("redacted");
+    }
+    if (!is_storable_text(text)) {
+      text = common::printable(text);
+      changes.insert("escaped");
+    }
+  }
+
+  void clean_members(nlohmann::json& object, int depth) {
+    auto cleaned = nlohmann::json::object();
+    for (auto member = object.begin(); member != object.end(); ++member) {
+      std::string key = member.key();
+      clean_text(key);
+      if (member->is_string() && names_a_secret(key)) {
+        *member = redaction_mark("password");
+        changes.insert("redacted");
+      }
+      clean(*member, depth + 1);
+      if (key != member.key()) {
+        key += " #" + std::to_string(cleaned.size());  // Two keys may have become alike.
+      }
+      cleaned[key] = std::move(*member);
+    }
+    object = std::move(cleaned);
+  }
+
+  void clean(nlohmann::json& value, int depth) {
+    if (value.is_string()) {
+      clean_text(value.get_ref<std::string&>());
+    } else if (value.is_structured() && depth >= kDeepestRecord - 2) {
+      value = "[cut]";
+      changes.insert("cut");
+    } else if (value.is_object()) {
+      clean_members(value, depth);
+    } else if (value.is_array()) {
+      for (auto& element : value) {
+        clean(element, depth + 1);
+      }
+    }
+  }
+};
+
+}  // namespace
+
+std::optional<std::string> Redactor::secret_in(std::string_view text) const {
+  if (concealed_.appear_in(text)) {
+    return "credential";
+  }
+  const auto finding = text.size() < inspection::kShortestSecret
+                           ? std::nullopt
+                           : inspection::scan(text, {.most_inflated = 65536 + 16 * text.size()});
+  if (!finding) {
+    return std::nullopt;
+  }
+  if (finding->type != inspection::Finding::Type::kSecret) {
+    return "opaque data";
+  }
+  return finding->layers.empty() ? finding->what : "encoded secret";
+}
+
+std::string Redactor::redact(std::string_view text) const {
+  std::string kept;
+  for (int found = 0; secret_in(text); ++found) {
+    if (found == kMostSecretsInText) {
+      return without_labelled_secrets(kept) + redaction_mark("rest");
+    }
+    size_t end = least_size(
+        text.size(), [&](size_t size) { return secret_in(text.substr(0, size)).has_value(); });
+    size_t start = end - least_size(end, [&](size_t size) {
+                     return secret_in(text.substr(end - size, size)).has_value();
+                   });
+    const std::string kind = secret_in(text.substr(start, end - start)).value_or("secret");
+    start = start == 0 ? 0 : text.find_last_of(kWordBreaks, start - 1) + 1;
+    end = end_of_block(text, end_of_word(text, end - 1), kind);
+    end = std::max(end, start + 1);
+    kept.append(text.substr(0, start)).append(redaction_mark(kind));
+    text.remove_prefix(end);
+  }
+  return without_labelled_secrets(kept.append(text));
+}
+
+void Redactor::clean(nlohmann::json& record) const {
+  std::vector<std::pair<std::string, std::string>> notes;
+  for (auto field = record.begin(); field != record.end(); ++field) {
+    FieldCleaner cleaner{*this};
+    cleaner.clean(*field, 1);
+    for (const auto& change : cleaner.changes) {
+      notes.emplace_back(change, field.key());
+    }
+  }
+  for (const auto& [change, field] : notes) {
+    if (!record[change].is_array()) {
+      record[change] = nlohmann::json::array();
+    }
+    record[change].push_back(field);
+  }
+}
+
+}  // namespace audit

@@ -1,0 +1,104 @@
+#include "reference-sandbox/audit/settings.h"
+
+#include <algorithm>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "reference-sandbox/audit/sha256.h"
+
+namespace audit {
+namespace {
+
+constexpr uint64_t kSmallestTrail = 64 * common::kKiB;
+constexpr uint64_t kLargestTrail = 1024 * common::kGiB;
+
+std::string policy_digest(service::Startup& startup) {
+  const auto base = startup.take("base-policy");
+  const auto text = base ? common::read_up_to(base.get(), 2 * common::kMiB) : "";
+  return "sha256:" + sha256_of(text == startup.policy_text() ? text : text + startup.policy_text());
+}
+
+std::string user_of(const service::Startup& startup) {
+  if (auto user = startup.text("user"); !user.empty()) {
+    return user;
+  }
+  const auto name = startup.environment().find("USER");
+  return name != startup.environment().end() && !name->second.empty()
+             ? name->second
+             : "uid " + std::to_string(::geteuid());
+}
+
+std::vector<std::string> read_notify(const common::ConfigTable& table,
+                                     const service::Startup& startup) {
+  auto words = table.texts("notify");
+  if (words.empty()) {
+    return words;
+  }
+  words.front() = startup.host_path(table, "notify", words.front());
+  if (::access(words.front().c_str(), X_OK) != 0) {
+    table.fail("notify", words.front() + " cannot be run", "Give the program's full path.");
+  }
+  for (const auto& word : words) {
+    if (word.starts_with('/') && startup.cell_can_change(word)) {
+      table.fail("notify", "the workload could change " + word,
+                 "Keep it outside the workspace and the writable paths.");
+    }
+  }
+  return words;
+}
+
+void read_alerts(const common::ConfigTable& table, const service::Startup& startup,
+                 Settings& settings) {
+  auto keys = common::all_names<Pattern>();
+  keys.insert(keys.end(), {"known_destinations", "notify"});
+  table.allow_only(keys);
+  for (const auto& host : table.texts("known_destinations")) {
+    if (host.empty() || host.find_first_of("*/ ", host.starts_with("*.") ? 1 : 0) != host.npos) {
+      table.fail("known_destinations", common::concat("\"", host, "\" is not a host"),
+                 "Write a name, an address or a pattern such as \"*.example.org\".");
+    }
+    settings.alerts.known_destinations.push_back(common::lowercase(host));
+  }
+  settings.notify = read_notify(table, startup);
+  for (const Pattern pattern : kAllPatterns) {
+    if (const auto own = table.table(common::name_of(pattern))) {
+      own->allow_only({"threshold", "terminate"});
+      AlertRule& rule = settings.alerts[pattern];
+      if (own->has("threshold")) {
+        rule.threshold = pattern == Pattern::BigExport
+                             ? *own->bytes("threshold")
+                             : static_cast<uint64_t>(*own->integer("threshold", 0, INT64_MAX));
+      }
+      rule.terminate = own->flag("terminate").value_or(false);
+    }
+  }
+}
+
+}  // namespace
+
+Settings read_settings(service::Startup& startup) {
+  Settings settings{.directory = startup.text("trail-directory"),
+                    .particulars = {.cell = startup.text("cell"),
+                                    .tenant = startup.text("tenant"),
+                                    .task = startup.text("task"),
+                                    .user = user_of(startup),
+                                    .objective = startup.text("objective"),
+                                    .policy = policy_digest(startup)}};
+  const auto table = startup.policy().table("audit");
+  if (!table) {
+    return settings;
+  }
+  // The launcher reads the first three.
+  table->allow_only({"directory", "user", "objective", "max_size", "text_diffs", "alerts"});
+  settings.max_size = table->bytes("max_size").value_or(settings.max_size);
+  if (settings.max_size < kSmallestTrail || settings.max_size > kLargestTrail) {
+    table->fail("max_size", "max_size is out of range", "Choose from 64 KiB to 1024 GiB.");
+  }
+  settings.text_diffs = table->flag("text_diffs").value_or(true);
+  if (const auto alerts = table->table("alerts")) {
+    read_alerts(*alerts, startup, settings);
+  }
+  return settings;
+}
+
+}  // namespace audit

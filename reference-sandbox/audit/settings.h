@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/units.h"
+#include "reference-sandbox/audit/alerts.h"
+#include "reference-sandbox/audit/writer.h"
+#include "reference-sandbox/service/startup.h"
+
+namespace audit {
+
+/// What the policy's [audit] table and the launcher say.
+struct Settings {
+  std::string directory;
+  Particulars particulars;
+  /// The task is ended when its trail reaches this size.
+  uint64_t max_size = 256 * common::kMiB;
+  bool text_diffs = true;
+  AlertRules alerts;
+  /// A command that is given each alert's record; may be empty.
+  std::vector<std::string> notify;
+};
+
+/// Throws InputError.
+Settings read_settings(service::Startup& startup);
+
+}  // namespace audit
