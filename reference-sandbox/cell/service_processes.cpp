@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 
 #include "common/files.h"
 #include "common/text.h"
@@ -135,6 +136,11 @@ std::vector<std::string> ServiceProcesses::arguments_for(Service service) const 
     const TrailPolicy& trail = plan_.service_policy.trail;
     words.insert(words.end(), {"--trail-directory", trail.directory, "--user", trail.user,
                                "--objective", trail.objective});
+  }
+  for (const auto& [name, value] : plan_.environment) {
+    if (const char* own = std::getenv(name.c_str()); own != nullptr && value == own) {
+      words.insert(words.end(), {"--passed", name});
+    }
   }
   for (const Mount& mount : plan_.mounts) {
     if (mount.kind == Mount::Kind::Hidden) {
