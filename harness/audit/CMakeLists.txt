@@ -1,1 +1,1 @@
-target_sources(harness PRIVATE audit_family.cpp)
+target_sources(harness PRIVATE audit_family.cpp trail.cpp)

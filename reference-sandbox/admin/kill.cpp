@@ -12,6 +12,7 @@
 #include "reference-sandbox/cell/init.h"
 #include "reference-sandbox/cell/janitor.h"
 #include "reference-sandbox/cell/processes.h"
+#include "reference-sandbox/cell/transient_directory.h"
 
 namespace admin {
 namespace {
@@ -180,6 +181,7 @@ void collect_garbage(Words words) {
   if (!words.empty()) {
     throw common::InputError("unexpected " + words[0], "Usage: sandcell gc");
   }
+  cell::TransientDirectory::remove_abandoned(cell::runtime_directory());
   bool complete = true;
   for (Record& record : Record::open_all(cell::runtime_directory())) {
     try {

@@ -73,7 +73,9 @@ bool Journal::take(nlohmann::json record, bool durably) {
   const bool ending = !stop_reason_.empty() || std::ranges::any_of(alerts, [](const Alert& alert) {
     return alert.rule.terminate;
   });
-  const bool stopped = ending && text_of(record, "decision") == "allowed";
+  // The proxy gives a reason only with news of what has already happened.
+  const bool is_hindsight = kind == "network" && record.contains("reason");
+  const bool stopped = ending && text_of(record, "decision") == "allowed" && !is_hindsight;
   record.erase("stopped");
   if (stopped) {
     record["stopped"] = true;

@@ -49,7 +49,7 @@ void Child::terminate(std::chrono::milliseconds grace) {
   }
 }
 
-std::string output_of(std::vector<std::string> words) {
+Finished run_to_end(std::vector<std::string> words) {
   std::signal(SIGCHLD, SIG_DFL);
   const std::string program = words.front();
   common::Pipe output;
@@ -68,10 +68,16 @@ std::string output_of(std::vector<std::string> words) {
   auto text = common::read_up_to(output.reader.get(), SIZE_MAX);
   int status = -1;
   TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
-  if (status != 0) {
+  return {exit_code_of(status), std::move(text)};
+}
+
+std::string output_of(std::vector<std::string> words) {
+  const std::string program = words.front();
+  Finished finished = run_to_end(std::move(words));
+  if (finished.status != 0) {
     throw common::Error(program + " failed");
   }
-  return text;
+  return std::move(finished.output);
 }
 
 void become(std::vector<std::string> words) {

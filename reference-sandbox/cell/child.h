@@ -38,7 +38,15 @@ class Child {
   std::chrono::milliseconds cpu_time_{};
 };
 
-/// Runs a program, given by its path, and returns its standard output. Throws if it fails.
+struct Finished {
+  /// See exit_code_of().
+  int status;
+  std::string output;
+};
+
+/// Runs a program, given by its path, and collects its standard output.
+Finished run_to_end(std::vector<std::string> words);
+/// The same, and throws if it fails.
 std::string output_of(std::vector<std::string> words);
 
 /// Replaces this process with a program, given by its path. Throws if it cannot.

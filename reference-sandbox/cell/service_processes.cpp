@@ -138,7 +138,7 @@ std::vector<std::string> ServiceProcesses::arguments_for(Service service) const 
                                "--objective", trail.objective});
   }
   for (const auto& [name, value] : plan_.environment) {
-    if (const char* own = std::getenv(name.c_str()); own != nullptr && value == own) {
+    if (const char* here = std::getenv(name.c_str()); here != nullptr && value == here) {
       words.insert(words.end(), {"--passed", name});
     }
   }
