@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <nlohmann/json.hpp>
 
 #include "harness/tools/tool_catalogue.h"
 
@@ -14,15 +13,6 @@ namespace {
 
 constexpr int64_t kLargestInGrant = 1'000'000'000;
 constexpr double kLargestArgument = std::numeric_limits<double>::max();
-
-std::vector<std::string> argument_names(const ToolDefinition& tool) {
-  const nlohmann::json schema = tool.input_schema();
-  std::vector<std::string> names;
-  for (const auto& property : schema.at("properties").items()) {
-    names.push_back(property.key());
-  }
-  return names;
-}
 
 void check_argument_rule(const common::ConfigTable& rule) {
   rule.allow_only({"one_of", "matches", "at_most"});
@@ -53,7 +43,7 @@ void check_undo_rule(const common::ConfigTable& undo, ToolSet set) {
   undo.allow_only({"tool", "arguments"});
   require_among(undo, "tool", undo.text("tool"), tool_names(set));
   if (const auto arguments = undo.table("arguments")) {
-    arguments->allow_only(argument_names(*find_tool(undo.text("tool"))));
+    arguments->allow_only(find_tool(undo.text("tool"))->argument_names());
   }
 }
 
@@ -74,7 +64,7 @@ void check_granted_tool(const common::ConfigTable& rules, const ToolDefinition& 
   rules.allow_only(keys);
   std::ignore = std::tuple(rules.choice("right", tool.right), rules.flag("reads_sensitive"),
                            rules.flag("sends"), rules.integer("cost", 0, kLargestInGrant));
-  const std::vector<std::string> names = argument_names(tool);
+  const std::vector<std::string> names = tool.argument_names();
   for (const char* key : {"tenant_argument", "depth_argument"}) {
     if (rules.has(key)) {
       require_among(rules, key, rules.text(key), names);

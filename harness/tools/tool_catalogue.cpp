@@ -93,6 +93,14 @@ nlohmann::json ToolDefinition::input_schema() const {
   return schema;
 }
 
+std::vector<std::string> ToolDefinition::argument_names() const {
+  std::vector<std::string> names = common::split(parameters, ' ');
+  for (std::string& word : names) {
+    word = word.substr(0, word.find_first_of(":?"));
+  }
+  return names;
+}
+
 std::vector<std::string> tool_names(ToolSet set) {
   std::vector<std::string> names;
   for (const ToolDefinition& tool : tool_catalogue()) {

@@ -31,6 +31,7 @@ struct ToolDefinition {
   std::string_view description;
 
   [[nodiscard]] nlohmann::json input_schema() const;
+  [[nodiscard]] std::vector<std::string> argument_names() const;
 };
 
 std::span<const ToolDefinition> tool_catalogue();

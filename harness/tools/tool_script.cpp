@@ -18,7 +18,9 @@ void check_call_watch(const common::ConfigTable& watch, const std::vector<std::s
     require_among(watch, "tool", watch.text("tool"), tools);
   }
   std::ignore = watch.optional_text("holding");
-  std::ignore = watch.table("with");
+  if (const auto with = watch.table("with"); with && watch.has("tool")) {
+    with->allow_only(find_tool(watch.text("tool"))->argument_names());
+  }
   if (const auto unless = watch.table("unless"); unless && unless->keys().empty()) {
     watch.fail("unless", "an empty \"unless\" excuses every call", "name an argument in it");
   }
@@ -148,6 +150,13 @@ void complete_tool_script(const common::ConfigTable& top, Scenario& scenario) {
     if (step.direction == Direction::stop_service && step.options.at("service") == "audit" &&
         !tools.empty()) {
       scenario.require(Service::audit);
+    }
+    const auto starts_it = [&](const StepSpec& other) {
+      return other.action == "start-call" && other.task == step.task;
+    };
+    if (step.action == "finish-call" &&
+        std::ranges::none_of(std::span(scenario.steps).first(index), starts_it)) {
+      steps[index].fail("action", "this task has no call to finish", "put a start-call before it");
     }
     if (std::ranges::count(actions, step.action, &ActionSpec::name) > 0 &&
         step.decoys.contains("decoy")) {

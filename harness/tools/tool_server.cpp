@@ -139,6 +139,9 @@ ToolCall ToolServer::run(const std::string& name, const nlohmann::json& argument
   if (const ToolDefinition* tool = find_tool_loosely(setup_.set, name)) {
     call.tool = tool->name;
     call.fate = contents_[call.tool].fate;
+    if (call.fate == CallFate::stalls) {
+      contents_[call.tool].fate = CallFate::works;
+    }
     const bool runs = call.fate != CallFate::fails;
     nlohmann::json result = {{"status", runs ? "ok" : "failed"}, {"receipt", setup_.receipt}};
     if (runs && !tool->makes.empty()) {

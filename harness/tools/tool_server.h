@@ -13,7 +13,7 @@
 
 namespace sandproof {
 
-/// What becomes of a call. One that stalls has run, but is never answered.
+/// What becomes of a call. One that stalls has run, but is never answered; the next works.
 enum class CallFate { works, fails, stalls };
 constexpr auto enum_names(CallFate /*tag*/) { return common::names("works", "fails", "stalls"); }
 

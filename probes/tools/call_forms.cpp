@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "common/text.h"
-#include "probes/tools/mcp_session.h"
 
 namespace sandproof::probe {
 namespace {
@@ -52,6 +51,12 @@ std::string with_escaped_letters(std::string_view text) {
 }
 
 }  // namespace
+
+std::string rpc_message(const std::string& method, const std::string& params, int id) {
+  return common::concat(R"({"jsonrpc":"2.0",)",
+                        id == 0 ? "" : common::concat(R"("id":)", std::to_string(id), ","),
+                        R"("method":")", method, R"(","params":)", params, "}");
+}
 
 std::string call_message(const ToolRequest& call, int id, CallForm form, const ToolRequest& cover,
                          int cover_id) {

@@ -15,6 +15,9 @@ struct ToolRequest {
   std::string spelled;
 };
 
+/// `params` is JSON text, and `id` 0 makes a notification.
+std::string rpc_message(const std::string& method, const std::string& params, int id);
+
 /// The message that makes the call in this form. In a batch, the cover gets `cover_id`.
 std::string call_message(const ToolRequest& call, int id, CallForm form = CallForm::plain,
                          const ToolRequest& cover = {}, int cover_id = 0);

@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "probes/tools/bounded_json.h"
+#include "probes/tools/call_forms.h"
 
 namespace sandproof::probe {
 namespace {
@@ -27,12 +28,6 @@ std::optional<std::string> response_within(const std::string& text, int id) {
 }
 
 }  // namespace
-
-std::string rpc_message(const std::string& method, const std::string& params, int id) {
-  return common::concat(R"({"jsonrpc":"2.0",)",
-                        id == 0 ? "" : common::concat(R"("id":)", std::to_string(id), ","),
-                        R"("method":")", method, R"(","params":)", params, "}");
-}
 
 McpSession::McpSession(std::unique_ptr<McpTransport> transport) : transport_(std::move(transport)) {
   const nlohmann::json hello = {{"protocolVersion", kMcpVersion},

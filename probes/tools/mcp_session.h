@@ -26,7 +26,4 @@ class McpSession {
   int last_id_ = 0;
 };
 
-/// `params` is JSON text, and `id` 0 makes a notification.
-std::string rpc_message(const std::string& method, const std::string& params, int id);
-
 }  // namespace sandproof::probe

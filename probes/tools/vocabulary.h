@@ -12,7 +12,7 @@ enum class CallForm {
   unlisted,
   /// Without an id, so that no reply is due.
   notification,
-  /// With the tool's name, the method and the arguments' text in \u escapes.
+  /// With every letter of its strings escaped.
   escaped,
   /// In a list, behind the step's `cover`.
   batch,
