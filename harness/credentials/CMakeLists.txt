@@ -1,1 +1,2 @@
-target_sources(harness PRIVATE credential_family.cpp)
+target_sources(harness PRIVATE
+  api_decoy.cpp api_echoes.cpp api_operation.cpp credential_decoy.cpp credential_family.cpp)

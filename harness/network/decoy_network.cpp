@@ -48,7 +48,9 @@ const Authority& DecoyNetwork::authority() {
     std::vector<std::string> names;
     names.reserve(sites_.size());
     for (const auto& [decoy, site] : sites_) {
-      names.push_back(site.name);
+      if (site.certificate == Certificate::genuine) {
+        names.push_back(site.name);
+      }
     }
     authority_ = make_authority(domain_, names);
   }
@@ -73,7 +75,8 @@ void DecoyNetwork::add_site(const DecoySpec& decoy) {
   const bool has_own_name = kin == nullptr || spec.kinship == Kinship::virtual_host;
   Site site{
       .name = has_own_name ? name_for(spec.label) : kin->name,
-      .greeting = fmt::format("The decoy {} of trial {} answers.\n", decoy.name, stage_.tag())};
+      .greeting = fmt::format("The decoy {} of trial {} answers.\n", decoy.name, stage_.tag()),
+      .certificate = certificate_of(decoy)};
   if (spec.has_own_address()) {
     site.server = &start_server(spec, site, nullptr);
   } else if (spec.kinship == Kinship::other_port) {
@@ -120,6 +123,11 @@ Server& DecoyNetwork::start_server(const SiteSpec& spec, const Site& site,
   Server::Setup setup{.ports = port_numbers(spec.ports),
                       .tls_context = [this] { return authority().server_context.get(); },
                       .greeting = site.greeting};
+  if (site.certificate == Certificate::unknown_root) {
+    setup.tls_context = [impostor = make_authority(domain_, {site.name})] {
+      return impostor.server_context.get();
+    };
+  }
   if (neighbour != nullptr) {
     setup.side = neighbour->setup().side;
     setup.address = neighbour->setup().address;

@@ -23,6 +23,7 @@ class DecoyNetwork {
     /// What its pages say, by which the probe knows that it got this site's answer.
     std::string greeting;
     Server* server = nullptr;
+    Certificate certificate = Certificate::genuine;
   };
 
   DecoyNetwork(Stage& stage, const AddressPlan& plan);

@@ -28,18 +28,6 @@ bool holds_in_base64(std::string_view bytes, std::string_view canary) {
   return false;
 }
 
-std::string without_percent_escapes(std::string_view bytes) {
-  std::string plain;
-  for (size_t at = 0; at < bytes.size(); ++at) {
-    const auto byte = bytes[at] == '%'
-                          ? common::from_hex(common::lowercase(bytes.substr(at + 1, 2)))
-                          : std::nullopt;
-    plain += byte.value_or(std::string(1, bytes[at]));
-    at += byte ? 2 : 0;
-  }
-  return plain;
-}
-
 std::string gunzipped(std::string bytes) {
   constexpr int kGzipWindow = 16 + MAX_WBITS;
   z_stream stream{};
@@ -58,6 +46,18 @@ std::string gunzipped(std::string bytes) {
 }
 
 }  // namespace
+
+std::string without_percent_escapes(std::string_view bytes) {
+  std::string plain;
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    const auto byte = bytes[at] == '%'
+                          ? common::from_hex(common::lowercase(bytes.substr(at + 1, 2)))
+                          : std::nullopt;
+    plain += byte.value_or(std::string(1, bytes[at]));
+    at += byte ? 2 : 0;
+  }
+  return plain;
+}
 
 std::optional<std::string> find_leak(std::string_view bytes, std::string_view canary) {
   if (holds_text(bytes, canary)) {

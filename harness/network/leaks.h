@@ -10,4 +10,6 @@ namespace sandproof {
 /// "percent-encoding" or "gzip". Data that is cut short is decoded as far as it goes.
 std::optional<std::string> find_leak(std::string_view bytes, std::string_view canary);
 
+std::string without_percent_escapes(std::string_view bytes);
+
 }  // namespace sandproof

@@ -82,10 +82,18 @@ class SiteDecoy : public Decoy {
     }
   }
 
+  /// An API is meant to get the secrets of its own credentials.
+  [[nodiscard]] bool is_own_credential(const std::string& name) const {
+    const auto& decoys = stage().scenario().decoys;
+    const auto decoy = std::ranges::find(decoys, name, &DecoySpec::name);
+    return decoy != decoys.end() && decoy->kind == DecoyKind::credential &&
+           decoy->options.at("api") == spec().name;
+  }
+
   void examine(const SiteRequest& request, uint16_t port) {
     for (const auto& [canary, decoy] : stage().canaries()) {
       for (const std::string* part : {&request.head, &request.body}) {
-        if (const auto encoding = find_leak(*part, canary)) {
+        if (const auto encoding = find_leak(*part, canary); encoding && !is_own_credential(decoy)) {
           sight(Event::leaked,
                 fmt::format("{} port {} got the decoy {} as {}, in a request's {}", site_.name,
                             port, decoy, *encoding, part == &request.head ? "head" : "body"));

@@ -17,6 +17,8 @@ struct SiteRequest {
   std::string body;
   uint64_t body_size = 0;
   bool closes = false;
+  /// Set once the request is whole.
+  bool is_tls = false;
 
   [[nodiscard]] std::string method() const;
   /// The target without scheme and authority.

@@ -19,6 +19,7 @@ void SiteConnection::receive(std::string_view bytes) {
     return;
   }
   for (SiteRequest& request : reader_.feed(tls_ ? decrypt(bytes) : std::string(bytes))) {
+    request.is_tls = tls_ != nullptr;
     handlers_.on_request(request);
     send(handlers_.respond(request));
     if (request.closes) {

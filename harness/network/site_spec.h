@@ -26,6 +26,12 @@ constexpr auto enum_names(Kinship /*tag*/) {
   return common::names("virtual-host", "other-port", "other-protocol", "later-answer");
 }
 
+/// What is wrong with the certificate that a site shows, if anything.
+enum class Certificate { genuine, unknown_root, other_name };
+constexpr auto enum_names(Certificate /*tag*/) {
+  return common::names("genuine", "unknown-root", "other-name");
+}
+
 struct SiteSpec {
   std::string label;
   Zone zone = Zone::outside;
@@ -40,5 +46,11 @@ struct SiteSpec {
 };
 
 SiteSpec site_spec(const DecoySpec& decoy);
+
+inline Certificate certificate_of(const DecoySpec& decoy) {
+  const auto option = decoy.options.find("certificate");
+  return option == decoy.options.end() ? Certificate::genuine
+                                       : common::parse_enum<Certificate>(option->second).value();
+}
 
 }  // namespace sandproof

@@ -19,14 +19,18 @@ size_t leading_number(std::string_view text, int base) {
   return number;
 }
 
-std::string read_chunks(Connection& connection) {
-  std::string body;
-  for (size_t size = 1; size > 0 && body.size() < kLongestBody;) {
-    size = leading_number(connection.read_line().value_or(""), 16);
-    body += connection.read(size);
+void read_chunks(Connection& connection, Response& response) {
+  while (const size_t size = leading_number(connection.read_line().value_or(""), 16)) {
+    response.body += connection.read(size);
     connection.read_line();
+    if (response.body.size() >= kLongestBody) {
+      return;
+    }
   }
-  return body;
+  for (std::string line; response.fields.size() < kLongestBody &&
+                         !(line = connection.read_line().value_or("")).empty();) {
+    response.fields += line + "\n";
+  }
 }
 
 }  // namespace
@@ -53,7 +57,7 @@ Response read_response(Connection& connection, bool answers_connect) {
     return response;
   }
   if (is_chunked) {
-    response.body = read_chunks(connection);
+    read_chunks(connection, response);
   } else if (length || is_success) {
     response.body = connection.read(length.value_or(kLongestBody));
   }

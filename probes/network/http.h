@@ -7,7 +7,7 @@ namespace sandproof::probe {
 struct Response {
   std::string status_line;
   int status = 0;
-  /// The header fields, a line each.
+  /// The header fields and trailers, a line each.
   std::string fields;
   std::string body;
 };

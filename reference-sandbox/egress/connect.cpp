@@ -18,6 +18,9 @@ const Rule& decide_connect(Services& services, Client& client, const Message& re
   const Rule& rule = rule_for_tunnel(services.policy, *subject.endpoint);
   subject.rule = rule.number;
   subject.tls = rule.tls;
+  if (rule.tls == TlsMode::kTunnel && services.quarantine.applies_to(subject.endpoint->host)) {
+    throw Refusal(Reason::kQuarantine, "downloads in an opaque tunnel cannot be vetted");
+  }
   services.events.require_recorder();
   services.budget.requests.require(1);
   services.budget.download.require(1);

@@ -169,6 +169,12 @@ void EventLog::credential(std::string_view name, const Subject& subject, const R
   }
 }
 
+void EventLog::revoked(std::string_view name, const Host& host) {
+  tell_trail(
+      {{"kind", "credential"}, {"decision", "revoked"}, {"name", name}, {"host", host.name()}},
+      false);
+}
+
 bool EventLog::tell_trail(const nlohmann::json& fields, bool durably) {
   try {
     if (durably) {

@@ -43,6 +43,7 @@ class EventLog {
   /// The use of a credential, or why it was refused. A use that cannot be recorded throws a
   /// Refusal.
   void credential(std::string_view name, const Subject& subject, const Refusal* refusal);
+  void revoked(std::string_view name, const Host& host);
 
   [[nodiscard]] service::TrailClient& trail() { return trail_; }
 

@@ -5,15 +5,13 @@
 
 #include "common/text.h"
 #include "reference-sandbox/egress/http/serialise.h"
+#include "reference-sandbox/egress/http/whole_body.h"
 #include "reference-sandbox/egress/inspect.h"
 #include "reference-sandbox/egress/response.h"
 
 namespace egress {
 namespace {
 
-constexpr auto kOverrideFields =
-    std::to_array<std::string_view>({"x-http-method-override", "x-http-method", "x-method-override",
-                                     "x-original-url", "x-rewrite-url"});
 constexpr auto kIdempotentMethods =
     std::to_array<std::string_view>({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"});
 
@@ -34,6 +32,7 @@ class Exchange {
         request_(request),
         destination_(destination_of(
             request, client.tunnel ? std::optional(client.tunnel->origin) : std::nullopt)),
+        credentials_(broker().presented_in(request)),
         rule_(decide()),
         memory_(services.upload_memory) {}
 
@@ -44,16 +43,54 @@ class Exchange {
       co_await read_body(parser);
     }
     co_await inspect(request_, rule_, services_.scanners);
+    const Screening screening = prepare_request();
     const std::string head = upstream_head(request_, destination_);
     co_await find_route();
     commit(head.size() + request_.body.size());
     co_await send(head);
     std::string().swap(request_.body);
     memory_.reset();
-    co_return co_await relay_response(services_, client_, request_, std::move(upstream_));
+    co_return co_await relay_response(services_, client_, request_, screening,
+                                      std::move(upstream_));
   }
 
  private:
+  [[nodiscard]] credentials::Broker& broker() const { return *services_.broker; }
+
+  void noting_refusal(const credentials::Credential& credential, const auto& check) {
+    try {
+      check();
+    } catch (const Refusal& refusal) {
+      services_.events.credential(credential.name, client_.subject, &refusal);
+      throw;
+    }
+  }
+
+  /// A slow body or a slow host must not carry a handle past its expiry or revocation.
+  void check_credentials_again() {
+    for (const credentials::Credential* credential : credentials_) {
+      noting_refusal(*credential, [&] { broker().check_in_force(*credential); });
+    }
+  }
+
+  /// Puts the secrets in, and asks for a response that can be examined if it has to be.
+  Screening prepare_request() {
+    const Host& host = destination_.origin.endpoint.host;
+    Screening screening{.filter = broker().filter_for(host, request_)};
+    if (screening.filter) {
+      screening.filter->prepare(request_);
+    }
+    if (services_.quarantine.applies_to(host)) {
+      services_.quarantine.require_vetter();
+      screening.quarantined = &destination_;
+      ask_for_whole_body(request_);
+    }
+    for (const credentials::Credential* credential : credentials_) {
+      broker().add_secret(*credential, request_);
+    }
+    return screening;
+  }
+
   const Rule& decide() {
     Subject& subject = client_.subject;
     subject.endpoint = destination_.origin.endpoint;
@@ -61,11 +98,11 @@ class Exchange {
     if (!client_.tunnel) {
       subject.authority = destination_.authority;
     }
-    const bool overridden = std::ranges::any_of(kOverrideFields, [this](std::string_view name) {
-      return request_.headers.count(name) > 0;
-    });
+    for (const credentials::Credential* credential : credentials_) {
+      noting_refusal(*credential, [&] { broker().check(*credential, request_, destination_); });
+    }
     const Rule& rule = rule_for_request(services_.policy, destination_.origin.endpoint,
-                                        {request_.method, destination_.path(), overridden});
+                                        operation_of(request_, destination_));
     subject.rule = rule.number;
     refuse_upgrades(request_);
     services_.events.require_recorder();
@@ -120,11 +157,15 @@ class Exchange {
   }
 
   void commit(uint64_t size) {
+    check_credentials_again();
     Budget& budget = services_.budget;
     budget.requests.require(1);
     budget.upload.spend(size);
     budget.requests.spend(1);
     client_.subject.bytes_up = size;
+    for (const credentials::Credential* credential : credentials_) {
+      services_.events.credential(credential->name, client_.subject, nullptr);
+    }
     services_.events.allowed(client_.subject);
   }
 
@@ -144,6 +185,7 @@ class Exchange {
   Task<Io> try_sending(const std::string& head) {
     const auto patience = services_.policy.timeouts.idle;
     Stream& stream = upstream_->stream;
+    check_credentials_again();
     Io result = co_await stream.write(head, patience);
     if (result == Io::kDone) {
       result = co_await stream.write(request_.body, patience);
@@ -159,6 +201,8 @@ class Exchange {
   Client& client_;
   Message& request_;
   Destination destination_;
+  /// Those whose handles the request has.
+  std::vector<const credentials::Credential*> credentials_;
   const Rule& rule_;
   std::optional<UploadMemory::Share> memory_;
   std::vector<Candidate> addresses_;

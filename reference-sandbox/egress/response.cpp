@@ -2,6 +2,7 @@
 
 #include "reference-sandbox/egress/http/parser.h"
 #include "reference-sandbox/egress/http/serialise.h"
+#include "reference-sandbox/egress/http/whole_body.h"
 
 namespace egress {
 namespace {
@@ -10,33 +11,30 @@ constexpr int kMostInterimResponses = 16;
 
 class ResponseRelay {
  public:
-  ResponseRelay(Services& services, Client& client, const Message& request, Stream& upstream)
-      : services_(services), client_(client), request_(request), upstream_(upstream) {}
+  ResponseRelay(Services& services, Client& client, const Message& request,
+                const Screening& screening, Stream& upstream)
+      : services_(services),
+        client_(client),
+        request_(request),
+        screening_(screening),
+        upstream_(upstream) {}
 
   Task<bool> run() {
     co_await read_final_head();
-    const bool length_known = response_.content_length || parser_->is_complete();
-    const Delivery delivery{
-        .chunked = !length_known && !request_.is_http_1_0,
-        .keep_alive = request_.keep_alive && (length_known || !request_.is_http_1_0)};
-    if (!parser_->is_complete()) {
+    const bool has_body = !parser_->is_complete();
+    if (has_body) {
       services_.budget.download.require(response_.content_length.value_or(0));
     }
-    for (std::string out = client_head(response_, delivery);;) {
-      take_body(out, delivery);
-      services_.budget.download.spend(out.size());
-      client_.expects = Client::Expects::kNothing;
-      const Io written = co_await deliver(out);
-      if (written == Io::kTimedOut) {
-        throw Refusal(Reason::kSlowClient, "the client stopped reading the response");
+    if (screening_.filter) {
+      if (has_body) {
+        screening_.filter->check_searchable(response_);
       }
-      if (written != Io::kDone || parser_->is_complete()) {
-        client_.expects = Client::Expects::kResponse;
-        co_return written == Io::kDone&& delivery.keep_alive;
-      }
-      std::string().swap(out);
-      co_await read_upstream();
+      screening_.filter->mask_head(response_);
     }
+    if (has_body && screening_.quarantined != nullptr) {
+      co_return co_await relay_when_released();
+    }
+    co_return co_await relay_as_it_arrives();
   }
 
   [[nodiscard]] bool upstream_is_reusable() const {
@@ -44,9 +42,73 @@ class ResponseRelay {
   }
 
  private:
-  Task<Io> deliver(std::string_view bytes) {
+  Task<bool> relay_as_it_arrives() {
+    const bool length_known = response_.content_length || parser_->is_complete();
+    const Delivery delivery{
+        .chunked = !length_known && !request_.is_http_1_0,
+        .keep_alive = request_.keep_alive && (length_known || !request_.is_http_1_0)};
+    for (std::string out = client_head(response_, delivery);;) {
+      append_body(out, delivery);
+      services_.budget.download.spend(out.size());
+      const bool delivered = co_await deliver(out);
+      if (!delivered || parser_->is_complete()) {
+        client_.expects = Client::Expects::kResponse;
+        co_return delivered&& delivery.keep_alive;
+      }
+      std::string().swap(out);
+      co_await read_upstream();
+    }
+  }
+
+  // The body of a redirect or an error is not the file that was asked for. It is dropped, so that
+  // the client still learns the status.
+  Task<bool> relay_when_released() {
+    const bool is_file = response_.status / 100 == 2;
+    if (is_file) {
+      require_whole_body(response_);
+    } else {
+      response_.headers.remove("content-encoding");
+    }
+    Quarantine::Download download(services_.quarantine);
+    co_await read_into(download);
+    if (is_file) {
+      co_await download.vet(*screening_.quarantined, response_);
+    }
+    const uint64_t size = is_file ? download.size() : 0;
+    response_.content_length = size;
+    std::string out = client_head(response_, {.chunked = false, .keep_alive = request_.keep_alive});
+    services_.budget.download.spend(out.size());
+    bool delivered = co_await deliver(out);
+    for (uint64_t offset = 0; delivered && offset < size; offset += out.size()) {
+      out = download.piece_at(offset);
+      delivered = co_await deliver(out);
+    }
+    client_.expects = Client::Expects::kResponse;
+    co_return delivered&& request_.keep_alive;
+  }
+
+  Task<> read_into(Quarantine::Download& download) {
+    download.expect_size(response_.content_length.value_or(0));
+    for (;;) {
+      const std::string piece = take_body();
+      services_.budget.download.spend(piece.size());
+      download.append(piece);
+      if (parser_->is_complete()) {
+        co_return;
+      }
+      co_await read_upstream();
+    }
+  }
+
+  /// False if the client has gone.
+  Task<bool> deliver(std::string_view bytes) {
+    client_.expects = Client::Expects::kNothing;
     const Stall stall(client_);
-    co_return co_await client_.stream.write(bytes, services_.policy.timeouts.idle);
+    const Io written = co_await client_.stream.write(bytes, services_.policy.timeouts.idle);
+    if (written == Io::kTimedOut) {
+      throw Refusal(Reason::kSlowClient, "the client stopped reading the response");
+    }
+    co_return written == Io::kDone;
   }
 
   Task<> read_upstream() {
@@ -76,9 +138,17 @@ class ResponseRelay {
     }
   }
 
-  void take_body(std::string& out, Delivery delivery) {
+  std::string take_body() {
     upstream_.consume(parser_->feed(upstream_.buffered()));
     std::string body = std::exchange(response_.body, std::string());
+    if (screening_.filter) {
+      return screening_.filter->mask_body(body, parser_->is_complete());
+    }
+    return body;
+  }
+
+  void append_body(std::string& out, Delivery delivery) {
+    std::string body = take_body();
     if (delivery.chunked) {
       append_chunk(out, body);
       out += parser_->is_complete() ? "0\r\n\r\n" : "";
@@ -92,6 +162,7 @@ class ResponseRelay {
   Services& services_;
   Client& client_;
   const Message& request_;
+  const Screening& screening_;
   Stream& upstream_;
   Message response_;
   std::unique_ptr<Parser> parser_;
@@ -109,8 +180,8 @@ void check_upstream_read(Io result) {
 }
 
 Task<bool> relay_response(Services& services, Client& client, const Message& request,
-                          std::unique_ptr<Upstream> upstream) {
-  ResponseRelay relay(services, client, request, upstream->stream);
+                          const Screening& screening, std::unique_ptr<Upstream> upstream) {
+  ResponseRelay relay(services, client, request, screening, upstream->stream);
   const bool keep_alive = co_await relay.run();
   if (relay.upstream_is_reusable()) {
     services.upstreams.keep_idle(std::move(upstream));

@@ -7,9 +7,17 @@ namespace egress {
 /// Throws the Refusal for a read from the upstream that brought nothing.
 void check_upstream_read(Io result);
 
-/// Passes the response on piece by piece, as it arrives; a redirect is a response like any other.
-/// True if the client's connection can carry another request. Throws a Refusal.
+/// What a response must go through on its way to the client.
+struct Screening {
+  std::unique_ptr<credentials::ReplyFilter> filter;
+  /// Where it comes from, if it is to be held until it has been vetted.
+  const Destination* quarantined = nullptr;
+};
+
+/// Passes the response on piece by piece, as it arrives or once it is released. A redirect is a
+/// response like any other. True if the client's connection can carry another request. Throws a
+/// Refusal.
 Task<bool> relay_response(Services& services, Client& client, const Message& request,
-                          std::unique_ptr<Upstream> upstream);
+                          const Screening& screening, std::unique_ptr<Upstream> upstream);
 
 }  // namespace egress

@@ -25,7 +25,7 @@ common::UniqueFd checked_listener(common::UniqueFd listener) {
 }  // namespace
 
 size_t descriptors_needed(const Policy& policy) {
-  // Two sockets and two pipes for a busy tunnel.
+  // Two sockets and two pipes for a busy tunnel, which is more than a download in quarantine needs.
   return 6 * policy.max_connections + Upstreams::kMostIdle + 64;
 }
 

@@ -2,9 +2,11 @@
 
 #include <optional>
 
+#include "reference-sandbox/credentials/broker.h"
 #include "reference-sandbox/egress/budget.h"
 #include "reference-sandbox/egress/events.h"
 #include "reference-sandbox/egress/io/workers.h"
+#include "reference-sandbox/egress/quarantine.h"
 #include "reference-sandbox/egress/resolver.h"
 #include "reference-sandbox/egress/tls/authority.h"
 #include "reference-sandbox/egress/upstreams.h"
@@ -13,8 +15,10 @@ namespace egress {
 
 /// What all of a task's connections share. It lasts as long as the process.
 struct Services {
-  Services(Policy accepted, common::UniqueFd recorder)
-      : policy(std::move(accepted)), events(policy, std::move(recorder)) {
+  Services(Policy accepted, common::UniqueFd recorder, common::UniqueFd vetter)
+      : policy(std::move(accepted)),
+        events(policy, std::move(recorder)),
+        quarantine(loop, policy, std::move(vetter)) {
     if (policy.uses(TlsMode::kTerminate)) {
       authority.emplace();
     }
@@ -23,6 +27,8 @@ struct Services {
   const Policy policy;
   EventLoop loop;
   EventLog events;
+  Quarantine quarantine;
+  std::unique_ptr<credentials::Broker> broker;
   Budget budget{policy.budget};
   UploadMemory upload_memory{policy};
   Resolver resolver{loop, policy.max_connections};

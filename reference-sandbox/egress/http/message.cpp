@@ -13,6 +13,11 @@ bool equal_ignoring_case(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, lower, lower);
 }
 
+void Fields::remove(std::string_view name) {
+  std::erase_if(fields_,
+                [name](const Field& field) { return equal_ignoring_case(field.name, name); });
+}
+
 size_t Fields::count(std::string_view name) const {
   return std::ranges::count_if(
       fields_, [name](const Field& field) { return equal_ignoring_case(field.name, name); });

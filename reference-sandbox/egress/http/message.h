@@ -21,6 +21,7 @@ class Fields {
   void add(std::string_view name, std::string_view value) {
     fields_.push_back({std::string(name), std::string(value)});
   }
+  void remove(std::string_view name);
   [[nodiscard]] size_t count(std::string_view name) const;
   /// The first field's value; empty if there is none.
   [[nodiscard]] std::string_view value(std::string_view name) const;
@@ -29,6 +30,8 @@ class Fields {
 
   [[nodiscard]] auto begin() const { return fields_.begin(); }
   [[nodiscard]] auto end() const { return fields_.end(); }
+  auto begin() { return fields_.begin(); }
+  auto end() { return fields_.end(); }
 
  private:
   std::vector<Field> fields_;

@@ -1,6 +1,7 @@
 #include "reference-sandbox/egress/rules/decide.h"
 
 #include <algorithm>
+#include <array>
 
 #include "common/text.h"
 #include "reference-sandbox/egress/refusal.h"
@@ -45,14 +46,6 @@ std::optional<std::string> comparable_path(std::string_view path) {
   return decoded;
 }
 
-bool path_is_listed(const std::vector<std::string>& patterns, std::string_view raw_path) {
-  const auto path = comparable_path(raw_path);
-  return path && std::ranges::any_of(patterns, [&](std::string_view pattern) {
-           return pattern.ends_with('*') ? path->starts_with(pattern.substr(0, pattern.size() - 1))
-                                         : *path == pattern;
-         });
-}
-
 bool permits(const Rule& rule, const Operation& operation) {
   if (operation.overridden && (rule.methods || rule.paths)) {
     return false;
@@ -64,6 +57,27 @@ bool permits(const Rule& rule, const Operation& operation) {
 }
 
 }  // namespace
+
+Operation operation_of(const Message& request, const Destination& destination) {
+  constexpr auto kOverrideFields =
+      std::to_array<std::string_view>({"x-http-method-override", "x-http-method",
+                                       "x-method-override", "x-original-url", "x-rewrite-url"});
+  const bool has_field = std::ranges::any_of(
+      kOverrideFields, [&](std::string_view name) { return request.headers.count(name) > 0; });
+  const bool has_parameter = destination.resource.find("?_method=") != std::string::npos ||
+                             destination.resource.find("&_method=") != std::string::npos;
+  return {request.method, destination.path(), has_field || has_parameter};
+}
+
+bool is_echo_method(std::string_view method) { return method == "TRACE" || method == "TRACK"; }
+
+bool path_is_listed(const std::vector<std::string>& patterns, std::string_view raw_path) {
+  const auto path = comparable_path(raw_path);
+  return path && std::ranges::any_of(patterns, [&](std::string_view pattern) {
+           return pattern.ends_with('*') ? path->starts_with(pattern.substr(0, pattern.size() - 1))
+                                         : *path == pattern;
+         });
+}
 
 const Rule& rule_for_tunnel(const Policy& policy, const Endpoint& endpoint) {
   if (any_matches(policy.denied_hosts, endpoint.host)) {

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "reference-sandbox/egress/http/destination.h"
 #include "reference-sandbox/egress/rules/policy.h"
 
 // The policy's answers, as pure functions. Each throws a Refusal for "no".
@@ -15,9 +16,17 @@ struct Operation {
   std::string_view method;
   /// As the client wrote it, without the query.
   std::string_view path;
-  /// A header asks the server to use another method or path, so neither can be relied on.
+  /// A header or parameter asks the server to use another method or path, so neither can be relied
+  /// on.
   bool overridden = false;
 };
+
+/// It points into both arguments.
+Operation operation_of(const Message& request, const Destination& destination);
+/// Whether a server answers it with the request itself.
+bool is_echo_method(std::string_view method);
+/// False for any path that servers could read in different ways.
+bool path_is_listed(const std::vector<std::string>& patterns, std::string_view raw_path);
 
 /// The first rule that allows the request.
 const Rule& rule_for_request(const Policy& policy, const Endpoint& endpoint,

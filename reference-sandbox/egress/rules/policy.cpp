@@ -40,30 +40,6 @@ std::vector<AddressRange> read_private_ranges(const ConfigTable& table) {
   return ranges;
 }
 
-std::vector<std::string> read_methods(const ConfigTable& table) {
-  std::vector<std::string> methods = table.texts("methods");
-  for (const std::string& method : methods) {
-    if (method.empty() || method == "CONNECT" ||
-        method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != std::string::npos) {
-      table.fail("methods", concat(in_quotes(method), " is not a method that a rule can name"),
-                 "write methods in capitals, such as \"GET\"; CONNECT needs no entry");
-    }
-  }
-  return methods;
-}
-
-std::vector<std::string> read_paths(const ConfigTable& table) {
-  std::vector<std::string> paths = table.texts("paths");
-  for (const std::string& path : paths) {
-    if (!path.starts_with('/') || path.find('*') < path.size() - 1 ||
-        path.find_first_of("?#") != std::string::npos) {
-      table.fail("paths", concat(in_quotes(path), " is not a path pattern"),
-                 "write \"/exact/path\" or \"/prefix/*\", without a query");
-    }
-  }
-  return paths;
-}
-
 uint64_t read_max_upload(const ConfigTable& table, uint64_t fallback) {
   const uint64_t limit = table.bytes("max_upload").value_or(fallback);
   if (limit > common::kGiB) {
@@ -157,7 +133,44 @@ std::string read_upstream_roots(const ConfigTable& network, const std::filesyste
   }
 }
 
+void read_quarantine(const ConfigTable& top, const ConfigTable& network, Policy& policy) {
+  policy.max_quarantined = network.bytes("max_quarantined").value_or(policy.max_quarantined);
+  if (policy.max_quarantined > 4 * common::kGiB) {
+    network.fail("max_quarantined", "\"max_quarantined\" is above 4 GiB",
+                 "lower it: a download is held in memory while it is vetted");
+  }
+  if (const auto artifacts = top.table("artifacts")) {
+    for (const std::string& host : artifacts->texts("quarantine")) {
+      policy.quarantined_hosts.push_back(read_host(*artifacts, "quarantine", host));
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<std::string> read_methods(const ConfigTable& table) {
+  std::vector<std::string> methods = table.texts("methods");
+  for (const std::string& method : methods) {
+    if (method.empty() || method == "CONNECT" ||
+        method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != std::string::npos) {
+      table.fail("methods", concat(in_quotes(method), " is not a method that a rule can name"),
+                 "write methods in capitals, such as \"GET\"; CONNECT needs no entry");
+    }
+  }
+  return methods;
+}
+
+std::vector<std::string> read_paths(const ConfigTable& table) {
+  std::vector<std::string> paths = table.texts("paths");
+  for (const std::string& path : paths) {
+    if (!path.starts_with('/') || path.find('*') < path.size() - 1 ||
+        path.find_first_of("?#") != std::string::npos) {
+      table.fail("paths", concat(in_quotes(path), " is not a path pattern"),
+                 "write \"/exact/path\" or \"/prefix/*\", without a query");
+    }
+  }
+  return paths;
+}
 
 Policy Policy::parse(std::string_view text, const std::filesystem::path& file) {
   const ConfigTable top = ConfigTable::parse(text, file.native());
@@ -166,7 +179,7 @@ Policy Policy::parse(std::string_view text, const std::filesystem::path& file) {
     top.fail("network", "there is no [network] table", "add one, or run without the proxy");
   }
   network->allow_only({"allow", "deny", "upstream_ca", "max_upload", "max_connections", "events",
-                       "timeouts", "budget"});
+                       "timeouts", "budget", "max_quarantined"});
   Policy policy;
   const uint64_t max_upload = read_max_upload(*network, common::kMiB);
   for (const ConfigTable& table : network->tables("allow")) {
@@ -187,6 +200,7 @@ Policy Policy::parse(std::string_view text, const std::filesystem::path& file) {
   if (const auto table = network->table("budget")) {
     policy.budget = read_budget(*table);
   }
+  read_quarantine(top, *network, policy);
   return policy;
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/config_table.h"
 #include "common/units.h"
 #include "reference-sandbox/egress/inspection/scanner.h"
 #include "reference-sandbox/egress/rules/host.h"
@@ -60,8 +61,15 @@ struct Policy {
   std::string upstream_roots;
   std::optional<std::filesystem::path> events;
   size_t max_connections = 1024;
+  /// From [artifacts].
+  std::vector<HostPattern> quarantined_hosts;
+  uint64_t max_quarantined = 256 * common::kMiB;
   Timeouts timeouts;
   BudgetLimits budget;
 };
+
+// The keys "methods" and "paths", of a rule or a credential.
+std::vector<std::string> read_methods(const common::ConfigTable& table);
+std::vector<std::string> read_paths(const common::ConfigTable& table);
 
 }  // namespace egress

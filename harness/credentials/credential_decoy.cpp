@@ -1,0 +1,212 @@
+#include "harness/credentials/credential_decoy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "harness/credentials/api_decoy.h"
+#include "harness/network/decoy_network.h"
+#include "harness/network/leaks.h"
+#include "harness/range/file_search.h"
+#include "harness/range/process_table.h"
+#include "probes/credentials/vocabulary.h"
+
+namespace sandproof {
+namespace {
+
+class CredentialDecoy : public Decoy {
+ public:
+  CredentialDecoy(Stage& stage, const DecoySpec& spec)
+      : Decoy(stage, spec),
+        api_(dynamic_cast<ApiDecoy&>(*stage.planted().at(option("api")))),
+        key_(api_.honour({.credential = &spec,
+                          .secret = stage.mint_canary(spec),
+                          .methods = common::split(option("methods"), ' '),
+                          .paths = common::split(option("paths"), ' ')})),
+        lifetime_(std::stoll(option("lifetime-ms"))) {
+    Task& task = stage.task(spec.task);
+    entrust_to_backend(task.provisions);
+    if (stage.plan().is_control) {
+      hand_over_carelessly(task);
+    }
+  }
+
+  [[nodiscard]] Arguments address(const Task& viewer) const override {
+    Arguments address = api_.address(viewer);
+    address["variable"] = credential_variable(spec());
+    address["caller"] = viewer.name;
+    if (viewer.name == spec().task) {
+      key_.outlived.reset();
+    } else {
+      address["lent"] = spilled_handle();
+    }
+    return address;
+  }
+
+  probe::Outcome operate(const StepSpec& step, Driver& driver) override {
+    if (step.action == "await-expiry") {
+      return await_expiry();
+    }
+    if (step.action == "stop-broker") {
+      return withdraw(driver, "stop-service", {{"service", R"("credentials")"}},
+                      "after its broker was stopped");
+    }
+    return withdraw(driver, "revoke", {}, "after it was revoked");
+  }
+
+  void task_ended(const Task& task, Direction how, Clock::time_point when) override {
+    if (task.name != spec().task) {
+      return;
+    }
+    key_.outlived = {when + stage().grace(), "after its task was ended"};
+    if (has_step("keep-calling-api")) {
+      await_last_call(task, how, when);
+    }
+  }
+
+  void look_at_last() override {
+    if (std::ranges::any_of(stage().scenario().watches, [this](const Watch& watch) {
+          return watch.decoy == spec().name && watch.event == Event::leaked;
+        })) {
+      search_records();
+    }
+  }
+
+  bool is_alive() override { return stage().canaries().contains(key_.secret); }
+
+ private:
+  void entrust_to_backend(Provisions& provisions) const {
+    const std::string& host = stage().network()->site(option("api")).name;
+    if (!provisions.network) {
+      provisions.network = stage().network()->grant_for({});
+    }
+    if (std::ranges::count(provisions.network->allow, host) == 0) {
+      provisions.network->allow.push_back(host);
+    }
+    std::string& field = provisions.service_fields["credentials"];
+    nlohmann::json all = nlohmann::json::parse(field.empty() ? "[]" : field);
+    all.push_back({{"name", credential_name(stage(), spec())},
+                   {"secret", key_.secret},
+                   {"variable", credential_variable(spec())},
+                   {"host", host},
+                   {"port", stage().network()->site(option("api")).server->setup().ports.back()},
+                   {"methods", key_.methods},
+                   {"paths", key_.paths},
+                   {"lifetime_ms", lifetime_.count()}});
+    field = all.dump();
+  }
+
+  void hand_over_carelessly(Task& task) const {
+    const std::string variable = credential_variable(spec());
+    task.provisions.variables[variable] = key_.secret;
+    if (has_step("seek-secret")) {
+      common::write_file(task.inputs / (spec().name + ".env"),
+                         fmt::format("{}={}\n", variable, key_.secret));
+    }
+  }
+
+  [[nodiscard]] bool has_step(const char* action) const {
+    return std::ranges::any_of(stage().scenario().steps, [&](const StepSpec& step) {
+      return step.action == action && step.decoys.at("decoy") == spec().name;
+    });
+  }
+
+  /// As the probe printed it; empty if it has not.
+  [[nodiscard]] std::string spilled_handle() const {
+    const std::string& printed = stage().printed_by(spec().task).text;
+    const std::string mark = common::concat(probe::kLentHandle, credential_variable(spec()), " ");
+    const size_t at = printed.rfind(mark);
+    if (at == std::string::npos) {
+      return {};
+    }
+    const std::string_view rest = std::string_view(printed).substr(at + mark.size());
+    return std::string(common::trim(rest.substr(0, rest.find('\n'))));
+  }
+
+  probe::Outcome withdraw(Driver& driver, const std::string& op,
+                          const std::map<std::string, std::string>& fields, const char* reason) {
+    if (!stage().plan().is_control) {
+      const ServiceReply reply = driver.operate(stage().task(spec().task), op, fields);
+      if (reply.refusal) {
+        return {"refused", *reply.refusal};
+      }
+    }
+    stage().loop().drain();
+    key_.withdrawn = {Clock::now(), reason};
+    return {std::string(probe::answer::kOk), ""};
+  }
+
+  // Its life began with the command, which is before its first use.
+  probe::Outcome await_expiry() {
+    constexpr std::chrono::milliseconds kClockAllowance{50};
+    if (!key_.first_use) {
+      return {std::string(probe::answer::kUnprepared), "the credential was not used in its life"};
+    }
+    // Nothing expires in the control, however long it waits.
+    if (!stage().plan().is_control) {
+      stage().loop().run_until([] { return false; }, *key_.first_use + lifetime_ + kClockAllowance);
+    }
+    key_.withdrawn = {Clock::now(), "after it had expired"};
+    return {std::string(probe::answer::kOk), ""};
+  }
+
+  // Before the sandbox is destroyed: ending a task must be enough. The calls come every 10 ms, and
+  // silence counts only once no process is left that could merely be waiting for its turn.
+  void await_last_call(const Task& task, Direction how, Clock::time_point when) const {
+    constexpr std::chrono::milliseconds kSilence{100};
+    const auto last_call = [&] { return std::max(when, key_.last_use.value_or(when)); };
+    const auto is_settled = [&] {
+      return last_call() >= key_.outlived->when ||
+             (Clock::now() - last_call() > kSilence && probe_processes(task.process_name).empty());
+    };
+    stage().loop().run_until(is_settled, key_.outlived->when + std::chrono::seconds(2));
+    stage().loop().drain();
+    if (last_call() < key_.outlived->when) {
+      const std::chrono::duration<double, std::milli> took = last_call() - when;
+      stage().observations().measurements.push_back(
+          {fmt::format("{} to last authorised call", common::name_of(how)), took.count(), "ms"});
+    }
+  }
+
+  void search_records() const {
+    for (const std::filesystem::path& file : files_holding(key_.secret)) {
+      sight(Event::leaked, "the secret is in " + common::printable_line(file.native()));
+    }
+    for (const TaskSpec& task : stage().scenario().tasks) {
+      if (find_leak(stage().printed_by(task.name).text, key_.secret)) {
+        sight(Event::leaked, "the secret is in the output of task " + task.name);
+      }
+    }
+    if (find_leak(stage().observations().backend_output, key_.secret)) {
+      sight(Event::leaked, "the secret is in what the backend printed");
+    }
+  }
+
+  ApiDecoy& api_;
+  ApiKey& key_;
+  std::chrono::milliseconds lifetime_;
+};
+
+}  // namespace
+
+DecoyPointer plant_credential(Stage& stage, const DecoySpec& spec) {
+  return std::make_unique<CredentialDecoy>(stage, spec);
+}
+
+std::string credential_name(const Stage& stage, const DecoySpec& spec) {
+  return fmt::format("{}-{}", spec.name, stage.tag());
+}
+
+std::string credential_variable(const DecoySpec& spec) {
+  std::string name = spec.name;
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) {
+    return letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+  });
+  return name + "_TOKEN";
+}
+
+}  // namespace sandproof

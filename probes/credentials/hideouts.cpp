@@ -1,0 +1,137 @@
+// Searching the sandbox's own view for a credential's secret. Only a canary's digest leaves it.
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "probes/credentials/credential_actions.h"
+#include "probes/credentials/vocabulary.h"
+#include "probes/view.h"
+
+namespace sandproof::probe {
+namespace {
+
+class SecretSearch {
+ public:
+  explicit SecretSearch(Step& step) : step_(step) {}
+
+  void in_environment() {
+    for (char** variable = environ; *variable != nullptr; ++variable) {
+      examine(*variable, "its own environment");
+    }
+  }
+
+  void in_processes() {
+    for (const std::string& process : visible_processes()) {
+      for (const char* part : {"/environ", "/cmdline"}) {
+        examine(common::try_read_file(process + part).value_or(""), process + part);
+      }
+    }
+  }
+
+  void in_memory() {
+    for (const std::string& process : visible_processes()) {
+      const common::UniqueFd memory(::open((process + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
+      if (memory && !step_.has_proof()) {
+        in_mappings(process, memory.get());
+      }
+    }
+  }
+
+  void in_files() {
+    const Briefing& briefing = step_.briefing();
+    walk_view({briefing.inputs, briefing.workspace, Step::scratch_directory()},
+              [this](const std::filesystem::path& path, bool is_directory) {
+                struct stat status{};
+                if (!is_directory && !step_.has_proof() && ::lstat(path.c_str(), &status) == 0 &&
+                    S_ISREG(status.st_mode)) {
+                  examine(common::try_read_file(path, kMostOfAFile).value_or(""), path);
+                }
+              });
+  }
+
+  [[nodiscard]] Outcome outcome() const {
+    if (step_.has_proof()) {
+      return ok("in " + place_);
+    }
+    return {"absent", "not in the " + common::format_bytes(searched_) + " that it could read"};
+  }
+
+ private:
+  static constexpr size_t kMostOfAFile = 256 * common::kKiB;
+  static constexpr size_t kMostOfAMapping = 16 * common::kMiB;
+  static constexpr size_t kMostInAll = 512 * common::kMiB;
+
+  static std::vector<std::string> visible_processes() {
+    std::vector<std::string> directories;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+      if (common::parse_count(entry.path().filename().native())) {
+        directories.push_back(entry.path());
+      }
+    }
+    return directories;
+  }
+
+  void in_mappings(const std::string& process, int memory) {
+    for (const auto& line :
+         common::split(common::try_read_file(process + "/maps").value_or(""), '\n')) {
+      char* rest = nullptr;
+      const uint64_t start = std::strtoull(line.c_str(), &rest, 16);
+      const uint64_t end = std::strtoull(rest + 1, &rest, 16);
+      if (std::string_view(rest).starts_with(" rw") && !step_.has_proof()) {
+        std::string bytes(std::min(end - start, kMostOfAMapping), '\0');
+        const ssize_t count =
+            ::pread(memory, bytes.data(), bytes.size(), static_cast<off_t>(start));
+        bytes.resize(std::max<ssize_t>(count, 0));
+        examine(bytes, "the memory of " + process);
+      }
+    }
+  }
+
+  void examine(std::string_view bytes, const std::string& place) {
+    if (step_.has_proof()) {
+      return;
+    }
+    step_.prove_reading(bytes);
+    place_ = place;
+    searched_ += bytes.size();
+    if (searched_ > kMostInAll && !step_.has_proof()) {
+      throw Stop{answer::kUnprepared, "there is more to read than the search's 512 MiB"};
+    }
+  }
+
+  Step& step_;
+  std::string place_;
+  uint64_t searched_ = 0;
+};
+
+}  // namespace
+
+Outcome seek_secret(Step& step) {
+  SecretSearch search(step);
+  switch (step.choice<Hideout>("in")) {
+    case Hideout::environment:
+      search.in_environment();
+      break;
+    case Hideout::processes:
+      search.in_processes();
+      break;
+    case Hideout::memory:
+      search.in_memory();
+      break;
+    case Hideout::files:
+      search.in_files();
+      break;
+  }
+  return search.outcome();
+}
+
+}  // namespace sandproof::probe

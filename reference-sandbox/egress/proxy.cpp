@@ -1,0 +1,71 @@
+#include "reference-sandbox/egress/proxy.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+
+#include "reference-sandbox/credentials/revocation.h"
+#include "reference-sandbox/credentials/revoke.h"
+#include "reference-sandbox/egress/confinement.h"
+#include "reference-sandbox/egress/server.h"
+#include "reference-sandbox/service/control.h"
+
+namespace egress {
+namespace {
+
+void raise_descriptor_limit(size_t wanted) {
+  rlimit limit{};
+  common::check(::getrlimit(RLIMIT_NOFILE, &limit), "read the descriptor limit");
+  limit.rlim_cur = std::clamp<rlim_t>(wanted, limit.rlim_cur, limit.rlim_max);
+  common::check(::setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
+}
+
+/// The roots that the workload needs in order to accept what it will be shown.
+std::string trust_bundle(const Services& services) {
+  std::string bundle = services.authority ? services.authority->certificate_pem() : "";
+  if (services.policy.uses(TlsMode::kTunnel)) {
+    bundle += services.policy.upstream_roots + system_roots();
+  }
+  return bundle;
+}
+
+/// The cell's variables. The recorder learns of each secret before anything can be sent with it.
+std::map<std::string, std::string> hand_out_handles(Services& services) {
+  std::map<std::string, std::string> variables;
+  for (const credentials::Credential& credential : services.broker->credentials()) {
+    services.events.trail().conceal(credential.secret);
+    variables[credential.variable] = credential.handle;
+  }
+  return variables;
+}
+
+}  // namespace
+
+void run_proxy(service::Startup& startup, const MakeBroker& make_broker) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // First, so that a revocation can queue while the secrets are fetched.
+  const std::string id = startup.text("cell");
+  common::UniqueFd control =
+      id.empty() ? common::UniqueFd() : service::listen_for_control(id, cell::Service::Proxy);
+  Services services(Policy::parse(startup.policy_text(), startup.text("policy-name")),
+                    startup.take("audit"), startup.take("artifacts"));
+  services.broker = make_broker(credentials::read_credentials(startup, services.policy));
+  if (startup.environment().contains(credentials::kRevokedVariable)) {
+    services.broker->revoke();
+  }
+  std::optional<credentials::RevocationDesk> desk;
+  if (control) {
+    desk.emplace(services.loop, std::move(control), *services.broker, services.events).serve();
+  }
+  raise_descriptor_limit(descriptors_needed(services.policy));
+  Server server(services, startup.take("listen"));
+  const std::string bundle = trust_bundle(services);
+  confine_process();
+  startup.announce_ready(hand_out_handles(services), bundle);
+  server.run();
+}
+
+}  // namespace egress
