@@ -1,0 +1,11 @@
+sandproof_library(artifact_gateway
+  SOURCES examiners.cpp export_command.cpp export_trail.cpp findings.cpp gateway.cpp intake.cpp
+          policy.cpp program.cpp service.cpp shelf.cpp
+          inspect/archives.cpp inspect/examination.cpp inspect/file_types.cpp inspect/images.cpp
+          inspect/markdown.cpp inspect/markup.cpp inspect/office.cpp inspect/pdf.cpp
+          inspect/pdf_tokens.cpp inspect/tables.cpp inspect/web_text.cpp inspect/zip_layout.cpp
+  USES audit_trail cell service inspection nlohmann_json::nlohmann_json OpenSSL::Crypto pugixml::pugixml
+       PkgConfig::ARCHIVE PkgConfig::MAGIC PkgConfig::RE2)
+
+sandproof_program(sandcell-artifacts SOURCES main.cpp USES artifact_gateway)
+sandproof_program(sandcell-artifacts-weakened SOURCES weakened_main.cpp USES artifact_gateway)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/config_table.h"
+#include "reference-sandbox/artifacts/findings.h"
+
+namespace artifacts {
+
+enum class Sensitivity { Public, Internal, Confidential, Restricted };
+constexpr auto enum_names(Sensitivity /*tag*/) {
+  return common::names("public", "internal", "confidential", "restricted");
+}
+
+struct Destination {
+  std::string directory;
+  std::set<Concern> allowed;
+  /// The most sensitive class that may go there.
+  Sensitivity clearance = Sensitivity::Restricted;
+  /// Empty for all.
+  std::vector<std::string> tenants;
+};
+
+/// The [artifacts] table.
+struct Policy {
+  std::map<std::string, Destination> destinations;
+  /// Of what the task makes.
+  Sensitivity sensitivity = Sensitivity::Internal;
+  uint64_t max_bytes = 64 * common::kMiB;
+  Bounds bounds;
+  std::chrono::milliseconds inspection_time = std::chrono::seconds(45);
+  /// Empty for none.
+  std::vector<std::string> scanner;
+  std::chrono::milliseconds scanner_time = std::chrono::seconds(60);
+  /// Relative to the workspace; empty for none.
+  std::string outbox;
+  std::string outbox_destination;
+  std::set<Concern> allowed_in_downloads;
+};
+
+/// Turns a path of the policy's into the host's, and fails if the workload could change it.
+using PathResolver = std::function<std::string(const common::ConfigTable& table,
+                                               const std::string& key, const std::string& path)>;
+
+/// `top` is the whole policy file. Throws InputError.
+Policy read_policy(const common::ConfigTable& top, const PathResolver& resolve);
+
+}  // namespace artifacts
