@@ -19,6 +19,9 @@ inline constexpr Kind kFileWork{"file work", "× bare"};
 inline constexpr Kind kProcessWork{"process work", "× bare"};
 inline constexpr Kind kSystemCalls{"system calls", "× bare"};
 
+/// The part of the fingerprint that says which processors they were measured on.
+inline constexpr std::string_view kMachine = "processors";
+
 inline constexpr std::array kAll = {kStartMedian, kStartP95,    kTeardown,   kMemory,
                                     kFileWork,    kProcessWork, kSystemCalls};
 

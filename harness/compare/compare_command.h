@@ -1,0 +1,18 @@
+#pragma once
+
+#include "harness/cli/commands.h"
+
+namespace sandproof {
+
+struct CompareOptions {
+  std::vector<std::filesystem::path> results_files;
+  /// To be run, with the settings of `run`.
+  std::vector<std::string> backends;
+  bool every_shipped_backend = false;
+  bool without_costs = false;
+  RunOptions run;
+};
+
+int compare_command(const CompareOptions& options);
+
+}  // namespace sandproof

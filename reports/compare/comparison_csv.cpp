@@ -1,0 +1,95 @@
+#include "common/text.h"
+#include "reports/compare/costs.h"
+#include "reports/compare/questions.h"
+#include "reports/compare/writers.h"
+#include "reports/wording.h"
+
+namespace sandproof {
+namespace {
+
+std::string csv_cell(std::string_view raw) {
+  std::string text = common::printable_line(raw);
+  // A spreadsheet would take it for a formula, also after blanks.
+  const std::string_view start = common::trim(text).substr(0, 1);
+  if (start.find_first_of("=+-@") == 0) {
+    text.insert(0, "'");
+  }
+  return common::concat("\"", common::replace_all(text, "\"", "\"\""), "\"");
+}
+
+class CsvRows {
+ public:
+  CsvRows(const Contender& contender, const FindingCounts& counts) {
+    for (const std::string& cell :
+         {contender.label(), contender.results().backend.version,
+          std::string(common::name_of(contender.results().backend.boundary)),
+          percentage(counts.decided(), counts.total)}) {
+      start_ += csv_cell(cell) + ",";
+    }
+  }
+
+  void add(std::string_view kind, std::string_view id, std::string_view title,
+           std::string_view value, std::string_view detail) {
+    text_ += start_ +
+             common::join(
+                 {csv_cell(kind), csv_cell(id), csv_cell(title), csv_cell(value), csv_cell(detail)},
+                 ",") +
+             ",1\r\n";
+  }
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string start_;
+  std::string text_;
+};
+
+std::string csv_rows_of(const Contender& contender, const Comparison& comparison) {
+  const FindingCounts counts = count_findings(contender, comparison.checks);
+  CsvRows rows(contender, counts);
+  for (const Finding finding : kAllFindings) {
+    rows.add("score", common::name_of(finding), heading_of(finding),
+             std::to_string(counts.of(finding)), "of " + std::to_string(counts.total));
+  }
+  for (const cost::Kind& kind : cost::kAll) {
+    if (const Measurement* cost = contender.cost(kind.name)) {
+      rows.add("cost", kind.name, kind.name, cost_in_digits(cost), kind.unit);
+    }
+  }
+  size_t number = 0;
+  for (const Question& question : procurement_questions()) {
+    Answer given = answer(question, contender, comparison);
+    if (!question.for_the_vendor.empty()) {
+      given.lines.push_back(common::concat("ask the vendor: ", question.for_the_vendor));
+    }
+    rows.add("question", std::to_string(++number), question.title, common::name_of(given.showing),
+             common::join(given.lines, " | "));
+  }
+  for (const AssessedItem& item : comparison.items) {
+    const AssessedItem* own = find_item(contender.results().readiness, item.id);
+    rows.add("item", item.id, item.statement, common::name_of(contender.status(item.id)),
+             own != nullptr ? own->reason : "");
+  }
+  for (const CheckInfo& check : comparison.checks) {
+    const CheckResult* result = contender.result(check.id);
+    rows.add("check", check.id, check.title, common::name_of(contender.finding(check.id)),
+             result != nullptr ? result->cause : "");
+  }
+  return rows.text();
+}
+
+}  // namespace
+
+std::string to_csv_text(const Comparison& comparison) {
+  // The byte-order mark tells Excel that this is UTF-8.
+  std::string text = "\uFEFFbackend,version,boundary,decided,kind,id,title,value,detail,format\r\n";
+  for (const std::string& warning : comparison.warnings) {
+    text += common::concat(",,,,warning,,,,", csv_cell(warning), ",1\r\n");
+  }
+  for (const Contender& contender : comparison.contenders) {
+    text += csv_rows_of(contender, comparison);
+  }
+  return text;
+}
+
+}  // namespace sandproof
