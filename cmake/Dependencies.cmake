@@ -3,6 +3,10 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS url)
+if(Boost_VERSION VERSION_GREATER_EQUAL 1.86)
+  # Boost.Process became a compiled library.
+  find_package(Boost REQUIRED CONFIG COMPONENTS process)
+endif()
 find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)

@@ -1,7 +1,12 @@
 sandproof_library(harness_io
   SOURCES io/child_process.cpp io/event_loop.cpp io/stream.cpp
-  USES common Boost::headers Threads::Threads)
-target_compile_definitions(harness_io PRIVATE BOOST_PROCESS_USE_STD_FS)
+  USES common Threads::Threads)
+target_link_libraries(harness_io PRIVATE Boost::headers)
+if(TARGET Boost::process)
+  target_link_libraries(harness_io PRIVATE Boost::process)
+else()
+  target_compile_definitions(harness_io PRIVATE BOOST_PROCESS_USE_STD_FS)
+endif()
 
 sandproof_library(harness
   SOURCES

@@ -119,7 +119,7 @@ int compare_command(const CompareOptions& options) {
         fmt::format("a comparison takes 2 to {} runs, not {}", kMostContenders, count),
         "name results files, or backends to run with --backend or --all");
   }
-  prepare_output(options.run.out);
+  std::filesystem::create_directories(options.run.out);
   for (const std::string& backend : backends) {
     runs.push_back(run_contender(options, backend));
     // Saved at once, so that an interruption costs only the run that it hits.

@@ -94,11 +94,11 @@ void add_warnings(Comparison& comparison) {
                  [](const Results& run) { return run.run.identity; });
   warn_if_unlike(comparison, "The modes differ",
                  [](const Results& run) { return std::string(common::name_of(run.run.mode)); });
+  std::map<size_t, std::vector<std::string>> by_checks_missed;
   for (const Contender& contender : comparison.contenders) {
     const Results& run = contender.results();
     if (const size_t missing = comparison.checks.size() - run.checks.size(); missing > 0) {
-      comparison.warnings.push_back(common::concat(contender.label(), " was not put through ",
-                                                   counted(missing, "check"), "."));
+      by_checks_missed[missing].push_back(contender.label());
     }
     const auto broken = std::ranges::find(run.checks, Verdict::error, &CheckResult::verdict);
     if (broken != run.checks.end()) {
@@ -106,6 +106,10 @@ void add_warnings(Comparison& comparison) {
           contender.label(), " ended ", counted(count_verdict(run, Verdict::error), "check"),
           " in an error, the first because ", broken->cause, ". ", broken->next_step));
     }
+  }
+  for (const auto& [missing, labels] : by_checks_missed) {
+    comparison.warnings.push_back(common::concat("Not run on ", common::join(labels, ", "), ": ",
+                                                 counted(missing, "check"), "."));
   }
 }
 
