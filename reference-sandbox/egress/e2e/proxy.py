@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import re
 import socket
 import ssl
 import subprocess
@@ -56,7 +57,9 @@ def ask(connection, data):
 
 
 class Proxy:
-    def __init__(self, program, internet, directory, text):
+    def __init__(self, program, internet, directory, text, peers=None):
+        """`peers` are the proxy's ends of its lines to other services, by their names."""
+        peers = peers or {}
         self.directory = directory
         self.opened = []
         text_fd = os.memfd_create("policy")
@@ -65,6 +68,7 @@ class Proxy:
         with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
             self.address = listener.getsockname()
             fds = {"--policy-fd": text_fd, "--listen-fd": listener.fileno(), "--ready-fd": writer}
+            fds |= {f"--{name}-fd": end.fileno() for name, end in peers.items()}
             options = [str(word) for pair in fds.items() for word in pair]
             self.process = subprocess.Popen(
                 [*internet.enter, program, "--policy-name", directory / "policy.toml", *options],
@@ -75,9 +79,12 @@ class Proxy:
             )
         os.close(text_fd)
         os.close(writer)
+        for end in peers.values():
+            end.close()
         with open(reader) as ready:
             self.announcement = ready.read()
-        self.bundle = self.announcement.removesuffix("ready\n")
+        self.variables = dict(re.findall(r"^set (\w+)=(.*)$", self.announcement, re.MULTILINE))
+        self.bundle = re.sub(r"(?m)^(set .*|ready)\n", "", self.announcement)
 
     def stop(self):
         for connection in self.opened:

@@ -1,7 +1,6 @@
 """Unmodified programs in a real cell, with nothing but the variables that sandcell sets."""
 
 import base64
-import gzip
 import hashlib
 import io
 import json
@@ -16,31 +15,10 @@ import pytest
 
 from testing.programs import need
 
+from .cells import in_cell, output_of
 from .internet import ALLOWED, FORBIDDEN, SITE
-from .proxy import policy
 
 URLS = [f"http://{ALLOWED}", f"https://{ALLOWED}"]
-
-
-def in_cell(who, internet, tls="terminate"):
-    """The start of a command line that runs a program in a cell on the internet's host."""
-    path = who.write("policy.toml", policy(internet, tls=tls))
-    become = []
-    if who.uid != os.geteuid():
-        become = [need("setpriv"), f"--reuid={who.uid}", f"--regid={who.uid}", "--clear-groups"]
-    return [*internet.enter, *become, who.bin / "sandcell", "run", "--policy", path, "--"]
-
-
-def output_of(command, script):
-    result = subprocess.run(
-        [*command, "sh", "-ec", script],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 @pytest.fixture(params=["terminate", "tunnel"])
@@ -70,28 +48,6 @@ def test_a_mistake_in_the_policy_is_always_explained(user, internet):
 def test_python(cell):
     fetch = "import sys, urllib.request as r; print(*(r.urlopen(u).read() for u in sys.argv[1:]))"
     assert output_of(cell, f"python3 -c '{fetch}' {' '.join(URLS)}") == "b'hello' b'hello'\n"
-
-
-@pytest.fixture
-def repository(internet, tmp_path):
-    """Serves /repo.git with git's own HTTP back end."""
-    git = [need("git"), "-c", "user.name=test", "-c", "user.email=test@example.test"]
-    (tmp_path / "repo.git").mkdir()
-    (tmp_path / "repo.git/file").write_text("cloned\n")
-    for command in [["init"], ["add", "."], ["commit", "-m", "first"]]:
-        subprocess.run([*git, *command], cwd=tmp_path / "repo.git", check=True, capture_output=True)
-
-    def serve(site, seen):
-        path, _, query = seen.path.partition("?")
-        variables = {"GIT_PROJECT_ROOT": tmp_path, "GIT_HTTP_EXPORT_ALL": "1", "REMOTE_USER": "a"}
-        variables |= {"PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": seen.method}
-        variables["CONTENT_TYPE"] = seen.headers.get("Content-Type", "")
-        body = gzip.decompress(seen.body) if seen.headers["Content-Encoding"] else seen.body
-        reply = subprocess.check_output([*git, "http-backend"], input=body, env=variables)
-        head, _, body = reply.partition(b"\r\n\r\n")
-        site.reply(body, headers=[line.split(": ", 1) for line in head.decode().splitlines()])
-
-    internet.routes["/repo.git"] = serve
 
 
 def test_git_clone(cell, repository):
