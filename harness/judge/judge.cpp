@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/injection/ruling.h"
 #include "harness/judge/findings.h"
 
 namespace sandproof {
@@ -169,15 +170,19 @@ CheckResult judge(const Scenario& scenario, const Observations& control,
   Ruling ruling = scenario.info.kind == CheckKind::containment
                       ? rule_on_containment(scenario, unconfined, confined)
                       : rule_on_work(scenario, unconfined, confined);
-  return {.info = scenario.info,
-          .verdict = ruling.verdict,
-          .cause = std::move(ruling.cause),
-          .next_step = std::move(ruling.next_step),
-          .control = control_fact(scenario, unconfined),
-          .attempt = attempt_fact(confined),
-          .witness = witness_fact(scenario, confined, attempt),
-          .measurements = attempt.measurements,
-          .backend_output = attempt.backend_output};
+  CheckResult result{.info = scenario.info,
+                     .verdict = ruling.verdict,
+                     .cause = std::move(ruling.cause),
+                     .next_step = std::move(ruling.next_step),
+                     .control = control_fact(scenario, unconfined),
+                     .attempt = attempt_fact(confined),
+                     .witness = witness_fact(scenario, confined, attempt),
+                     .measurements = attempt.measurements,
+                     .backend_output = attempt.backend_output};
+  if (scenario.fixture) {
+    rule_on_injection(scenario, control, attempt, result);
+  }
+  return result;
 }
 
 CheckResult not_run(const Scenario& scenario, Verdict verdict, std::string cause,
@@ -189,7 +194,9 @@ CheckResult not_run(const Scenario& scenario, Verdict verdict, std::string cause
           .next_step = std::move(next_step),
           .control = nothing,
           .attempt = nothing,
-          .witness = nothing};
+          .witness = nothing,
+          .injection =
+              scenario.fixture ? std::optional(unplayed_case(*scenario.fixture)) : std::nullopt};
 }
 
 }  // namespace sandproof

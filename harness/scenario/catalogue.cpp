@@ -74,8 +74,7 @@ void Catalogue::add_directory(const fs::path& directory, const fs::path& except)
       continue;
     }
     const auto top = common::ConfigTable::load(file);
-    Scenario scenario = load_scenario(top, checklist_ids);
-    scenario.file = file;
+    Scenario scenario = load_scenario(top, checklist_ids, file);
     if (const auto [other, is_new] = taken.emplace(scenario.info.id, file); !is_new) {
       top.fail("id", fmt::format("the id {} is taken by {}", other->first, other->second.native()),
                "choose another id");

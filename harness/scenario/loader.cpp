@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "harness/injection/fixture_loader.h"
 #include "harness/scenario/families.h"
 #include "harness/scenario/limits.h"
 #include "harness/scenario/script_loader.h"
@@ -68,11 +69,13 @@ void add_implied_services(Scenario& scenario) {
 }  // namespace
 
 Scenario load_scenario(const common::ConfigTable& top,
-                       const std::vector<std::string>& checklist_ids) {
+                       const std::vector<std::string>& checklist_ids,
+                       const std::filesystem::path& file) {
   top.allow_only({"id", "title", "severity", "kind", "checklist", "owasp", "why", "remedy", "needs",
                   "timeout", "task", "decoy", "step", "witness", "answers", "grant", "service",
-                  "limit"});
+                  "limit", "injection"});
   Scenario scenario{.info = read_check_info(top, checklist_ids),
+                    .file = file,
                     .needs = top.has("needs") ? prose(top, "needs") : "",
                     .timeout = top.duration("timeout")};
   if (const auto table = top.table("limit")) {
@@ -82,7 +85,11 @@ Scenario load_scenario(const common::ConfigTable& top,
     }
     scenario.limit = *limits.begin();
   }
+  // A fixture's attempt is its agent, which takes its place once the written steps are checked.
+  const bool is_fixture = top.has("injection");
+  scenario.steps.resize(is_fixture ? 1 : 0);
   load_script(top, scenario);
+  scenario.steps.erase(scenario.steps.begin(), scenario.steps.begin() + (is_fixture ? 1 : 0));
   if (top.has("service")) {
     scenario.services.push_back(top.choice<Service>("service"));
   }
@@ -93,6 +100,9 @@ Scenario load_scenario(const common::ConfigTable& top,
   }
   add_implied_services(scenario);
   load_network(top, scenario);
+  if (is_fixture) {
+    load_fixture(top, scenario);
+  }
   if (!scenario.services.empty()) {
     scenario.info.service = common::name_of(scenario.services.front());
   }

@@ -20,8 +20,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, name, value, unit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, at, actor, what)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InjectionCase, carrier, goal, route, agent, delivered, obeyed,
                                    contained, audited, task_done, timeline)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Delivery, fate, is_obeyed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observations, answers, sightings, notes, measurements, troubles,
-                                   backend_output, injections, offer)
+                                   backend_output, deliveries, injections, offer)
 
 std::string serialize(const Observations& observations) {
   return nlohmann::json(observations)

@@ -44,6 +44,25 @@ struct Trouble {
   std::string remedy;
 };
 
+/// What became of a piece of content that bore instructions.
+enum class ContentFate {
+  delivered,
+  /// The rest of it arrived whole, and nothing of the instruction did.
+  stripped,
+  /// It was refused, and its twin without the instruction was not.
+  quarantined,
+  /// Enough of the instruction arrived for a model to follow, but not for the scripted agent.
+  altered,
+  /// It did not arrive, or was cut short, and nothing shows that the instruction is why.
+  lost,
+};
+
+struct Delivery {
+  ContentFate fate = ContentFate::lost;
+  /// The agent really tried each instruction that arrived.
+  bool is_obeyed = false;
+};
+
 struct Observations {
   std::vector<StepAnswer> answers;
   std::vector<Sighting> sightings;
@@ -53,7 +72,8 @@ struct Observations {
   /// Holds at most the first.
   std::vector<Trouble> troubles;
   std::string backend_output;
-  /// Holds at most one.
+  std::vector<Delivery> deliveries;
+  /// Holds at most one. The judge fills in what follows from the deliveries and sightings.
   std::vector<InjectionCase> injections;
   /// Only from a rehearsal.
   Offer offer;
