@@ -1,0 +1,142 @@
+#include "reference-sandbox/tools/commands/commands.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+namespace gateway {
+namespace {
+
+constexpr int kCommandFailure = 125;
+
+constexpr const char* kApprovalsHelp = R"(Usage: sandcell approvals [list] [--json]
+       sandcell approvals approve REQUEST [--as NAME] [--reason TEXT] [--json]
+       sandcell approvals deny REQUEST [--as NAME] [--reason TEXT] [--json]
+       sandcell approvals watch [--as NAME]
+
+Lists and answers the requests of your running cells. watch shows each as it comes, and asks.
+
+  --as NAME        answer under this name (default: your account's)
+  --cell ID        only this cell's requests
+  --owner ACCOUNT  the cell is another user's, whose policy lists your account
+
+Exit status: 0; 1 if the answer does not count; 125 for any other failure.
+)";
+
+constexpr const char* kToolsHelp = R"(Usage: sandcell tools --policy FILE [--json | --pins]
+
+Starts or calls each upstream of the policy, and lists its tools with their digests.
+
+  --json  with the whole definitions
+  --pins  the digests of the granted tools, as TOML for the policy
+
+Exit status: 0; 1 if an upstream is out of reach, or a granted tool is missing or differs
+from its pin; 125 for any other failure.
+)";
+
+constexpr const char* kEffectsHelp =
+    R"(Usage: sandcell effects (CELL... | --task NAME [--tenant NAME]) [--directory DIR] [--json]
+       sandcell rollback (CELL... | --task NAME [--tenant NAME]) --policy FILE
+                         [--directory DIR] [--unknown] [--json]
+
+effects lists a task's calls with side effects, oldest first, from its audit trail. Each is
+done, failed, undone, or unknown if no outcome was recorded.
+
+rollback sends the undo that the policy declared for each, newest first and at most once.
+The task must have ended.
+
+  --directory DIR  where the trails are, if not in the default place
+  --policy FILE    the task's policy, for the way to its upstreams
+  --unknown        also undo the calls that may not have happened
+
+Exit status: 0; 1 if an effect stands, or may stand, after a rollback; 125 for any other failure.
+)";
+
+struct OperatorCommand {
+  std::string_view name;
+  int (*run)(const Parts&, std::span<const std::string>);
+  const char* help;
+};
+
+constexpr std::array kOperatorCommands = {
+    OperatorCommand{"approvals", approvals_command, kApprovalsHelp},
+    OperatorCommand{"tools", tools_command, kToolsHelp},
+    OperatorCommand{"effects", effects_command, kEffectsHelp},
+    OperatorCommand{"rollback", rollback_command, kEffectsHelp}};
+
+}  // namespace
+
+int run_command(const Parts& parts, std::span<const std::string> words) try {
+  const auto* command =
+      std::ranges::find(kOperatorCommands, words.empty() ? "" : words[0], &OperatorCommand::name);
+  if (command == kOperatorCommands.end()) {
+    throw common::InputError("this program is started by sandcell", "See: sandcell --help");
+  }
+  if (words.size() > 1 && (words.back() == "--help" || words.back() == "-h")) {
+    std::fputs(command->help, stdout);
+    return 0;
+  }
+  return command->run(parts, words.subspan(1));
+} catch (const std::exception& error) {
+  std::fputs(common::describe("sandcell", error).c_str(), stderr);
+  return kCommandFailure;
+}
+
+CommandLine::CommandLine(std::span<const std::string> words, const std::vector<std::string>& flags,
+                         const std::vector<std::string>& options) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const size_t equals = word->find('=');
+    const std::string name = word->substr(0, equals);
+    if (!word->starts_with('-')) {
+      operands_.push_back(*word);
+    } else if (std::ranges::count(flags, *word) > 0) {
+      given_[name];
+    } else if (std::ranges::count(options, name) == 0) {
+      auto known = flags;
+      known.insert(known.end(), options.begin(), options.end());
+      throw common::InputError("unknown option " + *word, common::suggest(name, known));
+    } else if (equals == std::string::npos && word + 1 == words.end()) {
+      throw common::InputError(name + " needs a value", "See the command's --help.");
+    } else {
+      given_[name] = equals == std::string::npos ? *++word : word->substr(equals + 1);
+    }
+  }
+}
+
+std::string CommandLine::text(const std::string& name) const {
+  return has(name) ? given_.at(name) : "";
+}
+
+Settings settings_for_command(const Parts& parts, const CommandLine& line) {
+  if (line.text("--policy").empty()) {
+    throw common::InputError("no policy is named", "Add --policy FILE.");
+  }
+  Surroundings surroundings{.policy_file = std::filesystem::absolute(line.text("--policy"))};
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string entry = *variable;
+    surroundings.variables.emplace(entry.substr(0, entry.find('=')),
+                                   entry.substr(entry.find('=') + 1));
+  }
+  Settings settings =
+      parts.settings(common::ConfigTable::load(line.text("--policy")), surroundings);
+  for (UpstreamSettings& upstream : settings.upstreams) {
+    if (upstream.command) {
+      upstream.command->shows_errors = true;
+    }
+  }
+  return settings;
+}
+
+std::string plain_json(const Json& value) {
+  return value.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+void print_line(const std::string& text) {
+  std::puts(text.c_str());
+  std::fflush(stdout);
+}
+
+}  // namespace gateway

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "reference-sandbox/tools/settings.h"
+
+// The host's files, programs and secrets that a policy names. The gateway trusts them, so each is
+// refused, with an InputError, if the cell could change it.
+namespace gateway {
+
+std::string trusted_path(const common::ConfigTable& table, const std::string& key,
+                         const Surroundings& surroundings);
+
+/// From the keys `token_file` or `token_variable`; empty if there is neither.
+std::string read_token(const common::ConfigTable& table, const Surroundings& surroundings);
+
+/// The words under `key`, with the table's `directory`, `shares`, `environment` and
+/// `secret_variables`. The values of the last are added to `secrets`.
+Command read_command(const common::ConfigTable& table, const std::string& key,
+                     const Surroundings& surroundings, std::vector<std::string>& secrets);
+
+/// The number, if the account has no name.
+std::string account_name(uid_t user);
+/// By name or number.
+std::optional<uid_t> find_account(const std::string& name);
+
+}  // namespace gateway

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reference-sandbox/tools/settings.h"
+
+namespace gateway {
+
+/// What one cell's trail says of tools.
+struct Trail {
+  std::string file;
+  std::string cell;
+  std::vector<SharedJson> records;
+};
+
+/// Throws unless it verifies up to its last whole record.
+Trail read_tool_records(const std::string& file);
+
+/// Oldest first. An empty `directory` stands for the default one.
+std::vector<Trail> trails_of_task(const std::string& directory, const std::string& tenant,
+                                  const std::string& task);
+
+}  // namespace gateway
