@@ -54,22 +54,43 @@ uint64_t one_bit_each(Lanes lanes) {
 #endif
 }
 
+template <Alphabet Letters>
+[[gnu::always_inline]] inline Lanes members_at(const char* in) {
+  Lanes bytes;
+  std::memcpy(&bytes, in, sizeof bytes);
+  return members<Letters>(bytes);
+}
+
+// Short texts are common. Their last lanes overlap those before them, since loading from a padded
+// copy would have to wait for the copying.
+template <Alphabet Letters>
+uint64_t last_window_at(std::string_view text, size_t at) {
+  if (text.size() < sizeof(Lanes)) {
+    std::array<char, sizeof(Lanes)> padded{};
+    std::copy_n(text.data(), text.size(), padded.data());
+    return one_bit_each(members_at<Letters>(padded.data())) >> at;
+  }
+  const size_t size = text.size() - at;
+  uint64_t mask = 0;
+  size_t offset = 0;
+  for (; offset + sizeof(Lanes) <= size; offset += sizeof(Lanes)) {
+    mask |= one_bit_each(members_at<Letters>(text.data() + at + offset)) << offset;
+  }
+  const uint64_t last =
+      one_bit_each(members_at<Letters>(text.data() + text.size() - sizeof(Lanes)));
+  return mask | last >> (offset + sizeof(Lanes) - size) << offset;
+}
+
 /// Bit n is set if there is a member at `at + n`.
 template <Alphabet Letters>
 [[gnu::always_inline]] inline uint64_t window_at(std::string_view text, size_t at) {
-  const char* in = text.data() + at;
-  std::array<char, kWindow> padded;
   if (text.size() - at < kWindow) {
-    padded.fill('\0');
-    std::copy_n(in, text.size() - at, padded.data());
-    in = padded.data();
+    return last_window_at<Letters>(text, at);
   }
   uint64_t mask = 0;
 #pragma GCC unroll 4
   for (size_t offset = 0; offset < kWindow; offset += sizeof(Lanes)) {
-    Lanes bytes;
-    std::memcpy(&bytes, in + offset, sizeof bytes);
-    mask |= one_bit_each(members<Letters>(bytes)) << offset;
+    mask |= one_bit_each(members_at<Letters>(text.data() + at + offset)) << offset;
   }
   return mask;
 }
@@ -86,7 +107,6 @@ size_t end_of_run(std::string_view text, size_t at) {
 /// The text's size if there is no run that long.
 template <Alphabet Letters>
 size_t start_of_run(std::string_view text, size_t length) {
-  const size_t power_of_two = std::bit_floor(length);
   size_t carried = 0;
   for (size_t at = 0; at + length <= text.size() + carried && at < text.size(); at += kWindow) {
     const uint64_t mask = window_at<Letters>(text, at);
@@ -94,10 +114,16 @@ size_t start_of_run(std::string_view text, size_t length) {
       return at - carried;
     }
     uint64_t starts = mask;
-    for (size_t covered = 1; covered < power_of_two; covered *= 2) {
-      starts &= starts >> covered;
+    if (length >= 16) {
+      // The usual case, with shifts that the compiler knows.
+#pragma GCC unroll 4
+      for (unsigned covered = 1; covered < 16; covered *= 2) {
+        starts &= starts >> covered;
+      }
     }
-    starts &= starts >> (length - power_of_two);
+    for (size_t covered = length >= 16 ? 16 : 1; starts != 0 && covered < length; covered *= 2) {
+      starts &= starts >> std::min(covered, length - covered);
+    }
     if (starts != 0) {
       return at + std::countr_zero(starts);
     }

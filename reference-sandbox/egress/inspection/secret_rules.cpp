@@ -104,17 +104,19 @@ class PrefixIndex {
 
   /// The first candidate in [at, last), or `last`. Reads up to four bytes beyond `last`.
   const char* next_candidate(const char* at, const char* last) const {
-    const auto near = [bits = near_prefix_.data()](const char* place) {
-      const uint32_t key = hash(place);
-      return bits[key / 64] >> (key % 64);
+    const auto near = [marks = near_prefix_.data()](const char* place) {
+      return marks[hash(place)];
     };
-    for (; at < last; at += 2) {
-      while (last - at > 8 &&
-             ((near(at + 1) | near(at + 3) | near(at + 5) | near(at + 7)) & 1U) == 0) {
-        at += 8;
+    constexpr ptrdiff_t kBlock = 8;
+    while (at < last) {
+      while (last - at > kBlock &&
+             (near(at + 1) | near(at + 3) | near(at + 5) | near(at + 7)) == 0) {
+        at += kBlock;
       }
-      if ((near(at + 1) & 1U) != 0 && (group_of_[hash(at)] | group_of_[hash(at + 1)]) != 0) {
-        return group_of_[hash(at)] != 0 ? at : at + 1;
+      for (const char* end = at + std::min(kBlock, last - at); at < end; ++at) {
+        if (group_of_[hash(at)] != 0) {
+          return at;
+        }
       }
     }
     return last;
@@ -126,19 +128,18 @@ class PrefixIndex {
   static constexpr unsigned kHashBits = 16;
 
   static uint32_t hash(const char* at) {
+    static_assert(std::endian::native == std::endian::little);
     uint32_t word = 0;
     std::memcpy(&word, at, sizeof word);
-    word = std::endian::native == std::endian::little ? word << 8U : word >> 8U;
-    return (word * 0x9E3779B1U) >> (32 - kHashBits);
+    // The factor's low byte is zero, which drops the word's fourth byte.
+    return (word * (0x9E3779B1U << 8U)) >> (32 - kHashBits);
   }
 
-  void mark_near(const char* at) {
-    near_prefix_.at(hash(at) / 64) |= uint64_t{1} << (hash(at) % 64);
-  }
+  void mark_near(const char* at) { near_prefix_.at(hash(at)) = 1; }
 
   std::array<uint8_t, 1U << kHashBits> group_of_{};
   /// Set at a prefix's first and second byte, so that only every other position need be tried.
-  std::array<uint64_t, (1U << kHashBits) / 64> near_prefix_{};
+  std::array<uint8_t, 1U << kHashBits> near_prefix_{};
   std::vector<std::vector<Entry>> groups_;
 };
 

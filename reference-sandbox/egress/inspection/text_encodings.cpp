@@ -68,6 +68,45 @@ Escape read_escape(std::string_view text) {
   }
 }
 
+template <unsigned Width>
+void decode_digits_of(std::string_view run, const uint8_t* table, std::string& bytes) {
+  constexpr ptrdiff_t kGroup = 8;
+  bytes.resize(run.size() * Width / 8 + 2 * sizeof(uint64_t));
+  char* out = bytes.data();
+  uint64_t bits = 0;
+  unsigned count = 0;
+  const auto append = [&](uint64_t value, unsigned width) {
+    bits = bits << width | value;
+    count += width;
+    const uint64_t word = htobe64(bits << (64 - count));
+    std::memcpy(out, &word, sizeof word);
+    out += count / 8;
+    count %= 8;
+  };
+  for (const uint8_t* in = as_bytes(run), *end = in + run.size(); in < end;) {
+    for (; end - in >= kGroup; in += kGroup) {
+      uint64_t group = 0;
+      uint64_t seen = 0;
+#pragma GCC unroll 8
+      for (ptrdiff_t index = 0; index < kGroup; ++index) {
+        group = group << Width | table[in[index]];
+        seen |= table[in[index]];
+      }
+      if (seen >= kNoDigit) {
+        break;
+      }
+      append(group, kGroup * Width);
+    }
+    for (; in < end && table[*in] < kNoDigit; ++in) {
+      append(table[*in], Width);
+    }
+    while (in < end && table[*in] == kNoDigit) {
+      ++in;
+    }
+  }
+  bytes.resize(out - bytes.data() + (count > 0 ? 1 : 0));
+}
+
 }  // namespace
 
 constexpr DigitEncoding kBase64{
@@ -78,31 +117,11 @@ constexpr DigitEncoding kHex{"hex", Alphabet::kHex, 4, 4,
                              digit_table("0123456789abcdef", "0123456789ABCDEF")};
 
 void decode_digits(std::string_view run, const DigitEncoding& encoding, std::string& bytes) {
-  const unsigned width = encoding.bits_per_digit;
-  const uint8_t* table = encoding.values.data();
-  bytes.resize(run.size() * width / 8 + 2 * sizeof(uint64_t));
-  char* out = bytes.data();
-  uint64_t bits = 0;
-  unsigned count = 0;
-  for (const uint8_t* in = as_bytes(run), *end = in + run.size(); in < end;) {
-    if (end - in >= 4 && (table[in[0]] | table[in[1]] | table[in[2]] | table[in[3]]) < kNoDigit) {
-      const unsigned first = static_cast<unsigned>(table[in[0]]) << width | table[in[1]];
-      const unsigned second = static_cast<unsigned>(table[in[2]]) << width | table[in[3]];
-      bits = bits << (4 * width) | first << (2 * width) | second;
-      count += 4 * width;
-      in += 4;
-    } else if (const uint8_t digit = table[*in++]; digit < kNoDigit) {
-      bits = bits << width | digit;
-      count += width;
-    } else {
-      continue;
-    }
-    const uint64_t word = htobe64(bits << (64 - count));
-    std::memcpy(out, &word, sizeof word);
-    out += count / 8;
-    count %= 8;
+  if (encoding.bits_per_digit == kHex.bits_per_digit) {
+    decode_digits_of<kHex.bits_per_digit>(run, encoding.values.data(), bytes);
+  } else {
+    decode_digits_of<kBase64.bits_per_digit>(run, encoding.values.data(), bytes);
   }
-  bytes.resize(out - bytes.data() + (count > 0 ? 1 : 0));
 }
 
 void drop_leading_bits(std::string& bytes, unsigned count) {
@@ -110,11 +129,16 @@ void drop_leading_bits(std::string& bytes, unsigned count) {
   const size_t size = bytes.size();
   // The string's terminator supplies the zeros that move in at the end.
   size_t at = 0;
-  for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, data + at, sizeof word);
-    word = htobe64(be64toh(word) << count | data[at + sizeof word] >> (8 - count));
-    std::memcpy(data + at, &word, sizeof word);
+  // Few processors can shift single bytes, so pairs are shifted, and what crosses over is dropped.
+  using Pairs = uint16_t __attribute__((vector_size(16)));
+  const auto from_own = static_cast<uint16_t>((0xFFU << count & 0xFFU) * 0x101U);
+  for (; at + sizeof(Pairs) <= size; at += sizeof(Pairs)) {
+    Pairs own;
+    Pairs next;
+    std::memcpy(&own, data + at, sizeof own);
+    std::memcpy(&next, data + at + 1, sizeof next);
+    own = (own << count & from_own) | (next >> (8 - count) & static_cast<uint16_t>(~from_own));
+    std::memcpy(data + at, &own, sizeof own);
   }
   for (; at < size; ++at) {
     data[at] = static_cast<uint8_t>(data[at] << count | data[at + 1] >> (8 - count));
