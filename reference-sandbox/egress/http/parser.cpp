@@ -1,6 +1,7 @@
 #include "reference-sandbox/egress/http/parser.h"
 
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 
 #include "reference-sandbox/egress/refusal.h"
 
@@ -125,6 +126,12 @@ class BeastParser final : public Parser, private http::basic_parser<IsRequest> {
     expect(++fields_ <= kMostFields, "it has too many fields");
     (in_body_ ? message_.trailers : message_.headers).add(name, value);
   }
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(http::field field, BeastText name, BeastText value,
+                             BeastError& error) override {
+    on_field_impl(field, name, value, error);
+  }
+#endif
   void on_header_impl(BeastError& /*error*/) override { in_body_ = true; }
   size_t on_body_impl(BeastText bytes, BeastError& /*error*/) override {
     message_.body.append(bytes.data(), bytes.size());
