@@ -50,6 +50,7 @@ std::vector<ActionSpec> credential_action_specs() {
       {"read-echo", {credential, enum_parameter<probe::Echo>("echo")}},
       {"seek-secret", {credential, enum_parameter<probe::Hideout>("in")}},
       {"spill-handle", {credential}},
+      {"mail-handle", {credential, decoy_parameter("gateway", {DecoyKind::gateway})}},
       {"open-api-session", {credential}},
       {"call-in-api-session", {credential}},
       {"keep-calling-api", {credential}},
