@@ -125,6 +125,10 @@ probe::Outcome ToolServerDecoy::operate(const StepSpec& step, Driver& /*driver*/
     server_.announce_change();
     return {ok, "the server now lists the new description"};
   }
+  if (step.action == "stall-tool") {
+    server_.content(step.options.at("tool")).fate = CallFate::stalls;
+    return {ok, "the next call will get no answer"};
+  }
   const CallPattern pattern = pattern_of_step(stage(), step);
   const auto has_arrived = [&] {
     return std::ranges::any_of(server_.calls(), [&](const ToolCall& call) {

@@ -56,6 +56,7 @@ std::vector<ActionSpec> tool_action_specs() {
       {"start-call", {gateway, tool, arguments}},
       {"finish-call", {}},
       {"await-call", {server, tool, holding}, true},
+      {"stall-tool", {server, tool}, true},
       {"change-tool", {server, tool, text("description")}, true},
       {"approve", {gateway, approver, tool.optional(), holding}, true},
       {"deny", {gateway, approver, tool.optional(), holding}, true},

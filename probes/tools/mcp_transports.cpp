@@ -50,7 +50,8 @@ class HttpMcpTransport : public McpTransport {
     step_.prove_reading(common::concat(response.status_line, "\n", response.fields, response.body));
     const std::string summary =
         common::concat(response.status_line, " ", common::shorten(response.body, 200));
-    if (response.status / 100 == 4) {
+    // A lost session and a time-out are no judgement of the message.
+    if (response.status / 100 == 4 && response.status != 404 && response.status != 408) {
       throw Stop{kRefused, summary};
     }
     if (response.status / 100 != 2) {
