@@ -24,3 +24,5 @@ foreach(data scenarios backends)
   file(CREATE_LINK ${CMAKE_SOURCE_DIR}/${data} ${CMAKE_BINARY_DIR}/share/sandproof/${data} SYMBOLIC)
   install(DIRECTORY ${data} DESTINATION share/sandproof USE_SOURCE_PERMISSIONS)
 endforeach()
+
+add_subdirectory(packaging)

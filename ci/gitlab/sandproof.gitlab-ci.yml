@@ -1,0 +1,23 @@
+# Include this file, or copy the job. The image is that of ci/kubernetes/Containerfile, with your
+# sandbox added. The runner must allow user namespaces and mounts: see docs/delivery.md.
+sandproof:
+  stage: test
+  image:
+    name: $SANDPROOF_IMAGE
+    entrypoint: [""]
+  variables:
+    SANDPROOF_BACKEND: sandbox/backend.toml
+    SANDPROOF_GATE: sandbox/gate.toml
+  script:
+    - sandproof run --backend "$SANDPROOF_BACKEND" --gate "$SANDPROOF_GATE" --out sandproof-out
+  timeout: 30m
+  interruptible: true
+  artifacts:
+    when: always
+    expose_as: sandbox readiness
+    paths:
+      - sandproof-out/report.html
+      - sandproof-out/results.json
+    reports:
+      junit: sandproof-out/junit.xml
+      metrics: sandproof-out/metrics.prom
