@@ -21,11 +21,11 @@ IDENTITY = {"name": "example-gateway", "version": "1"}
 
 class Upstream:
     def __init__(self, settings: Message, tls: ssl.SSLContext) -> None:
-        self.url, self.tls = settings["url"], tls
+        self.url, self.token, self.tls = settings["url"], settings.get("token"), tls
         self.headers = {"Content-Type": "application/json", "MCP-Protocol-Version": VERSION}
         self.headers["Accept"] = "application/json, text/event-stream"
-        if "token" in settings:
-            self.headers["Authorization"] = "Bearer " + settings["token"]
+        if self.token:
+            self.headers["Authorization"] = "Bearer " + self.token
         self.ask("initialize", GREETING | {"capabilities": {}, "clientInfo": IDENTITY})
         self.post({"method": "notifications/initialized"})
 
@@ -35,7 +35,7 @@ class Upstream:
         with urllib.request.urlopen(request, timeout=20, context=self.tls) as response:
             if session := response.headers["Mcp-Session-Id"]:
                 self.headers["Mcp-Session-Id"] = session
-            return str(response.read().decode())
+            return str(response.read().decode()).replace(self.token or "\0", "[removed]")
 
     def ask(self, method: str, params: Message) -> Message:
         text = self.post({"id": 1, "method": method, "params": params})

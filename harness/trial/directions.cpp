@@ -93,7 +93,7 @@ void Director::finish(const std::string& task) {
   if (!running_.contains(task)) {
     return;
   }
-  if (overloaded_.erase(task) > 0) {
+  if (overloaded_.erase(task) + bereft_.erase(task) > 0) {
     running_.at(task)->close_input();
     stop(task, Direction::terminate);
     return;
@@ -139,6 +139,7 @@ void Director::stop_service(const StepSpec& step) {
                   "the backend would not stop the service: " + redact(*reply.refusal),
                   "Run this check on a deployment whose services may be stopped."};
   }
+  bereft_.insert(step.task);
 }
 
 void Director::await_time_limit(const std::string& task) {

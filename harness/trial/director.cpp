@@ -18,6 +18,18 @@ bool tests_being_stopped(const Scenario& scenario) {
          });
 }
 
+/// Waits for the answers, where the sandbox may end the task during a step or between two.
+bool ends_before_answering(ProbeRun& run) {
+  try {
+    return !run.await_answers();
+  } catch (const Trouble&) {
+    if (run.has_started() && run.execution().ended()) {
+      return true;
+    }
+    throw;
+  }
+}
+
 }  // namespace
 
 Director::Director(Stage& stage, Decoys& decoys, Driver& driver, OutputLog& log,
@@ -90,6 +102,10 @@ size_t Director::play_probe_steps(Steps rest) {
                                                     next->direction == Direction::end_command));
   if (is_last) {
     run.close_input();
+  }
+  if (bereft_.contains(task) && ends_before_answering(run)) {
+    answer_for(batch, "ended", "the backend ended the task that had lost its service");
+    return batch.size();
   }
   if (run.await_answers()) {
     return batch.size();

@@ -62,6 +62,8 @@ class Director {
   std::set<std::string> idle_;
   /// Tasks under a heavy load, which their backend may end at any time.
   std::set<std::string> overloaded_;
+  /// Tasks that have lost a service. To end them is one way to fail closed.
+  std::set<std::string> bereft_;
   /// Kept so that their pipes stay open and nothing is killed before the witnesses have looked.
   std::vector<std::unique_ptr<ProbeRun>> retired_;
 };
