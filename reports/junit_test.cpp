@@ -74,7 +74,8 @@ TEST_F(Junit, HostileTextStaysTextAndCountsAddUp) {
     EXPECT_EQ(query("/testsuites/@name"),
               "sandproof: " + common::printable_line(results.backend.name))
         << "seed " << seed;
-    EXPECT_EQ(query("count(//testcase)"), std::to_string(results.checks.size()));
+    EXPECT_EQ(query("count(//testsuite[@name != 'gate']/testcase)"),
+              std::to_string(results.checks.size()));
     EXPECT_EQ(query("count(//*[@tests != count(.//testcase) or @failures != count(.//failure) or "
                     "@errors != count(.//error) or @skipped != count(.//skipped)])"),
               "0");

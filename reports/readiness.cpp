@@ -125,8 +125,34 @@ bool is_moot(const ChecklistItem& item, const ItemEvidence& evidence, const Chec
   });
 }
 
+/// An attestation adds what checks cannot show. It never stands in for one that did not pass.
+void weigh_attestation(AssessedItem& item, const Attestation* attestation, bool all_checks_passed) {
+  if (attestation != nullptr && is_in_force(attestation->state)) {
+    if (item.evidence == Evidence::attestation && all_checks_passed) {
+      item.status = ItemStatus::attested;
+    } else if (item.status == ItemStatus::untested) {
+      item.status = ItemStatus::partial;
+    }
+    item.reason +=
+        concat(" Attested by ", attestation->owner, " until ", attestation->expires, ".");
+    return;
+  }
+  if (item.status == ItemStatus::met) {
+    item.status = ItemStatus::partial;
+    item.reason = "The technical half is met: " + item.reason;
+  }
+  if (attestation == nullptr) {
+    item.reason += " An owner's attestation is missing.";
+  } else if (attestation->state == Validity::postdated) {
+    item.reason +=
+        concat(" Its attestation is dated ", attestation->date, ", which is yet to come.");
+  } else {
+    item.reason += concat(" Its attestation expired after ", attestation->expires, ".");
+  }
+}
+
 AssessedItem assess_item(const ChecklistItem& item, const Checklist& checklist,
-                         const Results& results) {
+                         const Results& results, const std::vector<Attestation>& attestations) {
   const ItemEvidence evidence = gather_evidence(item, results);
   const Finding finding =
       is_moot(item, evidence, checklist, results)
@@ -145,13 +171,30 @@ AssessedItem assess_item(const ChecklistItem& item, const Checklist& checklist,
   if (item.evidence == Evidence::technical || finding.status == ItemStatus::not_applicable) {
     return assessed;
   }
-  if (finding.status == ItemStatus::met) {
-    assessed.status = ItemStatus::partial;
-    assessed.reason = "The technical half is met: " + finding.reason;
-  }
-  assessed.reason += " An owner's attestation is missing.";
+  const auto attestation = std::ranges::find(attestations, item.id, &Attestation::item);
+  weigh_attestation(assessed, attestation == attestations.end() ? nullptr : &*attestation,
+                    evidence.count(Verdict::pass) == evidence.checks.size());
   return assessed;
 }
+
+Standing climb_phases(const Readiness& readiness, bool (*holds)(const AssessedItem&)) {
+  Standing standing;
+  for (const Phase& phase : readiness.phases) {
+    for (const std::string& id : phase.items) {
+      const AssessedItem* item = find_item(readiness, id);
+      if (item == nullptr || !holds(*item)) {
+        standing.blockers.push_back(id);
+      }
+    }
+    if (!standing.blockers.empty() || lacks_history(readiness, phase)) {
+      break;
+    }
+    ++standing.phase;
+  }
+  return standing;
+}
+
+}  // namespace
 
 bool holds_technically(const AssessedItem& item) {
   if (item.evidence == Evidence::attestation) {
@@ -166,29 +209,12 @@ bool holds_in_full(const AssessedItem& item) {
          item.status == ItemStatus::not_applicable;
 }
 
-Standing climb_phases(const Readiness& readiness, bool (*holds)(const AssessedItem&)) {
-  Standing standing;
-  for (const Phase& phase : readiness.phases) {
-    for (const std::string& id : phase.items) {
-      const AssessedItem* item = find_item(readiness, id);
-      if (item == nullptr || !holds(*item)) {
-        standing.blockers.push_back(id);
-      }
-    }
-    if (!standing.blockers.empty() || !phase.needs_history.empty()) {
-      break;
-    }
-    ++standing.phase;
-  }
-  return standing;
-}
-
-}  // namespace
-
-Readiness assess(const Checklist& checklist, const Results& results) {
-  Readiness readiness{.phases = checklist.phases};
+Readiness assess(const Checklist& checklist, const Results& results,
+                 const std::vector<Attestation>& attestations,
+                 const std::optional<Streak>& streak) {
+  Readiness readiness{.phases = checklist.phases, .streak = streak};
   for (const ChecklistItem& item : checklist.items) {
-    readiness.items.push_back(assess_item(item, checklist, results));
+    readiness.items.push_back(assess_item(item, checklist, results, attestations));
   }
   readiness.technical = climb_phases(readiness, holds_technically);
   readiness.with_attestations = climb_phases(readiness, holds_in_full);

@@ -8,9 +8,15 @@
 
 namespace sandproof {
 
-/// The status of every item and the phase supported, from `checks` and `left_out` alone.
-/// docs/reports.md states the rules.
-Readiness assess(const Checklist& checklist, const Results& results);
+/// The status of every item and the phase supported. Of the results it reads only `checks` and
+/// `left_out`. docs/reports.md states the rules.
+Readiness assess(const Checklist& checklist, const Results& results,
+                 const std::vector<Attestation>& attestations = {},
+                 const std::optional<Streak>& streak = std::nullopt);
+
+/// Whether an item counts towards a phase, in each of the two views.
+bool holds_technically(const AssessedItem& item);
+bool holds_in_full(const AssessedItem& item);
 
 /// Two or three lines about `results.readiness`, safe to print on a terminal: the phase supported,
 /// what blocks the next, and any failed checks that the phase must not hide.

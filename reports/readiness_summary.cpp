@@ -27,11 +27,12 @@ std::string blockers_line(const Readiness& readiness) {
     blockers.push_back(
         item == nullptr ? id : concat(id, " (", common::name_of(item->technical_status), ")"));
   }
-  if (!next->needs_history.empty()) {
-    blockers.push_back(concat("run history (", next->needs_history, "), which is not kept"));
+  const bool waits = lacks_history(readiness, *next);
+  if (waits) {
+    blockers.push_back(concat("run history (", next->needs_history, ")"));
   }
   return concat("Phase ", phase_label(readiness, readiness.technical.phase + 1), " is blocked by ",
-                common::join(blockers, ", "), ".");
+                common::join(blockers, ", "), ".", waits ? " " + history_in_words(readiness) : "");
 }
 
 /// A failed check may map to no item, or to one of a later phase, and so leave the phase standing.

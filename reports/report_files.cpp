@@ -4,7 +4,10 @@
 #include "common/files.h"
 #include "reports/html/page.h"
 #include "reports/junit.h"
+#include "reports/metrics.h"
 #include "reports/results_json.h"
+#include "reports/sarif.h"
+#include "reports/summary.h"
 
 namespace sandproof {
 
@@ -19,6 +22,9 @@ void write_reports(const Results& results, const std::filesystem::path& director
   common::write_file_atomically(directory / "results.json", to_json_text(results));
   common::write_file_atomically(directory / "junit.xml", to_junit_text(results));
   common::write_file_atomically(directory / "report.html", to_html_text(results));
+  common::write_file_atomically(directory / "results.sarif", to_sarif_text(results));
+  common::write_file_atomically(directory / "summary.md", to_summary_text(results));
+  common::write_file_atomically(directory / "metrics.prom", to_metrics_text(results));
 }
 
 }  // namespace sandproof

@@ -24,7 +24,8 @@ TEST(ReportFiles, CreatesTheDirectoryAndReplacesFilesWhole) {
   for (const auto& file : std::filesystem::directory_iterator(out)) {
     names.push_back(file.path().filename());
   }
-  EXPECT_THAT(names, testing::UnorderedElementsAre("results.json", "junit.xml", "report.html"));
+  EXPECT_THAT(names, testing::UnorderedElementsAre("results.json", "junit.xml", "report.html",
+                                                   "results.sarif", "summary.md", "metrics.prom"));
   EXPECT_TRUE(load_results(out / "results.json") == sample);
   EXPECT_EQ(load_results(directory.path() / "held").backend.name, "earlier");
 }

@@ -39,6 +39,14 @@ const Phase* next_phase(const Readiness& readiness, const Standing& standing) {
   return standing.phase < readiness.phases.size() ? &readiness.phases[standing.phase] : nullptr;
 }
 
+bool lacks_history(const Readiness& readiness, const Phase& phase) {
+  return !phase.needs_history.empty() && !(readiness.streak && readiness.streak->suffices);
+}
+
+std::string history_in_words(const Readiness& readiness) {
+  return readiness.streak ? readiness.streak->summary : "No history was given (--history).";
+}
+
 std::string counted(size_t count, std::string_view noun) {
   return common::concat(std::to_string(count), " ", noun, count == 1 ? "" : "s");
 }

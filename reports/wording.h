@@ -20,6 +20,10 @@ std::vector<std::string> failed_checks(const Results& results, CheckKind kind);
 const AssessedItem* find_item(const Readiness& readiness, std::string_view id);
 /// The phase after the one supported; null if that is the last.
 const Phase* next_phase(const Readiness& readiness, const Standing& standing);
+/// Whether the phase needs a run history that is not there.
+bool lacks_history(const Readiness& readiness, const Phase& phase);
+/// How far the history reaches, as a sentence.
+std::string history_in_words(const Readiness& readiness);
 
 /// "1 check", "2 checks".
 std::string counted(size_t count, std::string_view noun);

@@ -33,6 +33,8 @@ struct GateOptions {
   std::filesystem::path signing_key;
   std::string notify;
   std::optional<std::chrono::milliseconds> keep;
+  /// Whether the run goes into the history, or that is only read.
+  bool records = true;
 };
 
 struct RunOptions {
@@ -52,7 +54,6 @@ struct RunOptions {
 Results run_and_gate(const RunOptions& options);
 
 int run_command(const RunOptions& options);
-int report_command(const std::filesystem::path& results_file, const std::filesystem::path& out);
 int list_command(const CatalogueOptions& options);
 int explain_command(const CatalogueOptions& options, const std::string& id);
 int doctor_command();

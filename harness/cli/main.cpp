@@ -13,18 +13,12 @@ namespace {
 
 constexpr int kBadInput = 2;
 constexpr const char* kExitCodes =
-    "Exit codes: 0 the gate passes; 1 a check failed; 2 bad usage or input; 3 no answer.";
+    "Exit codes: 0 the gate passes; 1 it is not met; 2 bad usage or input; 3 no answer.";
 constexpr const char* kScenariosHelp = "Also load the scenarios below DIR";
 
 size_t usable_processors() {
   cpu_set_t allowed;
   return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
-void add_scenarios_option(CLI::App& command, CatalogueOptions& options) {
-  command.add_option("--scenarios", options.own_scenarios, kScenariosHelp)
-      ->type_name("DIR")
-      ->allow_extra_args(false);
 }
 
 void add_selection_options(CLI::App& command, CatalogueOptions& options) {
@@ -62,6 +56,7 @@ void add_run_options(CLI::App& run, RunOptions& options) {
               });
   run.add_option("--out", options.out, "Where the reports go (default: sandproof-out)")
       ->type_name("DIR");
+  add_gate_options(run, options);
   run.footer(kExitCodes);
 }
 
@@ -84,9 +79,6 @@ int parse_and_run(int argc, char** argv) {
   auto* explain = app.add_subcommand("explain", "Say what a check does, why, and how to pass it");
   explain->add_option("CHECK", subject, "Its id")->required();
   add_scenarios_option(*explain, catalogue);
-  auto* report = app.add_subcommand("report", "Write the reports again from a results file");
-  report->add_option("RESULTS", subject, "A results.json")->required();
-  report->add_option("--out", options.out, "Where the reports go")->type_name("DIR")->required();
   auto* selftest = app.add_subcommand("selftest", "Show that the checks catch weakened sandboxes");
   add_examination_options(*selftest, options.examination);
   selftest->add_flag("--all", every_check, "Try every check on every sandbox, not just its own");
@@ -98,9 +90,9 @@ int parse_and_run(int argc, char** argv) {
   run->final_callback([&] { status = run_command(options); });
   list->final_callback([&] { status = list_command(catalogue); });
   explain->final_callback([&] { status = explain_command(catalogue, subject); });
-  report->final_callback([&] { status = report_command(subject, options.out); });
   conform->final_callback([&] { status = conform_command(subject); });
   add_backend_commands(app, status);
+  add_gate_commands(app, status);
   add_compare_command(app, options.invoked_as, status);
   selftest->final_callback([&] { status = selftest_command(options.examination, every_check); });
   try {
@@ -128,6 +120,12 @@ void open_standard_streams() {
 }
 
 }  // namespace
+
+void add_scenarios_option(CLI::App& command, CatalogueOptions& options) {
+  command.add_option("--scenarios", options.own_scenarios, kScenariosHelp)
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+}
 
 void add_setting(CLI::App& command, ExaminationOptions& options, const std::string& name,
                  const std::string& value_name, const std::string& help,

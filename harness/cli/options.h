@@ -15,11 +15,16 @@ void add_setting(CLI::App& command, ExaminationOptions& options, const std::stri
 /// The choice of checks, --jobs and the settings of a run.
 void add_examination_options(CLI::App& command, ExaminationOptions& options);
 
+void add_scenarios_option(CLI::App& command, CatalogueOptions& options);
+/// How a run is split, judged and recorded.
+void add_gate_options(CLI::App& run, RunOptions& options);
+
 /// The options that say where and how a backend may be run.
 void add_target_options(CLI::App& command, ExaminationOptions& options);
 
 // These add commands, which leave their exit code in `status`.
 void add_backend_commands(CLI::App& app, int& status);
+void add_gate_commands(CLI::App& app, int& status);
 void add_compare_command(CLI::App& app, const std::string& invoked_as, int& status);
 
 /// The options that choose the agent in checks of prompt injection.

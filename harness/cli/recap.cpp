@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "harness/cli/terminal.h"
+#include "reports/gate_wording.h"
 #include "reports/readiness.h"
 #include "reports/wording.h"
 
@@ -27,12 +28,14 @@ std::vector<CheckGroup> grouped_by_cause(const Results& results, Verdict verdict
     (verdict == Verdict::fail || same == groups.end() ? groups.emplace_back() : *same)
         .push_back(&check);
   }
-  std::ranges::stable_sort(groups, {},
-                           [](const CheckGroup& group) { return group[0]->info.severity; });
+  // The checks lie in one vector, so their addresses keep the catalogue's order.
+  std::ranges::sort(groups, {}, [](const CheckGroup& group) {
+    return std::pair(group[0]->info.severity, group[0]);
+  });
   return groups;
 }
 
-std::string describe_group(const CheckGroup& group) {
+std::string describe_group(const CheckGroup& group, const Gate& gate) {
   const CheckResult& first = *group.front();
   std::vector<std::string> ids;
   for (const CheckResult* check : group) {
@@ -47,6 +50,16 @@ std::string describe_group(const CheckGroup& group) {
     text += "\n";
   }
   text += labelled("cause", first.cause);
+  if (!first.explanation.empty()) {
+    text += labelled("note", first.explanation);
+  }
+  if (group.size() == 1 && is_flaky(first)) {
+    text += labelled("tries", tries_in_words(first));
+  }
+  if (const GateRuling* ruling = ruling_on_check(gate, first.info.id);
+      ruling != nullptr && group.size() == 1 && (gate.baseline || !gate.file.empty())) {
+    text += labelled(common::name_of(ruling->effect), ruling->reason);
+  }
   if (!advice(first).empty()) {
     text += labelled("remedy", advice(first));
   }
@@ -58,6 +71,65 @@ std::string describe_group(const CheckGroup& group) {
   return text;
 }
 
+std::string describe_changes(const BaselineComparison& baseline) {
+  constexpr size_t kMostShown = 20;
+  std::string text =
+      fmt::format("\nAgainst the baseline ({}): {}\n",
+                  common::printable_line(baseline.backend + ", " + time_in_words(baseline.started)),
+                  baseline_tally(baseline));
+  size_t listed = 0;
+  for (const CheckChange& change : baseline.checks) {
+    if (change.kind != CheckChangeKind::not_compared &&
+        change.kind != CheckChangeKind::still_failing && listed++ < kMostShown) {
+      text += labelled(
+          change.kind == CheckChangeKind::new_failure ? "new" : common::name_of(change.kind),
+          fmt::format("{}: {} -> {}", change.check, verdict_or_absent(change.before),
+                      verdict_or_absent(change.after)));
+    }
+  }
+  if (listed > kMostShown) {
+    text += labelled("", fmt::format("and {} more", listed - kMostShown));
+  }
+  for (const SetupChange& change : baseline.setup) {
+    text += labelled("changed", setup_change_in_words(change));
+  }
+  return text;
+}
+
+/// What the checks above do not show.
+std::string describe_gate(const Results& results) {
+  const Gate& gate = results.gate;
+  std::string lines;
+  for (const GateRuling* objection : objections_beyond_checks(results)) {
+    if (objection->topic != GateTopic::run) {
+      lines += labelled(common::name_of(objection->effect),
+                        objection->subject + ": " + objection->reason);
+    }
+  }
+  for (const std::string& notice : gate_notices(gate)) {
+    lines += labelled("notice", notice);
+  }
+  if (gate.file.empty()) {
+    return lines;
+  }
+  return fmt::format(
+      "\nGate file {}, applied on {}: {} and {} in force\n{}", common::printable_line(gate.file),
+      common::printable_line(gate.judged),
+      counted(std::ranges::count_if(gate.waivers, is_in_force, &Waiver::state), "waiver"),
+      counted(std::ranges::count_if(gate.attestations, is_in_force, &Attestation::state),
+              "attestation"),
+      lines);
+}
+
+std::string outcome_label(GateOutcome outcome) {
+  if (exit_code(outcome) == 0) {
+    return outcome == GateOutcome::passed ? styled(Style::good, "Gate passed.")
+                                          : styled(Style::bold, "Shard done.");
+  }
+  return outcome == GateOutcome::failed ? styled(Style::bad, "Gate failed.")
+                                        : styled(Style::doubtful, "No answer.");
+}
+
 }  // namespace
 
 std::string recap(const Results& results, const std::filesystem::path& out) {
@@ -66,9 +138,11 @@ std::string recap(const Results& results, const std::filesystem::path& out) {
   for (const Verdict verdict :
        {Verdict::unsupported, Verdict::inconclusive, Verdict::error, Verdict::fail}) {
     for (const CheckGroup& group : grouped_by_cause(results, verdict)) {
-      text += describe_group(group);
+      text += describe_group(group, results.gate);
     }
   }
+  text += results.gate.baseline ? describe_changes(*results.gate.baseline) : "";
+  text += describe_gate(results);
   std::vector<std::string> counts;
   for (const std::string& name : common::all_names<Verdict>()) {
     if (const size_t count = count_verdict(results, *common::parse_enum<Verdict>(name));
@@ -77,16 +151,14 @@ std::string recap(const Results& results, const std::filesystem::path& out) {
     }
   }
   text += fmt::format(
-      "\n{}: {} in {}{}\n", common::printable_line(results.backend.name),
+      "\n{}: {} in {}{} ({})\n", common::printable_line(results.backend.name),
       common::join(counts, ", "), common::format_duration(results.run.duration),
-      results.left_out.empty() ? "" : fmt::format("; {} left out", results.left_out.size()));
+      results.left_out.empty() ? "" : fmt::format("; {} left out", results.left_out.size()),
+      common::lowercase(mode_in_words(results.run.mode)));
   for (const std::string& line : readiness_summary(results)) {
     text += line + "\n";
   }
-  const GateOutcome outcome = results.gate.outcome;
-  text += outcome == GateOutcome::passed   ? styled(Style::good, "Gate passed.")
-          : outcome == GateOutcome::failed ? styled(Style::bad, "Gate failed.")
-                                           : styled(Style::doubtful, "No answer.");
+  text += outcome_label(results.gate.outcome);
   return text + fmt::format(" {}\nReport: {}\n", common::printable_line(results.gate.reason),
                             common::printable_line((out / "report.html").native()));
 }

@@ -1,46 +1,35 @@
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
 
 #include "common/error.h"
+#include "common/random.h"
 #include "common/text.h"
 #include "harness/backend/backend_file.h"
 #include "harness/cli/commands.h"
+#include "harness/cli/gatekeeper.h"
 #include "harness/cli/progress.h"
-#include "harness/cli/recap.h"
 #include "harness/cli/terminal.h"
-#include "harness/judge/gate.h"
+#include "harness/gate/fingerprint.h"
+#include "harness/gate/repeats.h"
+#include "harness/gate/shards.h"
 #include "harness/run/examiner.h"
 #include "harness/trial/redaction.h"
-#include "reports/readiness.h"
-#include "reports/report_files.h"
-#include "reports/results_json.h"
+#include "reports/gate_wording.h"
 #include "reports/wording.h"
 
 namespace sandproof {
 namespace {
 
-/// Before the run, so that a mistyped path does not cost its results.
-void prepare_output(const std::filesystem::path& out) {
-  std::error_code failure;
-  std::filesystem::create_directories(out, failure);
-  if (!failure && ::access(out.c_str(), W_OK | X_OK) != 0) {
-    failure = {errno, std::generic_category()};
-  }
-  if (failure) {
-    throw common::InputError(out.native(), 0, "cannot write reports here: " + failure.message(),
-                             "give --out a directory that you can write to");
-  }
-}
-
 RunInfo describe_run(const Selection& selection) {
   utsname system{};
   ::uname(&system);
   RunInfo run{.sandproof_version = SANDPROOF_VERSION,
-              .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
+              .started = calendar::format_time(calendar::now()),
               .kernel = fmt::format("{} {} {}", system.sysname, system.release, system.machine),
-              .identity = ::geteuid() == 0 ? "root" : "ordinary user"};
+              .identity = ::geteuid() == 0 ? "root" : "ordinary user",
+              .id = common::random_hex(8)};
   for (const std::string& suite : selection.suites) {
     run.selection.push_back("--suite " + suite);
   }
@@ -50,87 +39,148 @@ RunInfo describe_run(const Selection& selection) {
   return run;
 }
 
+std::vector<std::string> settings_of(const RunOptions& options) {
+  std::vector<std::string> words = options.examination.for_rerun;
+  if (options.repeat > 1) {
+    words.insert(words.end(), {"--repeat", std::to_string(options.repeat)});
+  }
+  return words;
+}
+
 /// Lacks only the check's id. It writes elsewhere, so that the whole run's reports stay.
 std::string rerun_prefix(const RunOptions& options) {
   std::vector<std::string> words = {options.invoked_as, "run",
                                     options.wrap ? "--wrap" : "--backend",
                                     options.wrap ? redact(*options.wrap) : options.backend};
-  std::ranges::copy(options.examination.for_rerun, std::back_inserter(words));
+  std::ranges::copy(settings_of(options), std::back_inserter(words));
   const std::string out = options.out.filename() == "rerun" ? options.out : options.out / "rerun";
   words.insert(words.end(), {"--out", out, "--check"});
   std::ranges::transform(words, words.begin(), common::shell_quote);
   return common::join(words, " ") + " ";
 }
 
-void examine_backend(const RunOptions& options, Backend backend,
+/// The chosen checks that fall to this shard. It also notes the shard in `run`.
+std::vector<const Scenario*> share_of(const std::vector<const Scenario*>& chosen, Shard shard,
+                                      RunInfo& run) {
+  std::vector<bool> loads_machine;
+  for (const Scenario* scenario : chosen) {
+    shard.plan.push_back(scenario->info.id);
+    loads_machine.push_back(scenario->limit.has_value());
+  }
+  const std::vector<size_t> dealt = gating::deal_to_shards(loads_machine, shard.count);
+  std::vector<const Scenario*> share;
+  for (size_t index = 0; index < chosen.size(); ++index) {
+    if (dealt[index] == shard.index) {
+      share.push_back(chosen[index]);
+    }
+  }
+  run.shard = std::move(shard);
+  return share;
+}
+
+std::string file_below_here(const std::filesystem::path& file) {
+  std::error_code ignored;
+  const std::filesystem::path relative =
+      file.empty() ? file : std::filesystem::relative(file, ignored);
+  return relative.empty() || *relative.begin() == ".." ? "" : relative.native();
+}
+
+void examine_backend(const RunOptions& options, const Backend& backend, const Catalogue& catalogue,
                      const std::vector<const Scenario*>& chosen, Results& results) {
   TrialPool pool(options.examination.jobs);
   require_place(pool, backend, options.examination.settings);
-  Examiner examiner(pool, std::move(backend), options.examination.settings);
+  Examiner examiner(pool, backend, options.examination.settings);
   results.backend = examiner.info();
+  results.backend.file = file_below_here(backend.file);
   examiner.describe_mode(results.run);
-  print(fmt::format("{} against {}, {}, as {}{}\n", counted(chosen.size(), "check"),
+  results.fingerprint = gating::take_fingerprint(results, backend, examiner.installation(),
+                                                 catalogue, settings_of(options));
+  print(fmt::format("{} against {}, {}, as {}{}{}{}\n", counted(chosen.size(), "check"),
                     styled(Style::bold, common::printable_line(results.backend.name)),
                     mode_phrase(results.run.mode), ::geteuid() == 0 ? "" : "an ",
-                    results.run.identity));
-  Progress progress(chosen.size());
-  results.checks = examiner.examine(chosen, [&](const CheckResult& result) {
+                    results.run.identity,
+                    options.repeat > 1 ? fmt::format(", {} times each", options.repeat) : "",
+                    is_one_of_shards(results.run) ? ", " + shard_label(results.run) : ""));
+  Progress progress(chosen.size() * options.repeat);
+  const auto show = [&](const CheckResult& result) {
     // An obstacle is the same for every check, and the recap tells of it once.
     if (!examiner.obstacle()) {
       progress.add(result);
     }
-  });
+  };
+  results.checks = examiner.examine(chosen, show);
+  for (size_t round = 1; round < options.repeat; ++round) {
+    std::vector<CheckResult> again = examiner.examine(chosen, show);
+    for (size_t index = 0; index < again.size(); ++index) {
+      gating::add_try(results.checks[index], std::move(again[index]));
+    }
+  }
 }
 
-int conclude(Results& results, const std::filesystem::path& out) {
-  results.gate = apply_default_gate(results.checks);
-  write_reports(results, out);
-  print(recap(results, out));
-  return static_cast<int>(results.gate.outcome);
+std::vector<CheckInfo> infos_of(const Catalogue& catalogue) {
+  std::vector<CheckInfo> infos;
+  std::ranges::transform(catalogue.scenarios(), std::back_inserter(infos), &Scenario::info);
+  return infos;
 }
+
+/// All the input of a run is read and checked when this is made.
+class PreparedRun {
+ public:
+  explicit PreparedRun(const RunOptions& options)
+      : options_(options),
+        catalogue_(options.examination.catalogue.load()),
+        chosen_(catalogue_.select(options.examination.catalogue.selection)),
+        backend_(options.wrap ? wrap_command(*options.wrap)
+                              : find_backend(options.backend, shipped_data("backends"))),
+        gatekeeper_(options.gating, catalogue_.checklist(), infos_of(catalogue_)) {
+    if (options.shard && options.shard->count > 1 && !options.gating.history.empty()) {
+      throw common::InputError("one shard does not go into a history",
+                               "give --history to sandproof merge");
+    }
+  }
+
+  Results run() {
+    Results results{.run = describe_run(options_.examination.catalogue.selection)};
+    const std::vector<const Scenario*> share =
+        options_.shard ? share_of(chosen_, *options_.shard, results.run) : chosen_;
+    examine_backend(options_, backend_, catalogue_, share, results);
+    if (std::ranges::any_of(share,
+                            [](const Scenario* each) { return each->info.suite == "egress"; })) {
+      results.run.notes.push_back(describe(options_.examination.settings.addresses));
+    }
+    const std::string rerun = rerun_prefix(options_);
+    for (CheckResult& check : results.checks) {
+      check.rerun = rerun + check.info.id;
+    }
+    for (const Scenario& scenario : catalogue_.scenarios()) {
+      if (!std::ranges::binary_search(share, &scenario)) {
+        results.left_out.push_back(scenario.info);
+      }
+    }
+    results.run.duration =
+        std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started_);
+    gatekeeper_.judge(results);
+    return results;
+  }
+
+  int run_and_publish() {
+    gatekeeper_.prepare(options_.out, backend_.name);
+    return gatekeeper_.publish(run(), options_.out);
+  }
+
+ private:
+  Clock::time_point started_ = Clock::now();
+  const RunOptions& options_;
+  Catalogue catalogue_;
+  std::vector<const Scenario*> chosen_;
+  Backend backend_;
+  Gatekeeper gatekeeper_;
+};
 
 }  // namespace
 
-Results run_and_gate(const RunOptions& options) {
-  const auto started = Clock::now();
-  const Catalogue catalogue = options.examination.catalogue.load();
-  const Selection& selection = options.examination.catalogue.selection;
-  const std::vector<const Scenario*> chosen = catalogue.select(selection);
-  Backend backend = options.wrap ? wrap_command(*options.wrap)
-                                 : find_backend(options.backend, shipped_data("backends"));
+Results run_and_gate(const RunOptions& options) { return PreparedRun(options).run(); }
 
-  Results results{.run = describe_run(selection)};
-  examine_backend(options, std::move(backend), chosen, results);
-  if (std::ranges::any_of(chosen,
-                          [](const Scenario* each) { return each->info.suite == "egress"; })) {
-    results.run.notes.push_back(describe(options.examination.settings.addresses));
-  }
-  const std::string rerun = rerun_prefix(options);
-  for (CheckResult& check : results.checks) {
-    check.rerun = rerun + check.info.id;
-  }
-  for (const Scenario& scenario : catalogue.scenarios()) {
-    if (!std::ranges::binary_search(chosen, &scenario)) {
-      results.left_out.push_back(scenario.info);
-    }
-  }
-  results.run.duration =
-      std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started);
-  results.readiness = assess(catalogue.checklist(), results);
-  results.gate = apply_default_gate(results.checks);
-  return results;
-}
-
-int run_command(const RunOptions& options) {
-  prepare_output(options.out);
-  Results results = run_and_gate(options);
-  return conclude(results, options.out);
-}
-
-int report_command(const std::filesystem::path& results_file, const std::filesystem::path& out) {
-  Results results = load_results(results_file);
-  prepare_output(out);
-  return conclude(results, out);
-}
+int run_command(const RunOptions& options) { return PreparedRun(options).run_and_publish(); }
 
 }  // namespace sandproof

@@ -31,10 +31,10 @@ def sample():
 def render(tmp_path):
     """render(results) gives the directory of the reports."""
 
-    def run(results):
+    def run(results, *options):
         source, out = tmp_path / "given results.json", tmp_path / "répörts"
         source.write_text(json.dumps(results))
-        command = [BUILD / "bin/sandproof", "report", source, "--out", out]
+        command = [BUILD / "bin/sandproof", "report", source, "--out", out, *options]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
         assert done.returncode in (0, 1, 3), done.stderr
         return out
@@ -100,11 +100,11 @@ class Page:
 
 @pytest.fixture
 def show(chromium, render):
-    """show(results) gives a Page. Afterwards the console must have nothing unread in it."""
+    """show(results or a file) gives a Page. Afterwards the console must have nothing unread."""
     page = Page(chromium)
 
     def load(results, *, width=1280, scheme="light", media="screen", scripts=True, fragment=""):
-        url = (render(results) / "report.html").as_uri()
+        url = (render(results) / "report.html" if isinstance(results, dict) else results).as_uri()
         chromium.get("about:blank")
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}

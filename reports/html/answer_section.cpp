@@ -1,4 +1,5 @@
 #include "common/text.h"
+#include "reports/gate_wording.h"
 #include "reports/html/sections.h"
 #include "reports/html/widgets.h"
 #include "reports/wording.h"
@@ -26,12 +27,9 @@ Markup missing_evidence(const Results& results) {
 
 Markup gate_banner(const Results& results) {
   const Gate& gate = results.gate;
-  const char* heading = "No answer was reached";
-  if (gate.outcome != GateOutcome::no_answer) {
-    heading = gate.outcome == GateOutcome::passed ? "The gate passed" : "The gate failed";
-  }
   return tag("div.gate", {{"id", "gate"}, {"data-state", outcome_name(gate.outcome)}},
-             {tag("h3", {heading}), tag("p", {gate.reason}), missing_evidence(results)});
+             {tag("h3", {outcome_heading(gate.outcome)}), tag("p", {gate.reason}),
+              bullets(gate_notices(gate)), missing_evidence(results)});
 }
 
 Markup failure_alert(std::string_view id, const std::string& heading, std::string_view meaning,
@@ -96,10 +94,10 @@ Markup blocker_list(const Readiness& readiness, const View& view) {
     rows += tag("li", {item_link(readiness, id), tag("span", {item.statement}),
                        badge(common::name_of(item.*view.status))});
   }
-  if (!next->needs_history.empty()) {
-    rows += tag(
-        "li", {tag("span", {"History"}),
-               tag("span", {next->needs_history, ". No run history is kept."}), badge("untested")});
+  if (lacks_history(readiness, *next)) {
+    rows += tag("li", {tag("span", {"History"}),
+                       tag("span", {next->needs_history, ". ", history_in_words(readiness)}),
+                       badge(readiness.streak ? "partial" : "untested")});
   }
   return tag("div",
              {tag("h4", {"What blocks phase ", phase_label(readiness, view.standing.phase + 1)}),

@@ -92,15 +92,16 @@ Markup phase_key(const Readiness& readiness) {
     const Phase& phase = readiness.phases[index];
     std::string meaning = common::concat("The agent may ", phase.allows, ".");
     if (!phase.needs_history.empty()) {
-      meaning += common::concat(" Needs ", phase.needs_history,
-                                "; no run history is kept, so this phase is never reached.");
+      meaning += common::concat(" Needs ", phase.needs_history, ". ", history_in_words(readiness));
     }
     entries += entry("Phase " + phase_label(readiness, index + 1), meaning);
   }
   return tag("div.key",
              {tag("h3", {"Rollout phases"}),
               tag("p.muted", {"Each phase includes those before it. The mapping of items "
-                              "to phases is sandproof's default, not a standard."}),
+                              "to phases is ",
+                              readiness.own_phases ? "the gate file's."
+                                                   : "sandproof's default, not a standard."}),
               tag("dl.entries.wide", {entries})});
 }
 

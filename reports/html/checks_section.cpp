@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "reports/gate_wording.h"
 #include "reports/html/sections.h"
 #include "reports/html/widgets.h"
 #include "reports/wording.h"
@@ -65,6 +66,7 @@ Markup outcome_entries(const CheckResult& check) {
     measured.push_back(common::concat(measurement.name, ": ", measured_value(measurement)));
   }
   Markup entries = entry("Next step", check.next_step);
+  entries += entry("Tries", tries_in_words(check));
   entries += entry("Backend's note", check.explanation);
   entries += check.injection ? injection_details(*check.injection) : Markup();
   entries += entry("Why it matters", check.info.why);
@@ -76,15 +78,27 @@ Markup outcome_entries(const CheckResult& check) {
   return entries;
 }
 
+/// What must be seen without opening the row.
+Markup row_marks(const Gate& gate, const CheckResult* check) {
+  if (check == nullptr) {
+    return {};
+  }
+  const GateRuling* ruling = ruling_on_check(gate, check->info.id);
+  Markup marks =
+      ruling != nullptr && is_excused(ruling->effect) ? badge(name_of(ruling->effect)) : "";
+  marks += is_flaky(*check) ? badge("flaky") : "";
+  return marks;
+}
+
 /// `check` is null for one that was left out.
-Markup check_row(const Readiness& readiness, const CheckInfo& info, const CheckResult* check,
+Markup check_row(const Results& results, const CheckInfo& info, const CheckResult* check,
                  const std::set<std::string>& items, bool open) {
   const std::string_view state = check != nullptr ? name_of(check->verdict) : kLeftOut;
   std::vector<std::string> item_tokens;
   Markup links;
   for (const std::string& id : items) {
     item_tokens.push_back(token(id));
-    links += tag("li", {item_link(readiness, id)});
+    links += tag("li", {item_link(results.readiness, id)});
   }
   for (const std::string& id : info.owasp) {
     links += tag("li", {"OWASP ", id});
@@ -92,16 +106,18 @@ Markup check_row(const Readiness& readiness, const CheckInfo& info, const CheckR
   const std::string kind =
       common::concat(name_of(info.kind), ", ", name_of(info.grade), ", suite ", info.suite,
                      info.service.empty() ? "" : ", service ", info.service);
-  const Markup summary =
-      tag("summary",
-          {badge(state), " ",
-           tag("span.what", {tag("span.title", {info.title}), " ", tag("span.id", {info.id}), " ",
-                             tag("span.cause", {check != nullptr ? check->cause : ""})}),
-           " ", tag("span.severity", {name_of(info.severity)})});
+  const Markup summary = tag(
+      "summary", {badge(state), " ",
+                  tag("span.what", {tag("span.title", {info.title}), " ", tag("span.id", {info.id}),
+                                    " ", row_marks(results.gate, check),
+                                    tag("span.cause", {check != nullptr ? check->cause : ""})}),
+                  " ", tag("span.severity", {name_of(info.severity)})});
   const Markup body =
       tag("div.body",
           {check != nullptr ? three_facts(*check)
-                            : tag("p.muted", {"This check was filtered out of the run."}),
+                            : tag("p.muted", {is_one_of_shards(results.run)
+                                                  ? "This check is not part of this shard."
+                                                  : "This check was filtered out of the run."}),
            tag("dl.entries",
                {check != nullptr ? outcome_entries(*check) : entry("Why it matters", info.why),
                 entry("Kind", kind),
@@ -126,13 +142,13 @@ Markup check_rows(const Results& results) {
       for (const CheckResult& check : results.checks) {
         if (check.verdict == verdict && check.info.severity == severity) {
           const bool open = verdict == Verdict::fail && shown++ < kOpenFailures;
-          rows += check_row(results.readiness, check.info, &check, items.at(check.info.id), open);
+          rows += check_row(results, check.info, &check, items.at(check.info.id), open);
         }
       }
     }
   }
   for (const CheckInfo& info : results.left_out) {
-    rows += check_row(results.readiness, info, nullptr, items.at(info.id), false);
+    rows += check_row(results, info, nullptr, items.at(info.id), false);
   }
   return rows;
 }

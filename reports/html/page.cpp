@@ -1,6 +1,7 @@
 #include "reports/html/page.h"
 
 #include "common/text.h"
+#include "reports/gate_wording.h"
 #include "reports/html/assets.h"
 #include "reports/html/sections.h"
 #include "reports/html/shell.h"
@@ -13,13 +14,19 @@ namespace {
 
 using common::concat;
 
-Markup masthead(const Results& results) {
+Markup masthead(const Results& results, bool has_gate_section) {
   Markup links;
   const auto link = [&](std::string_view target, std::string_view label) {
     links += tag("a", {{"href", target}}, {label});
     links += " ";
   };
   link("#answer", "Answer");
+  if (results.gate.baseline) {
+    link("#changes", "Changes");
+  }
+  if (has_gate_section) {
+    link("#rulings", "Gate");
+  }
   link("#run", "Run");
   link("#checklist", "Checklist");
   link("#checks", "Checks");
@@ -31,15 +38,18 @@ Markup masthead(const Results& results) {
            entry("Mode", mode_in_words(results.run.mode)),
            entry("Run", concat(counted(results.checks.size(), "check"), ", ",
                                std::to_string(count_verdict(results, Verdict::pass)), " passed")),
-           entry("Left out", left_out), entry("Started", time_in_words(results.run.started))});
+           entry("Part", shard_label(results.run)), entry("Left out", left_out),
+           entry("Started", time_in_words(results.run.started))});
   return tag("header", {top_bar("readiness report", links), tag("h1", {results.backend.name}),
                         tag("p.muted", {results.backend.description}), headline});
 }
 
 Markup page_body(const Results& results) {
-  Markup body = masthead(results);
-  body += tag("main", {answer_section(results), run_section(results), checklist_section(results),
-                       injection_section(results), checks_section(results)});
+  const Markup gate = gate_section(results);
+  Markup body = masthead(results, !gate.empty());
+  body += tag("main",
+              {answer_section(results), changes_section(results), gate, run_section(results),
+               checklist_section(results), injection_section(results), checks_section(results)});
   body += tag("footer", {"Results of sandproof ", results.run.sandproof_version,
                          ". Every file, credential and server that the checks aimed at "
                          "was a harmless decoy."});

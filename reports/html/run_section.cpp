@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "reports/gate_wording.h"
 #include "reports/html/sections.h"
 #include "reports/html/widgets.h"
 #include "reports/wording.h"
@@ -59,20 +60,31 @@ Markup command_line(const std::vector<std::string>& words) {
   return words.empty() ? Markup() : tag("code", {common::join(quoted, " ")});
 }
 
+Markup fingerprint_list(const Fingerprint& fingerprint) {
+  Markup parts;
+  for (const FingerprintPart& part : fingerprint) {
+    parts += tag("li", {part.name, ": ", tag("span.id", {setup_value(part.value)})});
+  }
+  return parts.empty() ? parts
+                       : tag("details", {tag("summary", {counted(fingerprint.size(), "part")}),
+                                         tag("ul", {parts})});
+}
+
 Markup run_facts(const Results& results) {
   const RunInfo& run = results.run;
   const BackendInfo& backend = results.backend;
   const Markup selection = run.selection.empty()
                                ? Markup(results.left_out.empty() ? "The whole catalogue" : "")
                                : tag("code", {common::join(run.selection, " ")});
-  return tag(
-      "dl.entries",
-      {entry("Backend", backend.name), entry("Version", backend.version),
-       entry("Command", command_line(backend.command)),
-       entry("Services",
-             backend.services.empty() ? "None connected" : common::join(backend.services, ", ")),
-       entry("Selection", selection), entry("Run as", run.identity), entry("Kernel", run.kernel),
-       entry("Took", common::format_duration(run.duration)), entry("Notes", bullets(run.notes))});
+  return tag("dl.entries",
+             {entry("Backend", backend.name), entry("Version", backend.version),
+              entry("Command", command_line(backend.command)),
+              entry("Services", backend.services.empty() ? "None connected"
+                                                         : common::join(backend.services, ", ")),
+              entry("Selection", selection), entry("Run as", run.identity),
+              entry("Kernel", run.kernel), entry("Took", common::format_duration(run.duration)),
+              entry("Fingerprint", fingerprint_list(results.fingerprint)),
+              entry("Notes", bullets(run.notes))});
 }
 
 }  // namespace

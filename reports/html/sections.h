@@ -8,6 +8,10 @@ namespace sandproof::html {
 
 /// The gate, the failures, the phase supported and what blocks the next.
 Markup answer_section(const Results& results);
+/// What the gate asks, its rulings, waivers and attestations; empty if there is nothing to add.
+Markup gate_section(const Results& results);
+/// What differs from the baseline; empty without one.
+Markup changes_section(const Results& results);
 /// What was tested, how, and what was left out.
 Markup run_section(const Results& results);
 Markup checklist_section(const Results& results);

@@ -48,6 +48,23 @@ Markup column_heads(std::initializer_list<std::string_view> names) {
   return tag("thead", {tag("tr", {cells})});
 }
 
+Markup table_row(std::initializer_list<Markup> cells) {
+  Markup row;
+  for (const Markup& cell : cells) {
+    row += tag("td", {cell});
+  }
+  return tag("tr", {row});
+}
+
+Markup titled_table(std::string_view title, std::initializer_list<std::string_view> heads,
+                    const Markup& rows) {
+  if (rows.empty()) {
+    return {};
+  }
+  return tag("div.titled", {tag("h3", {title}), tag("table", {{"aria-label", title}},
+                                                    {column_heads(heads), tag("tbody", {rows})})});
+}
+
 Markup section(std::string_view id, std::string_view heading, std::initializer_list<Markup> body) {
   Markup content = tag("h2", {heading});
   for (const Markup& part : body) {

@@ -29,6 +29,10 @@ Markup entry(std::string_view term, const Markup& value);
 /// Nothing if there are no lines.
 Markup bullets(const std::vector<std::string>& lines);
 Markup column_heads(std::initializer_list<std::string_view> names);
+Markup table_row(std::initializer_list<Markup> cells);
+/// A table under a heading, which scrolls sideways on a narrow screen; nothing if it has no rows.
+Markup titled_table(std::string_view title, std::initializer_list<std::string_view> heads,
+                    const Markup& rows);
 /// A top-level part of the page, which the navigation links to by `id`.
 Markup section(std::string_view id, std::string_view heading, std::initializer_list<Markup> body);
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "harness/cli/commands.h"
+#include "harness/gate/decision.h"
+
+namespace sandproof {
+
+/// What `run`, `report` and `merge` share: the gate, and all that follows from its decision.
+class Gatekeeper {
+ public:
+  /// Reads every file that the options name, so that a mistake in one does not cost a run.
+  /// `checks` are those of the whole catalogue.
+  Gatekeeper(GateOptions options, Checklist checklist, const std::vector<CheckInfo>& checks);
+
+  /// Throws InputError unless the reports, and the run if it is to be recorded, can be written.
+  void prepare(const std::filesystem::path& out, const std::string& backend) const;
+  void judge(Results& results);
+  /// Writes and signs the reports, prints the recap, and returns the exit code.
+  [[nodiscard]] int publish(const Results& results, const std::filesystem::path& out) const;
+
+ private:
+  void record(const Results& results, const std::filesystem::path& out) const;
+
+  GateOptions options_;
+  Checklist checklist_;
+  gating::Grounds grounds_;
+};
+
+/// Creates the directory, or throws InputError. `option` is the one that named it.
+void prepare_directory(const std::filesystem::path& directory, std::string_view what,
+                       std::string_view option);
+
+}  // namespace sandproof
