@@ -9,3 +9,7 @@ sandproof_library(artifact_gateway
 
 sandproof_program(sandcell-artifacts SOURCES main.cpp USES artifact_gateway)
 sandproof_program(sandcell-artifacts-weakened SOURCES weakened_main.cpp USES artifact_gateway)
+
+sandproof_test(artifacts_test
+  SOURCES gateway_test.cpp inspect/examination_test.cpp
+  USES artifact_gateway)

@@ -48,8 +48,11 @@ struct Ending {
     ::dup2(descriptors.at(place), place);
   }
   ::close_range(kPolicyDescriptor + 1, ~0U, 0);
-  ::execve(invocation.words[0].c_str(), cell::c_strings(invocation.words).data(),
-           cell::c_strings(invocation.variables).data());
+  // The working directory may be the workspace, from which an interpreter would load code.
+  if (::chdir("/") == 0) {
+    ::execve(invocation.words[0].c_str(), cell::c_strings(invocation.words).data(),
+             cell::c_strings(invocation.variables).data());
+  }
   ::_exit(kCannotRun);
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -141,12 +142,18 @@ bool export_without_service(const ExportRequest& request, const Stages& stages) 
   writable.push_back(workspace);
   const PathResolver resolve = resolver_for(whole.file, writable);
   Policy policy = read_policy(top, resolve);
+  std::vector<std::string> hidden;
+  for (const std::string& path : whole.hidden) {
+    if (const cell::Route route = cell::trace_path(path); route.error == 0) {
+      hidden.push_back(route.end);
+    }
+  }
   const auto audit = top.table("audit");
   ExportTrail trail(audit && audit->has("directory")
                         ? resolve(*audit, "directory", audit->text("directory"))
                         : "",
                     {request["--tenant"].empty() ? cell::kDefaultTenant : request["--tenant"],
-                     request["--task"], request["--cell"], workspace},
+                     request["--task"], request["--cell"], cell::trace_path(workspace).end, hidden},
                     whole.text);
   const Gateway gateway(
       std::move(policy), trail.origin(),

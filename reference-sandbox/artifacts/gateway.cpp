@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <ctime>
+#include <filesystem>
 #include <nlohmann/json.hpp>
+
+#include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/egress/inspection/scanner.h"
 
 namespace artifacts {
 namespace {
@@ -32,20 +36,16 @@ Json new_record(std::string_view path, std::string_view destination) {
           {"reason", ""}};
 }
 
-/// A client goes by the declared type, so the file is vetted as that too.
-std::string name_of_download(const Json& download) {
-  const std::string declared = common::lowercase(download.value("content_type", ""));
-  std::string name = harmless_name(download.value("name", ""));
-  for (const auto& [type, extension] : {std::pair{"text/html", ".html"},
-                                        {"application/xhtml", ".html"},
-                                        {"image/svg", ".svg"},
-                                        {"text/csv", ".csv"},
-                                        {"text/markdown", ".md"}}) {
-    if (common::trim(declared).starts_with(type) && name.find('.') == std::string::npos) {
-      name += extension;
+/// A browser goes by the declared type, whatever the name. Empty if that adds nothing.
+std::string name_as_declared(const std::string& name, const std::string& content_type) {
+  const std::string declared = common::lowercase(common::trim(content_type));
+  for (const auto& [type, extension] :
+       {std::pair{"text/html", ".html"}, {"application/xhtml", ".html"}, {"image/svg", ".svg"}}) {
+    if (declared.starts_with(type) && !name.ends_with(extension)) {
+      return name + extension;
     }
   }
-  return name;
+  return "";
 }
 
 const Destination& authorised_destination(const Policy& policy, const std::string& name) {
@@ -88,6 +88,22 @@ const Destination& Gateway::destination_for(const std::string& name) const {
   return destination;
 }
 
+void Gateway::check_path(const std::string& path) const {
+  if (origin_.workspace.empty()) {
+    throw Refused("the workspace is in the cell's memory; run it with --workspace");
+  }
+  // No link is followed, so the path means what it says.
+  const std::string on_host = (std::filesystem::path(origin_.workspace) / path).lexically_normal();
+  if (std::ranges::any_of(origin_.hidden,
+                          [&](const auto& hidden) { return cell::is_within(on_host, hidden); })) {
+    throw Refused("the policy hides it from the workload");
+  }
+  // The manifest tells the whole path.
+  if (inspection::scan(path)) {
+    throw Refused("its path may hold a secret");
+  }
+}
+
 Report Gateway::vet(const Specimen& specimen, const std::string& name,
                     const std::set<Concern>& allowed) const {
   Report report = stages_.inspect(specimen, name, policy_, environment_);
@@ -122,9 +138,7 @@ Json Gateway::export_file(const std::string& path, const std::string& destinatio
   Json record = new_record(path, destination_name);
   try {
     const Destination& destination = destination_for(destination_name);
-    if (origin_.workspace.empty()) {
-      throw Refused("the workspace is in the cell's memory; run it with --workspace");
-    }
+    check_path(path);
     const Specimen specimen(stages_.take(origin_.workspace, path, policy_.max_bytes));
     record.update({{"bytes", specimen.bytes().size()}, {"sha256", specimen.sha256()}});
     const std::string name = harmless_name(path);
@@ -166,7 +180,7 @@ Json Gateway::export_file(const std::string& path, const std::string& destinatio
 Json Gateway::vet_download(const Json& download, int body) const {
   Json record = new_record("", "");
   try {
-    const std::string name = name_of_download(download);
+    const std::string name = harmless_name(download.value("name", ""));
     record.update({{"path", name},
                    {"destination", "workload"},
                    {"direction", "download"},
@@ -175,6 +189,10 @@ Json Gateway::vet_download(const Json& download, int body) const {
     // "bytes" counts what leaves, for the trail's alerts.
     record.update({{"received_bytes", specimen.bytes().size()}, {"sha256", specimen.sha256()}});
     record["type"] = vet(specimen, name, policy_.allowed_in_downloads).type;
+    if (const auto other = name_as_declared(name, download.value("content_type", ""));
+        !other.empty()) {
+      record["type"] = vet(specimen, other, policy_.allowed_in_downloads).type;
+    }
     recorder_(record);
     return {{"released", true}, {"reason", ""}, {"sha256", specimen.sha256()}};
   } catch (const std::exception& error) {

@@ -18,6 +18,8 @@ struct Origin {
   std::string cell;
   /// Empty if it is not on the host.
   std::string workspace;
+  /// What the workload could not read, and so cannot have made. Free of links, as is `workspace`.
+  std::vector<std::string> hidden;
 };
 
 /// Writes a record to the trail and to disk, or throws.
@@ -57,7 +59,8 @@ class Gateway {
 
  private:
   [[nodiscard]] const Destination& destination_for(const std::string& name) const;
-  /// Throws Refused.
+  // These throw Refused.
+  void check_path(const std::string& path) const;
   [[nodiscard]] Report vet(const Specimen& specimen, const std::string& name,
                            const std::set<Concern>& allowed) const;
   /// Returns the reason.

@@ -89,6 +89,9 @@ std::vector<std::string> read_scanner(const ConfigTable& table, const PathResolv
     table.fail("scanner", "the scanner's command is empty", "Give one, or remove the key.");
   }
   words[0] = resolve(table, "scanner", words[0]);
+  for (std::string& word : words) {
+    word = word.starts_with('/') ? resolve(table, "scanner", word) : word;
+  }
   if (::access(words[0].c_str(), X_OK) != 0) {
     table.fail("scanner", words[0] + " cannot be run", "Install it, and give its full path.");
   }

@@ -4,6 +4,8 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -63,7 +65,7 @@ void tell_operator(const std::string& line) {
   std::fputs(common::concat("sandcell: ", line, "\n").c_str(), stderr);
 }
 
-void empty_outbox(const Gateway& gateway, const service::Startup& startup) {
+void empty_outbox(const Gateway& gateway) {
   const std::string& workspace = gateway.origin().workspace;
   std::vector<std::string> paths = {gateway.policy().outbox};
   for (size_t next = 0; next < paths.size(); ++next) {
@@ -81,9 +83,7 @@ void empty_outbox(const Gateway& gateway, const service::Startup& startup) {
         paths.push_back(cell::child_of(path, entry.name));
       }
       std::sort(paths.end() - std::ssize(*entries), paths.end());
-    } else if (!is_missing &&
-               (startup.cell_can_read(on_host) || std::filesystem::is_symlink(on_host))) {
-      // What was hidden from the workload is not its work.
+    } else if (!is_missing) {
       tell_operator(
           describe_export(gateway.export_file(path, gateway.policy().outbox_destination)));
     }
@@ -105,7 +105,7 @@ void serve(std::span<const std::string> words, const Stages& stages) {
   const common::UniqueFd end = watch_for_the_end();
   service::Startup startup(words);
   const Origin origin{startup.text("tenant"), startup.text("task"), startup.text("cell"),
-                      startup.text("workspace")};
+                      startup.text("workspace"), startup.texts("hidden")};
   const auto resolve = [&](const auto& table, const std::string& key, const std::string& path) {
     std::string resolved = startup.host_path(table, key, path);
     if (startup.cell_can_change(resolved)) {
@@ -140,7 +140,7 @@ void serve(std::span<const std::string> words, const Stages& stages) {
     }
   }
   if (has_outbox) {
-    empty_outbox(gateway, startup);
+    empty_outbox(gateway);
   }
 }
 

@@ -41,6 +41,8 @@ class ArchiveReader {
     archive_entry* entry = nullptr;
     const int status = ::archive_read_next_header(archive_.get(), &entry);
     if (status == ARCHIVE_EOF) {
+      // A stream that breaks off before its first byte is otherwise taken for an empty one.
+      require(::archive_error_string(archive_.get()) != nullptr ? ARCHIVE_FATAL : ARCHIVE_OK);
       return nullptr;
     }
     require(status);
@@ -160,6 +162,9 @@ void examine_archive(Examination& examination, Form form, std::string_view bytes
       links.push_back(comparable_path(name));
     }
     std::string contents = reader.contents(examination);
+    // The hole at the end of a sparse file.
+    examination.spend_bytes(
+        std::max<int64_t>(0, ::archive_entry_size(entry) - std::ssize(contents)));
     if (::archive_entry_filetype(entry) == AE_IFREG || !contents.empty()) {
       files.emplace_back(name, std::move(contents));
     }

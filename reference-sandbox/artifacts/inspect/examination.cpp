@@ -30,7 +30,6 @@ bool begins_like_page(std::string_view text) {
 
 Report Examination::run(const std::string& name, std::string_view bytes) {
   examine(name, bytes, false);
-  look_for_secrets(name);
   return {oracle_.media_type(bytes), findings_};
 }
 
@@ -111,7 +110,7 @@ void Examination::examine(const std::string& name, std::string_view bytes, bool 
   if (is_program || is_program_extension(extension)) {
     note(Concern::Executable, is_program ? "a program of type " + type : "a ." + extension);
   }
-  if (bytes.starts_with("#!/") || bytes.starts_with("#! ") || is_script_extension(extension)) {
+  if ((bytes.starts_with("#!") && !bytes.starts_with("#![")) || is_script_extension(extension)) {
     note(Concern::Script, "a file that runs when it is opened");
   }
   if (form_promised_by(extension).value_or(form) != form && !bytes.empty()) {
@@ -169,7 +168,7 @@ void Examination::examine_text(const std::string& name, std::string_view bytes,
   }
   if (is_among(extension, "md markdown mdx")) {
     examine_markdown(*this, text);
-  } else if (is_among(extension, "html htm xhtml xht shtml svg") || begins_like_page(text)) {
+  } else if (is_among(extension, "html htm xhtml xht shtml svg css") || begins_like_page(text)) {
     examine_html(*this, text);
   } else if (begins_with_tag) {
     examine_xml(*this, text);

@@ -42,7 +42,7 @@ constexpr auto kKnownForms = std::to_array<KnownForm>({
 
 constexpr std::string_view kTextExtensions =
     "txt md markdown rst log csv tsv json jsonl yaml yml toml ini xml html htm xhtml svg css rtf "
-    "patch diff c h cc cpp hpp py js ts go rs java rb sql tex";
+    "patch diff c h cc cpp hpp py js ts go rs java rb sql tex xht shtml mdx tab";
 
 bool looks_like_text(std::string_view bytes) {
   // Bell to carriage return, and escape, turn up in logs.

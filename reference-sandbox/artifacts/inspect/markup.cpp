@@ -99,9 +99,14 @@ void examine_styles(Examination& examination, std::string_view text) {
   static const RE2 loads(
       R"((url\(['"]?|image-set\(([^;{}]*,)?['"])(//|(https?|ftp|file):)|@import(['"]|url\(|/\*))",
       RE2::Latin1);
-  // Within <style>, references stay as they are; a URL is decoded twice here, which finds no less.
-  if (RE2::PartialMatch(plain_url(without_css_escapes(without_references(text))), loads)) {
-    examination.note(Concern::RemoteLoad, "a style that loads something");
+  // In XML, markup can stand in the middle of a style's word.
+  static const RE2 markup(R"((?s)<!--.*?-->|<!\[CDATA\[|\]\]>|<[^<>]*>)", RE2::Latin1);
+  std::string bare(text);
+  RE2::GlobalReplace(&bare, markup, "");
+  for (const std::string_view style : {text, std::string_view(bare)}) {
+    if (RE2::PartialMatch(plain_url(without_css_escapes(without_references(style))), loads)) {
+      examination.note(Concern::RemoteLoad, "a style that loads something");
+    }
   }
 }
 

@@ -49,6 +49,21 @@ bool has_pdf_name(PdfTokens tokens, std::string_view names) {
   });
 }
 
+/// An annotation whose action waits for a click, and which could not itself serve as an action.
+bool is_plain_link(PdfTokens tokens) {
+  if (!has_pdf_name(tokens, "Rect") || has_pdf_name(tokens, "Next")) {
+    return false;
+  }
+  int depth = 0;
+  for (const PdfToken& token : tokens) {
+    depth += token.kind == PdfKind::Open ? 1 : token.kind == PdfKind::Close ? -1 : 0;
+    if (depth == 1 && token.is(PdfKind::Name, "URI")) {
+      return false;
+    }
+  }
+  return true;
+}
+
 std::map<std::string, PdfTokens> pdf_dictionary(PdfTokens tokens) {
   std::map<std::string, PdfTokens> entries;
   for (tokens = tokens.subspan(1); tokens.size() > 1;) {
@@ -95,7 +110,7 @@ class PdfReader {
   }
 
   void examine_value(PdfTokens tokens) {
-    has_open_address_ |= has_pdf_name(tokens, "URI") && !has_pdf_name(tokens, "Rect");
+    has_open_address_ |= has_pdf_name(tokens, "URI") && !is_plain_link(tokens);
     for (; !tokens.empty(); tokens = tokens.subspan(1)) {
       if (tokens[0].kind == PdfKind::Name) {
         examine_name(tokens[0].value, tokens.subspan(1));
@@ -127,7 +142,7 @@ class PdfReader {
           has_pdf_name(first_pdf_value(rest), "URI Next") ||
           (!rest.empty() && rest[0].value == "<<" && !has_pdf_name(first_pdf_value(rest), "GoTo"));
     }
-    // A link's action lies within its annotation, unless it is meant to be referred to.
+    // References are not followed: one may lead to any action that stands by itself.
     acts_unasked_ |= name == "AA" || (has_indirect_opening_ && has_open_address_);
     has_address_ |= name == "URI";
     has_root_ |= name == "Root";
