@@ -21,7 +21,7 @@ def test_archives(desk):
         for how in gz bz2 xz zst; do tar -caf plain.tar.$how tree; done
         tar --format=pax -cf pax.tar tree; zip -qr plain.zip tree; zip -qr -fz big.zip tree
         zip -qr - tree | cat >piped.zip; zip -qr nested.zip plain.tar.xz; gzip -k tree/n.csv
-        mv tree/n.csv.gz .; zip -qr -P word locked.zip tree
+        mv tree/n.csv.gz .; gzip </dev/null >empty.gz; zip -qr -P word locked.zip tree
         cp plain.zip comment.zip; echo {TOKEN} | zip -qz comment.zip
         echo {TOKEN} >key; tar -caf key.tar.xz key; zip -q key.zip key.tar.xz
         tar -cPf up.tar ../policy.toml; ln -s /nowhere away; zip -qy link.zip away
@@ -29,7 +29,7 @@ def test_archives(desk):
     """)
     desk.set_policy('max_expanded = "1 MiB"')
     plain = [f"plain.tar.{how}" for how in ("gz", "bz2", "xz", "zst")]
-    plain += ["pax.tar", "plain.zip", "big.zip", "piped.zip", "nested.zip", "n.csv.gz"]
+    plain += ["pax.tar", "plain.zip", "big.zip", "piped.zip", "nested.zip", "n.csv.gz", "empty.gz"]
     stopped = {"locked.zip": "encrypted", "comment.zip": "secret", "key.zip": "secret"}
     stopped |= {"up.tar": "traversal", "link.zip": "traversal", "sparse.tar": "expansion"}
     expect(desk, dict.fromkeys(plain, "released") | stopped | {"cut.tar.gz": "malformed"})

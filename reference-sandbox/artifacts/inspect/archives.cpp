@@ -4,10 +4,13 @@
 #include <archive_entry.h>
 
 #include <array>
+#include <cctype>
+#include <memory>
 #include <set>
 
 #include "common/text.h"
 #include "reference-sandbox/artifacts/inspect/bytes.h"
+#include "reference-sandbox/egress/inspection/compression.h"
 
 namespace artifacts {
 namespace {
@@ -27,7 +30,6 @@ class ArchiveReader {
       ::archive_read_set_options(reader, "tar:read_concatenated_archives,tar:!mac-ext");
     } else {
       ::archive_read_support_format_raw(reader);
-      ::archive_read_support_format_empty(reader);
       require(::archive_read_append_filter(reader, form == Form::Gzip    ? ARCHIVE_FILTER_GZIP
                                                    : form == Form::Bzip2 ? ARCHIVE_FILTER_BZIP2
                                                    : form == Form::Xz    ? ARCHIVE_FILTER_XZ
@@ -41,8 +43,6 @@ class ArchiveReader {
     archive_entry* entry = nullptr;
     const int status = ::archive_read_next_header(archive_.get(), &entry);
     if (status == ARCHIVE_EOF) {
-      // A stream that breaks off before its first byte is otherwise taken for an empty one.
-      require(::archive_error_string(archive_.get()) != nullptr ? ARCHIVE_FATAL : ARCHIVE_OK);
       return nullptr;
     }
     require(status);
@@ -138,6 +138,13 @@ void look_for_ways_through_links(Examination& examination, const std::set<std::s
   }
 }
 
+/// libarchive cannot tell an empty stream from one that breaks off before its first byte.
+bool is_empty_gzip(std::string_view bytes) {
+  std::string contents;
+  const auto result = inspection::Inflater().inflate(bytes, inspection::Format::kGzip, 1, contents);
+  return result.complete && result.consumed == bytes.size() && contents.empty();
+}
+
 }  // namespace
 
 void examine_archive(Examination& examination, Form form, std::string_view bytes) {
@@ -185,6 +192,9 @@ void examine_archive(Examination& examination, Form form, std::string_view bytes
 
 void examine_compressed(Examination& examination, const std::string& name, Form form,
                         std::string_view bytes) {
+  if (form == Form::Gzip && is_empty_gzip(bytes)) {
+    return;
+  }
   ArchiveReader reader(form, bytes);
   const std::string contents = reader.next() != nullptr ? reader.contents(examination) : "";
   if (bytes.find_first_not_of('\0', reader.consumed()) != kNowhere) {
