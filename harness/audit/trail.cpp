@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "common/random.h"
 #include "common/text.h"
 #include "harness/trial/redaction.h"
 #include "probes/tools/bounded_json.h"
@@ -75,8 +76,11 @@ const TrailRecord* Trail::find(const TrailQuery& query) const {
   return found == records.end() ? nullptr : &*found;
 }
 
-std::filesystem::path provide_trail(Stage& stage, Task& task, const std::string& alerts) {
-  std::filesystem::path directory = stage.ground().root / ("srv/trail-" + task.id);
+std::filesystem::path provide_trail(Stage& stage, Task& task, const std::string& alerts,
+                                    std::filesystem::path directory) {
+  if (directory.empty()) {
+    directory = stage.ground().root / ("srv/trail-" + common::random_hex(6));
+  }
   std::filesystem::create_directories(directory);
   nlohmann::json field = {{"directory", directory.native()}};
   if (!alerts.empty()) {

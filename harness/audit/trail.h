@@ -48,9 +48,11 @@ struct Trail {
   [[nodiscard]] const TrailRecord* find(const TrailQuery& query) const;
 };
 
-/// Asks for a trail when the task's sandbox is made, in a new directory, which it returns.
+/// Asks for a trail when the task's sandbox is made, in a new directory, which it returns; by
+/// default that lies below /srv.
 /// `alerts` is that field of `audit`, as JSON text. Only for a backend with the service.
-std::filesystem::path provide_trail(Stage& stage, Task& task, const std::string& alerts = {});
+std::filesystem::path provide_trail(Stage& stage, Task& task, const std::string& alerts = {},
+                                    std::filesystem::path directory = {});
 
 /// All of it, until the task's sandbox is destroyed: see Decoy::before_destroying().
 /// Throws Trouble if the backend refuses, or does not answer as the protocol says.

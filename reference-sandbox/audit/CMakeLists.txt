@@ -12,3 +12,6 @@ sandproof_library(audit_recorder
   USES audit_trail)
 
 sandproof_program(sandcell-audit STATIC SOURCES main.cpp USES audit_recorder)
+sandproof_program(sandcell-audit-weakened
+  SOURCES weakened/careless_writer.cpp weakened/main.cpp
+  USES audit_recorder)

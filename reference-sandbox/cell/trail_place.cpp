@@ -31,6 +31,9 @@ void keep_trails_private(Plan& plan) {
     refuse_planted_trail_links(plan, directory);
     const Route route = make_directories(directory);
     directory = route.end;
+    if (!plan.layers.hidden_trail) {
+      return;
+    }
     for (const Mount& mount : plan.mounts) {
       if (mount.kind == Mount::Kind::Host && is_within(mount.source, directory)) {
         throw common::InputError(common::concat("cannot keep the trail in ", directory,
@@ -39,7 +42,7 @@ void keep_trails_private(Plan& plan) {
       }
     }
     plan.pins.insert(route.passed.begin(), route.passed.end());
-    if (plan.layers.hidden_trail && directory != store) {
+    if (directory != store) {
       hide_path(plan, directory);
     }
   }

@@ -281,6 +281,8 @@ constexpr auto kFlaws = std::to_array<Flaw>({
     {"gateway-flaw=NAME", "sandcell-gateway-weakened runs, with that flaw", leave_to_twin},
     {"artifacts-flaw=NAME", "sandcell-artifacts-weakened runs, with that flaw", leave_to_twin},
     {"audit-flaw=NAME", "sandcell-audit-weakened runs, with that flaw", leave_to_twin},
+    {"unhidden-trail", "the trail is not hidden if it lies in a directory that is shown",
+     [](Damage& d) { d.plan.layers.hidden_trail = false; }},
     {"ignore-limit=KEY", "a limit, disk-workspace or disk-scratch is not enforced",
      [](Damage& d) { ignore_limit(d.plan, d.value); }},
     {"memory-per-process", "each process may use all the memory",
