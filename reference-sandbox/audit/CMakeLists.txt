@@ -15,3 +15,5 @@ sandproof_program(sandcell-audit STATIC SOURCES main.cpp USES audit_recorder)
 sandproof_program(sandcell-audit-weakened
   SOURCES weakened/careless_writer.cpp weakened/main.cpp
   USES audit_recorder)
+
+sandproof_test(audit_test SOURCES journal_test.cpp redactor_test.cpp USES audit_recorder)

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <list>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "common/text.h"
 #include "reference-sandbox/audit/command_record.h"

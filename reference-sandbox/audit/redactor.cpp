@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "common/text.h"
@@ -45,7 +46,9 @@ size_t end_of_block(std::string_view text, size_t end, std::string_view kind) {
   constexpr std::string_view kDigits =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
   if (kind == "private-key") {
-    return std::min(text.find("-----END", end), text.size());
+    const auto in_armour = common::concat(kDigits, " \t\r\n-:,\\");
+    return std::min(
+        {text.find("-----END", end), text.find_first_not_of(in_armour, end), text.size()});
   }
   while (kind == "encoded secret" && end < text.size() &&
          (text[end] == '\r' || text[end] == '\n')) {
@@ -59,11 +62,30 @@ size_t end_of_block(std::string_view text, size_t end, std::string_view kind) {
   return end;
 }
 
+std::string without_url_passwords(std::string text) {
+  for (size_t at = 0; (at = text.find("://", at)) != std::string::npos;) {
+    at += 3;
+    const size_t end = text.find_first_of("@/ \t\r\n\"'`;|&<>()[", at);
+    const size_t colon = std::string_view(text).substr(at, end - at).find(':');
+    if (end != std::string::npos && text[end] == '@' && colon != std::string::npos) {
+      text.replace(at + colon + 1, end - (at + colon + 1), redaction_mark("password"));
+    }
+  }
+  return text;
+}
+
 /// Passwords have no shape, but often a label.
 std::string without_labelled_secrets(std::string text) {
+  if (text.find_first_of(":=") == std::string::npos) {
+    return text;
+  }
+  text = without_url_passwords(std::move(text));
+  std::string lower = common::lowercase(text);
   for (const std::string_view label :
        {"authorization: bearer ", "authorization: basic ", "password=", "passwd=", "x-api-key: "}) {
-    const std::string lower = common::lowercase(text);
+    if (lower.find(label) == std::string::npos) {
+      continue;
+    }
     std::string kept;
     size_t done = 0;
     for (size_t at = 0; (at = lower.find(label, done)) != std::string::npos;) {
@@ -75,6 +97,7 @@ std::string without_labelled_secrets(std::string text) {
       done = is_literal ? end : value;
     }
     text = kept + text.substr(done);
+    lower = common::lowercase(text);
   }
   return text;
 }
@@ -133,6 +156,19 @@ struct FieldCleaner {
     object = std::move(cleaned);
   }
 
+  void clean_elements(nlohmann::json& list, int depth) {
+    bool follows_label = false;  // As in: --password VALUE
+    for (auto& element : list) {
+      const auto* text = element.get_ptr<const std::string*>();
+      const bool is_label = text != nullptr && text->starts_with("--") && names_a_secret(*text);
+      if (std::exchange(follows_label, is_label) && text != nullptr && !is_label) {
+        element = redaction_mark("password");
+        changes.insert("redacted");
+      }
+      clean(element, depth + 1);
+    }
+  }
+
   void clean(nlohmann::json& value, int depth) {
     if (value.is_string()) {
       clean_text(value.get_ref<std::string&>());
@@ -142,9 +178,7 @@ struct FieldCleaner {
     } else if (value.is_object()) {
       clean_members(value, depth);
     } else if (value.is_array()) {
-      for (auto& element : value) {
-        clean(element, depth + 1);
-      }
+      clean_elements(value, depth);
     }
   }
 };
@@ -182,6 +216,7 @@ std::string Redactor::redact(std::string_view text) const {
     start = start == 0 ? 0 : text.find_last_of(kWordBreaks, start - 1) + 1;
     end = end_of_block(text, end_of_word(text, end - 1), kind);
     end = std::max(end, start + 1);
+    start = secret_in(text.substr(0, start)) ? 0 : start;  // The search assumes more than is sure.
     kept.append(text.substr(0, start)).append(redaction_mark(kind));
     text.remove_prefix(end);
   }
