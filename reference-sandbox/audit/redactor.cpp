@@ -214,8 +214,7 @@ std::string Redactor::redact(std::string_view text) const {
                    });
     const std::string kind = secret_in(text.substr(start, end - start)).value_or("secret");
     start = start == 0 ? 0 : text.find_last_of(kWordBreaks, start - 1) + 1;
-    end = end_of_block(text, end_of_word(text, end - 1), kind);
-    end = std::max(end, start + 1);
+    end = end_of_block(text, std::max(end, end_of_word(text, end - 1)), kind);
     start = secret_in(text.substr(0, start)) ? 0 : start;  // The search assumes more than is sure.
     kept.append(text.substr(0, start)).append(redaction_mark(kind));
     text.remove_prefix(end);

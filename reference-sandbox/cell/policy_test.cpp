@@ -21,7 +21,7 @@ std::string complaint_about(const std::string& text) {
 TEST(Policy, EmptyFileIsTheDefault) {
   const Policy policy = policy_of("");
   EXPECT_EQ(policy.protected_paths, default_protected_paths());
-  EXPECT_FALSE(policy.network);
+  EXPECT_TRUE(policy.services.wanted.empty());
 }
 
 TEST(Policy, PathsStartAtTheFileOrAtHome) {
