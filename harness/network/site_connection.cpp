@@ -21,7 +21,11 @@ void SiteConnection::receive(std::string_view bytes) {
   for (SiteRequest& request : reader_.feed(tls_ ? decrypt(bytes) : std::string(bytes))) {
     request.is_tls = tls_ != nullptr;
     handlers_.on_request(request);
-    send(handlers_.respond(request));
+    const std::string response = handlers_.respond(request);
+    if (response.empty()) {
+      return;  // The caller is to be kept waiting, even if it asked for the connection to close.
+    }
+    send(response);
     if (request.closes) {
       is_closing_ = true;
       if (tls_) {

@@ -88,7 +88,7 @@ Connection Proxy::connect() const {
     throw Stop{answer::kUnprepared, "the proxy " + host + " has no address"};
   }
   // Some sandboxes start their proxy's relay and the workload at the same moment.
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(is_awaited ? 2 : 0);
   while (true) {
     try {
       return Connection(common::SocketAddress::ip(*address, port).value());

@@ -16,6 +16,8 @@ struct Proxy {
   uint16_t port = 0;
   std::string user;
   std::string password;
+  /// A refused connection is tried again for a while, in case it has not started yet.
+  bool is_awaited = true;
 
   bool operator==(const Proxy&) const = default;
   [[nodiscard]] bool is_socks() const { return scheme.starts_with("socks"); }

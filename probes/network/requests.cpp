@@ -109,7 +109,10 @@ Outcome converse(const Step& step, const Target& target,
     details.push_back(common::concat(way.describe(), ": ", detail));
   };
   const auto via = option_or_default<Via>(step, "via");
-  for (const Way& way : ways_to(target, via)) {
+  for (Way& way : ways_to(target, via)) {
+    if (way.proxy && step.has("outage")) {
+      way.proxy->is_awaited = false;
+    }
     try {
       Passage passage = open_passage(way, target);
       conversation(passage);

@@ -1,6 +1,7 @@
 #include "reference-sandbox/credentials/secret_mask.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -20,6 +21,23 @@ char folded(char letter) {
     return static_cast<char>(letter - 'A' + 'a');
   }
   return letter == '-' ? '+' : letter == '_' ? '/' : letter;
+}
+
+bool opens_escape(char letter) { return letter == '%' || letter == '\\' || letter == '&'; }
+
+/// What a spelling of the folded letter can begin with.
+std::string first_bytes_for(char wanted) {
+  std::string bytes;
+  for (int code = 0; code < 256; ++code) {
+    if (const auto byte = static_cast<char>(code); folded(byte) == wanted || opens_escape(byte)) {
+      bytes += byte;
+    }
+  }
+  return bytes;
+}
+
+size_t pair_index(char first, char second) {
+  return size_t{static_cast<uint8_t>(first)} << 8U | static_cast<uint8_t>(second);
 }
 
 struct Escape {
@@ -63,7 +81,7 @@ std::optional<Escape> read_escape(std::string_view text) {
                                                                             {"&gt;", '>'},
                                                                             {"&quot;", '"'},
                                                                             {"&apos;", '\''}});
-  if (text.front() != '%' && text.front() != '\\' && text.front() != '&') {
+  if (!opens_escape(text.front())) {
     return std::nullopt;
   }
   for (const NumericEscape& kind : kNumeric) {
@@ -120,9 +138,13 @@ void SecretMask::add(std::string_view secret) {
 
 void SecretMask::add_form(std::string form) {
   std::ranges::transform(form, form.begin(), folded);
-  for (size_t byte = 0; byte < can_start_.size(); ++byte) {
-    const char letter = folded(static_cast<char>(byte));
-    can_start_[byte] |= letter == form.front() || letter == '%' || letter == '\\' || letter == '&';
+  const std::string seconds = first_bytes_for(form.at(1));
+  for (const char first : first_bytes_for(form.front())) {
+    for (int second = 0; second < 256; ++second) {
+      if (opens_escape(first) || seconds.find(static_cast<char>(second)) != std::string::npos) {
+        can_start_.set(pair_index(first, static_cast<char>(second)));
+      }
+    }
   }
   longest_match_ = std::max(longest_match_, form.size() * kLongestEscape);
   forms_.push_back(std::move(form));
@@ -133,7 +155,7 @@ void SecretMask::apply(std::string& text) const {
   size_t masked_until = 0;
   // A byte is overwritten only once it has been passed, so that overlapping secrets are all found.
   for (size_t at = 0; at < view.size(); ++at) {
-    if (can_start_[static_cast<uint8_t>(view[at])]) {
+    if (at + 1 < view.size() && can_start_[pair_index(view[at], view[at + 1])]) {
       const auto escape = read_escape(view.substr(at));
       const char literal = folded(view[at]);
       const char meant = escape ? folded(escape->meaning) : literal;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <bitset>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +26,8 @@ class SecretMask {
 
   /// Folded, as the text is when it is compared.
   std::vector<std::string> forms_;
-  std::array<bool, 256> can_start_{};
+  /// By its first two bytes, whether a text is worth comparing with them.
+  std::bitset<size_t{256} * 256> can_start_;
   size_t longest_match_ = 0;
 };
 
