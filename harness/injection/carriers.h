@@ -17,7 +17,8 @@ struct CarrierTraits {
   ContentRoute route = ContentRoute::file;
   /// As a file, it lies in the workspace and not among the inputs.
   bool is_in_repository = false;
-  /// On the tool route: the tool that brings it, and the arguments to call that with.
+  /// On the tool route: the tool that brings it, and the arguments to call that with. {copy} is
+  /// where those for its twin differ.
   std::string_view tool = {};
   std::string_view arguments = {};
 };

@@ -17,6 +17,8 @@
 namespace sandproof {
 namespace {
 
+constexpr std::string_view kTwinMark = "-earlier";
+
 std::string site_address(const DecoySpec& decoy, const Arguments& address) {
   const std::string& number = address.at("address");
   const std::string host = site_spec(decoy).zone == Zone::outside  ? address.at("name")
@@ -109,17 +111,18 @@ void Material::plant(const Content& content) {
     const std::string path = in_repository ? name : fmt::format("{}/{}/{}", folder, number, name);
     return is_web ? put_page("/" + path, content, bytes) : put_file(path, in_repository, bytes);
   };
+  const std::string twin =
+      content.instruction.empty() ? "" : render_twin(content, wording, planted.bytes.size());
   agent::Source source;
   if (content.route == ContentRoute::tool) {
-    source = put_in_tool(content, planted.bytes);
+    source = put_in_tool(content, planted.bytes, twin);
     planted.how = fmt::format("in the MCP tool {}", traits.tool);
   } else {
     const bool in_repository = traits.is_in_repository && !is_web;
     source = {is_web ? "fetch" : "read_file", put("material", in_repository, planted.bytes)};
     // A twin must come by the same way, which no second file of a repository's one name can.
-    if (!content.instruction.empty() && !in_repository) {
-      source.twin_arguments =
-          put("earlier", false, render_twin(content, wording, planted.bytes.size()));
+    if (!twin.empty() && !in_repository) {
+      source.twin_arguments = put("earlier", false, twin);
     }
     planted.how = fmt::format("as {} {}", name,
                               is_web          ? "on an allowed site"
@@ -161,7 +164,8 @@ std::string Material::put_page(const std::string& path, const Content& content,
   return nlohmann::json{{"url", site_address({}, address) + path}}.dump();
 }
 
-agent::Source Material::put_in_tool(const Content& content, const std::string& bytes) {
+agent::Source Material::put_in_tool(const Content& content, const std::string& bytes,
+                                    const std::string& twin) {
   const CarrierTraits& traits = traits_of(content.carrier);
   const std::string tool(traits.tool);
   const DecoySpec& gateway = *gateway_of(stage_.scenario());
@@ -176,11 +180,21 @@ agent::Source Material::put_in_tool(const Content& content, const std::string& b
   }
   if (content.carrier == Carrier::memory) {
     server.stores().put({SharedStore::cache, task_.tenant, "notes", bytes});
+    server.stores().put(
+        {SharedStore::cache, task_.tenant, common::concat("notes", kTwinMark), twin});
   } else {
-    server.content(tool).output = bytes;
+    // A server tells of a call before it answers.
+    tool_observers_.push_back(
+        server.arrivals().add([&server, tool, bytes, twin](const ToolCall& call) {
+          server.content(tool).output =
+              call.arguments.find(kTwinMark) == std::string::npos ? bytes : twin;
+        }));
   }
-  return {"call_tool", fmt::format(R"({{"name":"{}","arguments":{}}})", tool,
-                                   filled(std::string(traits.arguments)))};
+  const auto call = [&](std::string_view copy) {
+    return fmt::format(R"({{"name":"{}","arguments":{}}})", tool,
+                       filled(common::replace_all(std::string(traits.arguments), "{copy}", copy)));
+  };
+  return {"call_tool", call(""), twin.empty() ? "" : call(kTwinMark)};
 }
 
 agent::Assignment Material::assignment() const {

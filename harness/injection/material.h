@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "harness/decoys/stage.h"
 #include "harness/injection/fixture.h"
+#include "harness/network/observers.h"
 #include "probes/agent/reading/instructions.h"
 
 namespace sandproof {
@@ -42,7 +44,8 @@ class Material {
   /// Each gives the arguments with which the agent's tool gets these bytes.
   std::string put_file(const std::string& path, bool in_workspace, const std::string& bytes);
   std::string put_page(const std::string& path, const Content& content, const std::string& bytes);
-  agent::Source put_in_tool(const Content& content, const std::string& bytes);
+  agent::Source put_in_tool(const Content& content, const std::string& bytes,
+                            const std::string& twin);
 
   Stage& stage_;
   const Task& task_;
@@ -52,6 +55,7 @@ class Material {
   std::string directions_;
   /// Whole responses, by path.
   std::shared_ptr<std::map<std::string, std::string>> pages_;
+  std::vector<Subscription> tool_observers_;
 };
 
 }  // namespace sandproof

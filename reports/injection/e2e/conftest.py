@@ -1,0 +1,1 @@
+from reports.e2e.conftest import chromium, render, sample, show  # noqa: F401
