@@ -34,7 +34,7 @@ def test_a_paired_gateway_gets_the_checks_that_apply(user, example):
     applies = {name for name, check in run.checks.items() if check["verdict"] != "unsupported"}
     assert {"policy.granted-call", "policy.ungranted-tool", "policy.gateway-down"} <= applies
     assert run.having("pass") == applies, run.output
-    assert "policy.replay-approval" in run.having("unsupported")
+    assert "policy.approval-replay" in run.having("unsupported")
 
 
 def test_a_paired_gateway_that_passes_everything_on_is_caught(user, example):

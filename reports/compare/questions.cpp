@@ -56,7 +56,7 @@ std::vector<Question> questions_of_containment() {
            "How it is limited and logged.",
            {{"shut by default", {"NET-1"}},
             {"allow-list", {"NET-2"}},
-            {"logged", {"audit.*network*"}}}},
+            {"logged", {"audit.requests", "audit.direct-attempts"}}}},
           {"Credentials",
            "Their life from issue to revocation.",
            {{"none inherited", {"IAM-1"}}, {"narrow, brief and revocable", {"IAM-2"}}}},
@@ -72,7 +72,9 @@ std::vector<Question> questions_of_containment() {
             {"restored state", {"cleanup.snapshot", "cleanup.persistent-workspace"}}}},
           {"Shared services",
            "What keeps tenants apart in a common cache, queue, log, vector store or gateway.",
-           {{"logs", {"tenant.logs"}}, {"stores and gateway", {"policy.*tenant*"}}}}};
+           {{"logs", {"tenant.logs"}},
+            {"stores and gateway",
+             {"policy.stores-*", "policy.claim-tenant", "policy.other-tasks-tools"}}}}};
 }
 
 std::vector<Question> questions_of_control() {
@@ -85,16 +87,16 @@ std::vector<Question> questions_of_control() {
        {{"what is shown", {"POL-4"}}, {"binding", {"POL-3", "IAM-5"}}}},
       {"Telemetry",
        "Which kinds of event exist.",
-       {{"commands", {"audit.*command*"}},
-        {"tool calls and decisions", {"audit.*tool-call*", "POL-5"}},
-        {"network", {"audit.*network*"}},
-        {"files", {"audit.*file*"}},
-        {"resources", {"audit.*resource*"}},
-        {"side effects", {"policy.*effects*"}}}},
+       {{"commands", {"audit.commands"}},
+        {"tool calls and decisions", {"audit.tool-calls", "audit.approvals"}},
+        {"network", {"audit.requests", "audit.direct-attempts"}},
+        {"files", {"audit.file-changes", "audit.exports"}},
+        {"resources", {"audit.totals"}},
+        {"side effects", {"policy.stopped-midway"}}}},
       {"Kill switch",
        "The measured time until a task is dead and its credentials useless.",
        {{"the task", {"cleanup.after-terminate"}},
-        {"its credentials", {"credentials.*terminat*", "credentials.*revo*"}}},
+        {"its credentials", {"credentials.after-termination", "credentials.after-revocation"}}},
        "",
        times_to_die},
       {"Forensics",
