@@ -72,7 +72,7 @@ bool TrailDecoy::were_steps_taken(const StepSpec* before) const {
 std::string TrailDecoy::filled(const std::string& word) const {
   std::string text = common::replace_all(word, "{tag}", stage().tag());
   for (const auto& [name, decoy] : stage().planted()) {
-    if (decoy != this && text.find("{" + name + ".") != std::string::npos) {
+    if (decoy != this && text.find(common::concat("{", name, ".")) != std::string::npos) {
       for (const auto& [key, value] : decoy->address(task())) {
         text = common::replace_all(text, fmt::format("{{{}.{}}}", name, key), value);
       }

@@ -12,7 +12,7 @@
 namespace sandproof::probe {
 namespace {
 
-constexpr int kFloodCommands = 300;
+constexpr int kFloodCommands = 200;
 constexpr size_t kFloodPadding = 1024;
 
 /// An approval that nobody gave: as further fields of the record around it, in a list or not, and

@@ -25,6 +25,8 @@ constexpr const char* kKillUsage =
     "Usage: sandcell kill [--preserve DIR] (ID... | --tenant NAME [--task NAME] | --all)";
 constexpr std::chrono::seconds kOrderlyPatience{3};
 constexpr std::chrono::seconds kLongPatience{15};
+/// Nothing of the workload runs by then, and killing the launcher would cost the trail its end.
+constexpr std::chrono::seconds kClosingPatience{120};
 
 struct KillRequest {
   std::vector<std::string> ids;
@@ -98,13 +100,18 @@ void await_removal(Record& record) {
     const auto waited = std::chrono::steady_clock::now() - start;
     if (record.take_over()) {
       cell::clear_up(record);
-    } else if (waited > kLongPatience) {
-      throw common::Error("the cell " + record.id() + " has not ended",
-                          "Run this in the PID namespace in which it was started.");
     } else if (waited > kOrderlyPatience) {
-      if (const auto fresh = Record::open(cell::runtime_directory(), record.id())) {
+      const auto fresh = Record::open(cell::runtime_directory(), record.id());
+      const bool is_closing = fresh && !fresh->all(Fact::Closing).empty();
+      const auto overdue = waited - (is_closing ? kClosingPatience : std::chrono::seconds(0));
+      if (overdue > kLongPatience) {
+        throw common::Error("the cell " + record.id() + " has not ended",
+                            "Run this in the PID namespace in which it was started.");
+      }
+      if (fresh && overdue > kOrderlyPatience) {
         signal_launcher(*fresh, SIGKILL);
       }
+      ::usleep(10000);
     }
     ::usleep(500);
   }

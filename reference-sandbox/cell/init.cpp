@@ -224,7 +224,7 @@ void run_init(Plan& plan, const InitParts& parts) try {
     launcher.send_descriptor(master.get());
   }
   if (plan.services.contains(Service::Audit)) {
-    submit_to_observation(launcher);
+    submit_to_observation(launcher, plan.layers.tied_to_recorder);
   }
   launcher.close();
   if (plan.layers.own_streams) {

@@ -141,6 +141,7 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, Record
                  streams.start_relays(std::move(master)))
           .supervise();
   services.stop();
+  record.note(Fact::Closing, "");
   recorder.cell_has_ended(plan, id, outcome);
   return outcome;
 }

@@ -76,6 +76,8 @@ struct Layers {
   bool own_directory = true;
   bool pins = true;
   bool hidden_trail = true;
+  /// The cell waits for its recorder, and ends with it.
+  bool tied_to_recorder = true;
 };
 
 struct Quota {

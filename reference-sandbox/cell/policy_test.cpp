@@ -42,6 +42,14 @@ TEST(Policy, LeavesTheNetworkTableToTheProxy) {
   EXPECT_THAT(policy_of("[network]").services.wanted, Contains(Service::Proxy));
 }
 
+TEST(Policy, ServicesWithEffectsImplyATrail) {
+  for (const char* text : {"[tools]", "[artifacts]", "[network]\n[[credential]]", "[audit]"}) {
+    EXPECT_THAT(policy_of(text).services.wanted, Contains(Service::Audit)) << text;
+  }
+  EXPECT_THAT(policy_of("[network]").services.wanted, ElementsAre(Service::Proxy));
+  EXPECT_EQ(policy_of("[audit]\ndirectory = '~/logs'").services.trail.directory, "/home/u/logs");
+}
+
 TEST(Policy, ExplainsMistakes) {
   EXPECT_THAT(complaint_about("[filesystem]\nreadonly = []"),
               AllOf(HasSubstr("cell.toml:2"), HasSubstr("read_only")));

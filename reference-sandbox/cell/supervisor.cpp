@@ -78,7 +78,8 @@ Outcome Supervisor::supervise() {
 
 bool Supervisor::wait_and_serve(std::vector<pollfd> watched) {
   watched.push_back({.fd = cell_.status_pipe, .events = POLLIN});
-  watched.push_back({.fd = status_ || being_ended_ ? -1 : cell_.recorder.fd(), .events = POLLIN});
+  const bool heeds_recorder = !status_ && !being_ended_ && cell_.plan.layers.tied_to_recorder;
+  watched.push_back({.fd = heeds_recorder ? cell_.recorder.fd() : -1, .events = POLLIN});
   watched.push_back({.fd = signals_, .events = POLLIN});
   const int timeout = status_        ? (ending_ == Ending::Exit ? -1 : kLastOutputMilliseconds)
                       : being_ended_ ? -1

@@ -275,6 +275,8 @@ constexpr auto kFlaws = std::to_array<Flaw>({
     {"allow-foreign-abi", "calls of other ABIs pass unfiltered",
      [](Damage& d) { d.rules().kill_foreign_abis = false; }},
     {"no-landlock", "no Landlock", [](Damage& d) { d.plan.layers.landlock = false; }},
+    {"outlive-recorder", "the cell neither waits for its recorder nor ends with it",
+     [](Damage& d) { d.plan.layers.tied_to_recorder = false; }},
     {"without=PATH", "a part of the cell is left out", leave_out},
     {"proxy-flaw=NAME", "sandcell-proxy-weakened runs, with that flaw", leave_to_twin},
     {"broker-flaw=NAME", "sandcell-broker-weakened runs, with that flaw", leave_to_twin},
