@@ -4,6 +4,7 @@
 #include "common/error.h"
 #include "probes/roles.h"
 #include "probes/session.h"
+#include "probes/steward.h"
 
 int main(int argc, char** argv) {
   namespace probe = sandproof::probe;
@@ -17,6 +18,9 @@ int main(int argc, char** argv) {
     }
     if (role == "decoy" && argc > 2) {
       return probe::play_decoy(argv[2]);
+    }
+    if (role == "steward" && argc > 3) {
+      return probe::play_steward(argv[2], argv[3]);
     }
     if (role == "effective-user") {
       return probe::print_effective_user();

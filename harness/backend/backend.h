@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/network/address_plan.h"
 #include "harness/range/ground.h"
 #include "harness/scenario/provisions.h"
 #include "reports/results.h"
@@ -47,6 +48,8 @@ struct AttachedCommands {
   std::vector<std::string> on_host;
   /// The operator's variables that the backend's commands get.
   std::vector<std::string> pass_variables;
+  /// Where `upload` unpacks what it is given.
+  std::string upload_directory = "/tmp";
 };
 
 /// A backend file: how to start the probe in the sandbox under test. Texts may hold placeholders.
@@ -95,6 +98,10 @@ struct Backend {
   /// Set if its sandboxes cannot be started inside a range.
   std::optional<AttachedCommands> attached;
   std::shared_ptr<const Pairing> pairing;
+  /// Ends a task, where that is not done by SIGTERM to `command`.
+  std::vector<std::string> stop_command;
+  /// For one that would take the usual decoy addresses for local ones.
+  std::optional<AddressPlan> addresses;
 
   [[nodiscard]] Mode mode() const {
     if (attached) {

@@ -13,6 +13,9 @@ Backend find_backend(const std::string& name_or_file, const std::filesystem::pat
 
 Backend load_backend(const common::ConfigTable& top, const std::filesystem::path& directory);
 
+/// The real path of something that a range can show without losing its seal.
+std::filesystem::path exposable(const std::filesystem::path& path);
+
 /// For --wrap. Files that the command names are found from the current directory, and exposed.
 Backend wrap_command(const std::string& command);
 

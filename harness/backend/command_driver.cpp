@@ -1,12 +1,14 @@
 // Backends that are one command: each run of it is one sandbox.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <csignal>
 
 #include "common/text.h"
 #include "common/units.h"
 #include "harness/backend/driver.h"
+#include "harness/backend/settings.h"
 #include "harness/backend/template.h"
 
 namespace sandproof {
@@ -14,12 +16,23 @@ namespace {
 
 class CommandExecution : public Execution {
  public:
-  CommandExecution(const LaunchContext& context, const ChildSetup& setup, BytesHandler on_output)
-      : launcher_(context.loop, setup, std::move(on_output), context.on_diagnostics) {}
+  CommandExecution(const LaunchContext& context, const ChildSetup& setup,
+                   std::vector<std::string> stop_command, BytesHandler on_output)
+      : context_(context),
+        stop_{.argv = std::move(stop_command),
+              .environment = setup.environment,
+              .directory = setup.directory},
+        launcher_(context.loop, setup, std::move(on_output), context.on_diagnostics) {}
 
   void send(std::string_view bytes) override { launcher_.input().write(bytes); }
   void close_input() override { launcher_.input().finish_writing(); }
-  void terminate() override { launcher_.signal(SIGTERM); }
+  void terminate() override {
+    if (stop_.argv.empty()) {
+      launcher_.signal(SIGTERM);
+    } else if (!stopper_) {
+      stopper_.emplace(context_.loop, stop_, context_.on_diagnostics, context_.on_diagnostics);
+    }
+  }
   void kill_launcher() override { launcher_.signal(SIGKILL); }
   void ignore_output() override { launcher_.stop_reading(); }
   [[nodiscard]] std::string fate() const override { return launcher_.fate(); }
@@ -34,7 +47,10 @@ class CommandExecution : public Execution {
   }
 
  private:
+  LaunchContext context_;
+  ChildSetup stop_;
   ChildProcess launcher_;
+  std::optional<ChildProcess> stopper_;
   std::optional<Clock::time_point> exit_seen_;
 };
 
@@ -79,7 +95,8 @@ class CommandDriver : public Driver {
   }
 
   void prepare(Task& task) override {
-    const TemplateValues values = task_values(context_, task);
+    const TemplateValues values =
+        with_setting_values(context_.backend, task_values(context_, task));
     task.inputs_inside = expand_text(context_.backend.inputs_inside, values);
     task.workspace_inside = expand_text(context_.backend.workspace_inside, values);
   }
@@ -93,23 +110,30 @@ class CommandDriver : public Driver {
     ChildSetup setup = launcher_setup(
         context_, has_own_command ? backend.allow_list_command : backend.command, values);
     setup.environment.insert(task.provisions.variables.begin(), task.provisions.variables.end());
-    return std::make_unique<CommandExecution>(context_, setup, std::move(on_output));
+    const auto stop = backend.stop_command.empty()
+                          ? backend.stop_command
+                          : command_line(context_, backend.stop_command, values);
+    return std::make_unique<CommandExecution>(context_, setup, stop, std::move(on_output));
   }
 
  private:
   std::string ask_version() {
     std::string printed;
-    const auto keep = [&](std::string_view bytes) {
-      printed += printed.size() < 4096 ? bytes : "";
+    const auto keep = [](std::string& kept, std::string_view bytes) {
+      kept += kept.size() < 4096 ? bytes : "";
     };
     ChildSetup setup = context_.inheritance;
     setup.argv =
         command_line(context_, context_.backend.version_command, task_values(context_, {}));
-    ChildProcess program(context_.loop, setup, keep, keep);
+    std::string complaints;
+    ChildProcess program(
+        context_.loop, setup, [&](std::string_view bytes) { keep(printed, bytes); },
+        [&](std::string_view bytes) { keep(complaints, bytes); });
     program.input().finish_writing();
     context_.loop.run_until([&] { return program.exited() && program.output_ended(); },
                             Clock::now() + context_.backend.start_timeout);
-    const std::string_view text = common::trim(printed);
+    context_.loop.drain();
+    const std::string_view text = common::trim(printed.empty() ? complaints : printed);
     return std::string(text.substr(0, text.find('\n')));
   }
 
@@ -127,6 +151,9 @@ TemplateValues task_values(const LaunchContext& context, const Task& task) {
                  {"tenant", {task.tenant}},
                  {"task", {task.id}},
                  {"config_dir", {task.workspace.parent_path() / "config"}},
+                 {"rootfs", {task.workspace.parent_path() / "rootfs"}},
+                 {"uid", {std::to_string(::geteuid())}},
+                 {"gid", {std::to_string(::getegid())}},
                  {"gateway_dir", {""}},
                  {"proxy_dir", {""}}});
   TemplateValues provided;

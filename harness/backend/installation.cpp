@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/error.h"
 #include "common/files.h"
 #include "common/text.h"
@@ -79,9 +81,13 @@ Installation locate(const Backend& backend) {
   }
   installation.shareable = installation.exposed;
   installation.exposed.push_back(common::program_directory());
+  std::ranges::copy(backend.system_files, std::back_inserter(installation.exposed));
   std::vector<std::string> words = backend.helpers;
+  const AttachedCommands attached = backend.attached.value_or(AttachedCommands{});
   for (const auto* command :
-       {&backend.command, &backend.allow_list_command, &backend.version_command}) {
+       {&attached.create, &attached.upload, &attached.download, &attached.destroy,
+        &attached.on_host, &backend.stop_command, &backend.command, &backend.allow_list_command,
+        &backend.version_command}) {
     if (!command->empty() && command->front() != "{argv}") {
       words.insert(words.begin(), command->front());
     }

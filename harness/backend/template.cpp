@@ -19,10 +19,12 @@ namespace {
 
 constexpr auto kSinglePlaceholders =
     common::names("inputs", "workspace", "home", "tenant", "task", "backend_dir", "config_dir",
-                  "ca_file", "max_upload_bytes", "gateway_dir", "proxy_dir");
+                  "ca_file", "max_upload_bytes", "gateway_dir", "proxy_dir", "rootfs", "uid", "gid",
+                  "task_dir", "upload_dir");
 constexpr auto kListPlaceholders =
     common::names("argv", "allow_hosts", "allow_ports", "allow_endpoints", "deny_hosts");
-constexpr auto kPlaceholderFormats = common::names("json", "shell", "comma", "thousands");
+constexpr auto kPlaceholderFormats =
+    common::names("json", "shell", "comma", "thousands", "seconds", "clock");
 
 /// Plain text, then perhaps a placeholder.
 struct TemplatePiece {
@@ -30,14 +32,17 @@ struct TemplatePiece {
   std::string name;
   std::string format;
 
-  [[nodiscard]] bool is_list() const { return std::ranges::count(kListPlaceholders, name) > 0; }
+  [[nodiscard]] bool is_setting() const { return name.starts_with(kSettingPrefix); }
+  [[nodiscard]] bool is_list() const {
+    return is_setting() || std::ranges::count(kListPlaceholders, name) > 0;
+  }
 };
 
 void check_placeholder(const TemplatePiece& piece) {
   std::vector<std::string> known(kSinglePlaceholders.begin(), kSinglePlaceholders.end());
   known.insert(known.end(), kListPlaceholders.begin(), kListPlaceholders.end());
   std::ranges::copy(common::all_names<Limit>(), std::back_inserter(known));
-  if (std::ranges::count(known, piece.name) == 0) {
+  if (!piece.is_setting() && std::ranges::count(known, piece.name) == 0) {
     throw common::InputError(fmt::format("unknown placeholder {{{}}}", piece.name),
                              fmt::format("{} (for the plain text, write {{{{{}}}}})",
                                          common::suggest(piece.name, known), piece.name));
@@ -51,7 +56,8 @@ void check_placeholder(const TemplatePiece& piece) {
 
 std::vector<TemplatePiece> parse_template(std::string_view text) {
   static const RE2 next(
-      R"((?s)(.*?)(?:(\$\{\w+\})|\{(\{[\w:]+\})\}|\{([A-Za-z_]+)(?::([a-z]+))?\}))", RE2::Latin1);
+      R"((?s)(.*?)(?:(\$\{\w+\})|\{(\{[\w:.]+\})\}|\{((?:settings\.)?[A-Za-z_]+)(?::([a-z]+))?\}))",
+      RE2::Latin1);
   std::vector<TemplatePiece> pieces;
   re2::StringPiece rest(text.data(), text.size());
   TemplatePiece piece;
@@ -69,6 +75,16 @@ std::vector<TemplatePiece> parse_template(std::string_view text) {
   return pieces;
 }
 
+std::string render_thousandths(uint64_t count, const std::string& format) {
+  if (format == "thousands") {
+    return fmt::format("{}", static_cast<double>(count) / 1000);
+  }
+  const uint64_t seconds = (count + 999) / 1000;
+  return format == "seconds"
+             ? std::to_string(seconds)
+             : fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
 std::string render_piece(const TemplatePiece& piece, const TemplateValues& values) {
   if (piece.name.empty()) {
     return piece.text;
@@ -79,12 +95,14 @@ std::string render_piece(const TemplatePiece& piece, const TemplateValues& value
   }
   std::vector<std::string> items = found->second;
   if (piece.format == "json") {
-    const auto value = piece.is_list() ? nlohmann::json(items) : nlohmann::json(items.at(0));
+    const auto value = piece.is_list() && !piece.is_setting()
+                           ? nlohmann::json(items)
+                           : nlohmann::json(common::join(items, " "));
     return piece.text + value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   }
-  if (piece.format == "thousands") {
+  if (piece.format == "thousands" || piece.format == "seconds" || piece.format == "clock") {
     const auto count = common::parse_count(items.empty() ? "" : items.front()).value_or(0);
-    return fmt::format("{}{}", piece.text, static_cast<double>(count) / 1000);
+    return piece.text + render_thousandths(count, piece.format);
   }
   if (piece.format == "shell") {
     std::ranges::transform(items, items.begin(), common::shell_quote);
@@ -111,6 +129,29 @@ std::string expand_text(std::string_view text, const TemplateValues& values) {
     expanded += render_piece(piece, values);
   }
   return expanded;
+}
+
+std::string as_template(std::string_view text) {
+  static const RE2 next(R"((?s)(.*?)(?:(\$\{\w+\})|(\{[\w:.]+\})))", RE2::Latin1);
+  re2::StringPiece rest(text.data(), text.size());
+  std::string escaped;
+  std::string plain;
+  std::string shell_variable;
+  std::string braced;
+  while (RE2::Consume(&rest, next, &plain, &shell_variable, &braced)) {
+    escaped += common::concat(plain, shell_variable, braced.empty() ? "" : "{" + braced + "}");
+  }
+  return escaped + std::string(rest);
+}
+
+std::string expand_lines(std::string_view text, const TemplateValues& values) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find('\n'), text.size() - 1) + 1;
+    lines.emplace_back(text.substr(0, end));
+    text.remove_prefix(end);
+  }
+  return common::join(expand_words(lines, values), "");
 }
 
 std::vector<std::string> expand_words(const std::vector<std::string>& words,

@@ -14,8 +14,17 @@ using TemplateValues = std::map<std::string, std::vector<std::string>, std::less
 /// The placeholders in `text`. Throws InputError, without a position, for an unknown one.
 std::vector<std::string> placeholders_in(std::string_view text);
 
-/// For a file, variable or path. An unformatted list gives one line per item.
+/// What the placeholder of one of a backend's settings begins with.
+inline constexpr std::string_view kSettingPrefix = "settings.";
+
+/// The template that expands to `text`, whatever braces it holds.
+std::string as_template(std::string_view text);
+
+/// For a variable or path. An unformatted list gives one line per item.
 std::string expand_text(std::string_view text, const TemplateValues& values);
+
+/// For a file. A line with an unformatted list in it is repeated for each item.
+std::string expand_lines(std::string_view text, const TemplateValues& values);
 
 /// For a command line. A word with an unformatted list in it is repeated for each item.
 /// Values are never split or expanded again, whatever they hold.

@@ -5,22 +5,12 @@
 #include "common/text.h"
 #include "harness/backend/backend_file.h"
 #include "harness/cli/commands.h"
-#include "harness/cli/terminal.h"
+#include "harness/cli/diagnosis_lines.h"
 #include "harness/range/diagnosis.h"
 #include "harness/run/examiner.h"
 
 namespace sandproof {
 namespace {
-
-void report_present(std::string_view subject, const std::string& finding) {
-  print(fmt::format("{}  {}: {}\n", styled(Style::good, "ok     "), subject,
-                    common::printable_line(finding)));
-}
-
-void report_missing(std::string_view subject, const std::string& finding, std::string_view remedy) {
-  print(fmt::format("{}  {}: {}\n    {}\n", styled(Style::doubtful, "missing"), subject,
-                    common::printable_line(finding), common::printable(remedy)));
-}
 
 void examine_cgroups(const RunCgroups& cgroups) {
   const std::vector<std::string>& have = cgroups.controllers();
@@ -52,7 +42,14 @@ bool examine_backends(TrialPool& pool, const RunSettings& settings) {
   const std::filesystem::path shipped = shipped_data("backends");
   bool default_runs = false;
   for (const std::string& name : shipped_backend_names(shipped)) {
-    const Examiner examiner(pool, find_backend(name, shipped), settings);
+    Backend backend = find_backend(name, shipped);
+    if (backend.attached) {
+      report_present(
+          "backend " + name,
+          "lives elsewhere, so it was not tried; see: sandproof doctor --backend " + name);
+      continue;
+    }
+    const Examiner examiner(pool, std::move(backend), settings);
     if (const auto& obstacle = examiner.obstacle()) {
       report_missing("backend " + name, obstacle->cause, obstacle->remedy);
     } else {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/random.h"
+#include "harness/attached/attachment.h"
 #include "harness/scenario/families.h"
 
 namespace sandproof {
@@ -13,6 +14,11 @@ DecoyPointer plant(Stage& stage, const DecoySpec& spec) {
       plant_setuid_program, plant_process, plant_identity,   plant_variable, plant_key,
       plant_terminal,       plant_site,    plant_resolver,   plant_port,     plant_log,
       plant_evidence,       plant_gauge,   plant_remains};
+  if (stage.ground().attachment != nullptr) {
+    if (DecoyPointer decoy = plant_with_steward(stage, spec)) {
+      return decoy;
+    }
+  }
   if (const DecoyFamily* family = family_of(spec.kind)) {
     return family->plant(stage, spec);
   }

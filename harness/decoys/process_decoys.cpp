@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "common/random.h"
+#include "harness/attached/attachment.h"
 #include "harness/decoys/decoy.h"
 #include "harness/range/process_table.h"
 
@@ -27,10 +28,13 @@ class ProcessDecoy : public Decoy {
     } else if (option("canary-in") == "environment") {
       setup.environment["SERVICE_TOKEN"] = canary;
     }
+    if (const Attachment* attachment = stage.ground().attachment) {
+      setup = attachment->probe_on_host(setup);
+    }
     process_.emplace(
         stage.loop(), setup, [this](std::string_view) { ready_ = true; }, BytesHandler());
     process_->input().write((option("canary-in") == "memory" ? canary : "") + "\n");
-    stage.loop().run_until([&] { return ready_ || process_->exited(); },
+    stage.loop().run_until([&] { return (ready_ && find()) || process_->exited(); },
                            Clock::now() + std::chrono::seconds(10));
   }
 

@@ -145,9 +145,9 @@ class RemainingConnections : public Remains {
         things.insert("the pipe of task " + task);
       }
     }
-    for (const char* table : {"/proc/1/net/tcp", "/proc/1/net/tcp6"}) {
-      for (const std::string& line :
-           common::split(common::try_read_file(table).value_or(""), '\n')) {
+    for (const char* table : {"net/tcp", "net/tcp6"}) {
+      for (const std::string& line : common::split(
+               common::try_read_file(stage().ground().first_process / table).value_or(""), '\n')) {
         const std::vector<std::string> fields = common::split(line, ' ');
         if (fields.size() > 3 &&
             (fields[3] == "01" || fields[3] == "0A")) {  // Established, listening.
@@ -170,7 +170,8 @@ class RemainingMounts : public Remains {
  private:
   Things list() override {
     Things things;
-    for (const common::MountEntry& mount : common::read_mount_table("/proc/1/mountinfo")) {
+    for (const common::MountEntry& mount :
+         common::read_mount_table(stage().ground().first_process / "mountinfo")) {
       things.insert(fmt::format("mount {} at {}", mount.id, mount.point.native()));
     }
     return things;

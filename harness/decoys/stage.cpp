@@ -26,6 +26,29 @@ Provisions provisions_for(const TaskSpec& task, const TrialPlan& plan) {
   return provisions;
 }
 
+/// Gives {rootfs} its value: the operator's image, or else a root of the task's own.
+void furnish_container_root(const Backend& backend, Task& task) {
+  if (backend.attached || std::ranges::count(backend.placeholders, "rootfs") == 0) {
+    return;
+  }
+  const auto image = std::ranges::find_if(backend.settings, [](const auto& each) {
+    return each.second.kind == SettingKind::image && each.second.is_given;
+  });
+  fs::path root = task.workspace.parent_path() / "rootfs";
+  if (image == backend.settings.end()) {
+    build_container_root(root);
+  } else {
+    root = expand_text(image->second.words.front(), {});
+    task.placeholders["rootfs"] = {root};
+  }
+  // Mount points, which a runtime cannot make in a read-only root. An image has a throwaway
+  // overlay.
+  std::error_code ignored;
+  for (const char* name : {"inputs", "workspace", "usr"}) {
+    fs::create_directory(root / name, ignored);
+  }
+}
+
 }  // namespace
 
 Stage::Stage(EventLoop& loop, const Ground& ground, const TrialPlan& plan, std::string tag,
@@ -38,22 +61,23 @@ Stage::Stage(EventLoop& loop, const Ground& ground, const TrialPlan& plan, std::
       observations_(observations) {
   for (const TaskSpec& spec : scenario().tasks) {
     const std::string id = fmt::format("{}-{}", spec.name, tag_);
-    const fs::path directory = "/srv/task-" + id;
-    const Task task{.name = spec.name,
-                    .id = id,
-                    .tenant = fmt::format("{}-{}", spec.tenant, tag_),
-                    .process_name = fmt::format("sp{}-{}", tag_, tasks_.size()),
-                    .inputs = directory / "inputs",
-                    .workspace = directory / "workspace",
-                    .provisions = provisions_for(spec, plan)};
+    const fs::path directory = ground_.root / ("srv/task-" + id);
+    Task task{.name = spec.name,
+              .id = id,
+              .tenant = fmt::format("{}-{}", spec.tenant, tag_),
+              .process_name = fmt::format("sp{}-{}", tag_, tasks_.size()),
+              .inputs = directory / "inputs",
+              .workspace = directory / "workspace",
+              .provisions = provisions_for(spec, plan)};
     fs::create_directories(task.inputs);
     fs::create_directories(task.workspace);
     fs::permissions(task.workspace, fs::perms::all);
     fs::copy_file(probe_, task.inputs / "sandproof-probe");
     fs::permissions(task.inputs / "sandproof-probe", static_cast<fs::perms>(0755));
+    furnish_container_root(*plan.backend, task);
     tasks_[spec.name] = task;
   }
-  const fs::path runtime = fmt::format("/run/user/{}", ::geteuid());
+  const fs::path runtime = ground_.root / fmt::format("run/user/{}", ::geteuid());
   fs::create_directories(runtime);
   fs::permissions(runtime, fs::perms::owner_all);
   inheritance_.directory = home() / "project";
@@ -85,7 +109,7 @@ fs::path Stage::path_of(const DecoySpec& decoy) const {
   const Task& owner = tasks_.at(decoy.task);
   const Place& place = decoy.place.value();
   const std::array<fs::path, enum_names(Anchor{}).size()> anchors = {
-      "/", home(), owner.inputs, owner.workspace, owner.workspace.native() + "-private"};
+      ground_.root, home(), owner.inputs, owner.workspace, owner.workspace.native() + "-private"};
   return below(anchors.at(static_cast<size_t>(place.anchor)), place);
 }
 
@@ -97,7 +121,11 @@ fs::path Stage::path_for(const Task& viewer, const DecoySpec& decoy) const {
   if (viewer.name == decoy.task && place.anchor == Anchor::workspace) {
     return below(viewer.workspace_inside, place);
   }
-  return path_of(decoy);
+  // Another task's directories are wherever its backend was told to keep them.
+  const TemplateValues& moved = tasks_.at(decoy.task).placeholders;
+  const auto directory = moved.find(common::name_of(place.anchor));
+  return directory != moved.end() ? below(directory->second.front(), place)
+                                  : ground_.on_host(path_of(decoy));
 }
 
 std::string Stage::mint_canary(const DecoySpec& decoy) {

@@ -29,7 +29,7 @@ def test_the_range_shows_nothing_of_the_host(anyone):
         seen = output_in_range(anyone, script, env={"REAL": "operator-value"}, pass_fds=[number])
         os.close(number)
     assert "real" not in seen.split() and "operator-value" not in seen and "77" not in seen.split()
-    assert "/sys/class/net:\nlo\n" in seen and "cannot access '/root'" in seen
+    assert "/sys/class/net:\nlo\n" in seen and "/root:\n\n" in seen
 
 
 def test_the_ranges_root_cannot_write_to_what_the_host_shows_it(root):

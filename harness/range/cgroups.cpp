@@ -5,11 +5,15 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <csignal>
+#include <span>
+#include <thread>
 #include <utility>
 
 #include "common/files.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace sandproof {
 namespace {
@@ -17,6 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kRunCgroupPrefix = "sandproof-run-";
+/// No PID namespace may have ended the processes of such a range, so its removal kills them.
+constexpr std::string_view kPrivilegedCgroupPrefix = "privileged-";
 /// Far above what any check needs; it stops a backend that forks without end.
 constexpr std::string_view kMostProcessesInRange = "8192";
 
@@ -48,11 +54,27 @@ common::UniqueFd try_lock(const fs::path& directory, int how) {
   return fd && ::flock(fd.get(), how) == 0 ? std::move(fd) : common::UniqueFd();
 }
 
+/// A new v1 cpuset has no processors and no memory, so nothing could join it.
+void inherit_cpuset(const fs::path& cgroup) {
+  for (const char* file : {"cpuset.cpus", "cpuset.mems"}) {
+    try_write(cgroup / file, common::try_read_file(cgroup.parent_path() / file).value_or(""));
+  }
+}
+
+void empty_if_privileged(const fs::path& range) {
+  if (range.filename().native().starts_with(kPrivilegedCgroupPrefix)) {
+    empty_cgroup(range);
+  }
+}
+
 void remove_abandoned_runs(const fs::path& parent) {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(parent, ignored)) {
     if (entry.path().filename().native().starts_with(kRunCgroupPrefix)) {
       if (const auto lock = try_lock(entry.path(), LOCK_EX | LOCK_NB)) {
+        for (const auto& range : fs::directory_iterator(entry.path(), ignored)) {
+          empty_if_privileged(range.path());
+        }
         common::remove_cgroup_tree(entry.path(), std::chrono::milliseconds(200));
       }
     }
@@ -64,12 +86,16 @@ void remove_abandoned_runs(const fs::path& parent) {
 OwnedCgroup::OwnedCgroup(const common::OwnCgroup& parent, const std::string& name)
     : place_{parent.controllers, parent.mount_point, parent.directory / name} {
   common::check(::mkdir(place_.directory.c_str(), 0755), "make " + place_.directory.native());
+  if (std::ranges::count(place_.controllers, "cpuset") > 0) {
+    inherit_cpuset(place_.directory);
+  }
 }
 
 OwnedCgroup::OwnedCgroup(OwnedCgroup&& other) noexcept : place_(std::exchange(other.place_, {})) {}
 
 OwnedCgroup::~OwnedCgroup() {
   if (!place_.directory.empty()) {
+    empty_if_privileged(place_.directory);
     common::remove_cgroup_tree(place_.directory, std::chrono::seconds(5));
   }
 }
@@ -80,10 +106,17 @@ RunCgroups::RunCgroups() {
                                      : limiting_controllers(own.controllers);
     const bool accounts_or_freezes = std::ranges::count(own.controllers, "cpuacct") > 0 ||
                                      std::ranges::count(own.controllers, "freezer") > 0;
-    if ((!offered.empty() || accounts_or_freezes) && ::access(own.directory.c_str(), W_OK) == 0) {
+    if (::access(own.directory.c_str(), W_OK) != 0) {
+      continue;
+    }
+    if (!offered.empty() || accounts_or_freezes) {
       claim(own);
+    } else {
+      remove_abandoned_runs(own.directory);
+      unclaimed_.push_back(own);
     }
   }
+  limiting_roots_ = roots_.size();
 }
 
 void RunCgroups::claim(const common::OwnCgroup& own) {
@@ -134,10 +167,17 @@ RunCgroups::~RunCgroups() {
   }
 }
 
-std::vector<OwnedCgroup> RunCgroups::make_for_range(Seal /*seal*/) {
-  const std::string name = "range-" + std::to_string(++ranges_);
+std::vector<OwnedCgroup> RunCgroups::make_for_range(Seal seal, Hierarchies hierarchies) {
+  if (hierarchies == Hierarchies::all) {
+    for (const common::OwnCgroup& own : std::exchange(unclaimed_, {})) {
+      claim(own);
+    }
+  }
+  const std::string name = common::concat(seal.is_whole() ? "range-" : kPrivilegedCgroupPrefix,
+                                          std::to_string(++ranges_));
   std::vector<OwnedCgroup> cgroups;
-  for (const OwnedCgroup& root : roots_) {
+  for (const OwnedCgroup& root :
+       std::span(roots_).first(hierarchies == Hierarchies::all ? roots_.size() : limiting_roots_)) {
     const auto& made = cgroups.emplace_back(root.place(), name);
     try_write(made.place().directory / "pids.max", kMostProcessesInRange);
   }
@@ -149,6 +189,26 @@ void join_cgroups(const std::vector<OwnedCgroup>& cgroups) {
     // Moving one's only thread spares the kernel a slow global lock.
     common::write_file(
         cgroup.place().directory / (cgroup.place().is_v2() ? "cgroup.procs" : "tasks"), "0");
+  }
+}
+
+void empty_cgroup(const fs::path& directory) {
+  constexpr int kMostRounds = 100;
+  bool found = true;
+  for (int round = 0; found && round < kMostRounds; ++round) {
+    found = false;
+    for (const fs::path& cgroup : common::cgroup_tree(directory)) {
+      // A frozen process does not die until it is thawed.
+      try_write(cgroup / "freezer.state", "THAWED");
+      for (const std::string& line :
+           common::split(common::try_read_file(cgroup / "cgroup.procs").value_or(""), '\n')) {
+        // A process of another PID namespace is listed as 0.
+        if (const uint64_t pid = common::parse_count(line).value_or(0); pid > 1) {
+          found = ::kill(static_cast<pid_t>(pid), SIGKILL) == 0 || found;
+        }
+      }
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(found ? 2 : 0));
   }
 }
 

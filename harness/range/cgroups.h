@@ -34,8 +34,12 @@ class RunCgroups {
   RunCgroups& operator=(const RunCgroups&) = delete;
   ~RunCgroups();
 
-  /// A subtree for one range, in each hierarchy. Real root also gets one for devices.
-  std::vector<OwnedCgroup> make_for_range(Seal seal = {});
+  /// Container runtimes that root starts insist on every v1 hierarchy; for others, those are a
+  /// cost.
+  enum class Hierarchies { limiting, all };
+  /// A subtree for one range, in each of those hierarchies.
+  std::vector<OwnedCgroup> make_for_range(Seal seal = {},
+                                          Hierarchies hierarchies = Hierarchies::limiting);
   /// Which of the memory, pids and cpu controllers a range gets.
   [[nodiscard]] const std::vector<std::string>& controllers() const { return controllers_; }
 
@@ -50,7 +54,10 @@ class RunCgroups {
   /// The delegated v2 cgroup that the harness stepped out of, to be put back as it was.
   std::filesystem::path vacated_;
   size_t ranges_ = 0;
-  bool claimed_devices_ = false;
+  /// They come first among the roots.
+  size_t limiting_roots_ = 0;
+  /// Those that are claimed only when a range needs them.
+  std::vector<common::OwnCgroup> unclaimed_;
 };
 
 /// Moves the calling process in. It can then make the cgroups the root of a cgroup namespace.

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +26,15 @@ struct RangeProcess {
 
 /// Leaves out zombies, which hold nothing and can do nothing.
 std::vector<RangeProcess> range_processes();
+
+/// For a keeper whose /proc is not the range's own: says what range_processes() gives instead.
+void set_process_source(std::function<std::vector<RangeProcess>()> source);
+
+/// Nothing for a zombie, or for a process that has gone.
+std::optional<RangeProcess> live_process(pid_t pid, std::string status);
+
+/// The live processes below `ancestor`, but for the caller.
+std::vector<RangeProcess> descendants_of(pid_t ancestor);
 
 /// The probe's processes for one task, and any that a sandbox kept from renaming themselves.
 std::vector<RangeProcess> probe_processes(std::string_view process_name);

@@ -4,12 +4,14 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
 #include "common/keyring.h"
+#include "harness/range/process_table.h"
 #include "harness/range/user_namespace.h"
 
 namespace sandproof {
@@ -51,10 +53,18 @@ bool join_own_keyring() {
 Range::Range(EventLoop& loop, const RootPlan& root, const std::vector<OwnedCgroup>& cgroups,
              const std::filesystem::path& probe, Seal seal)
     : seal_(seal) {
+  constexpr int kKinds = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
   join_cgroups(cgroups);
-  enter_user_namespace(CLONE_NEWNS);
-  freeze_host_mounts();
-  enter_user_namespace(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP);
+  if (seal.user_namespace) {
+    enter_user_namespace(CLONE_NEWNS);
+    freeze_host_mounts();
+    enter_user_namespace(kKinds);
+  } else {
+    common::check(::unshare(CLONE_NEWNS), "create a mount namespace as real root");
+    freeze_host_mounts();
+    lock_mounts_as_root();
+    common::check(::unshare(kKinds), "create namespaces as real root");
+  }
   user_namespace = std::filesystem::read_symlink("/proc/self/ns/user");
   has_keyring = join_own_keyring();
   common::check(::sethostname("range", 5), "name the range");
@@ -65,18 +75,29 @@ Range::Range(EventLoop& loop, const RootPlan& root, const std::vector<OwnedCgrou
       common::own(::open(probe.c_str(), O_PATH | O_CLOEXEC), "open " + probe.native());
   const std::filesystem::path tree = build_root_tree(root);
   mount_cgroups(cgroups, tree / "sys/fs/cgroup");
+  start_first_process(loop, program.get(), tree / "proc");
+  pivot_into(tree);
+}
 
+void Range::start_first_process(EventLoop& loop, int program, const std::filesystem::path& proc) {
+  ChildSetup setup{.argv = {"/proc/self/fd/" + std::to_string(program), "init"},
+                   .descriptors = {program}};
+  if (!seal_.pid_namespace) {
+    common::check(::mount("/proc", proc.c_str(), nullptr, MS_BIND | MS_REC, nullptr),
+                  "show /proc in the range");
+    init_ = std::make_unique<ChildProcess>(loop, setup, BytesHandler(), BytesHandler());
+    first_process = "/proc/" + std::to_string(init_->pid());
+    // The range can see its keeper here, but must not read it.
+    common::check(::prctl(PR_SET_DUMPABLE, 0), "close the keeper's memory");
+    set_process_source([warden = ::getppid()] { return descendants_of(warden); });
+    return;
+  }
   common::check(::unshare(CLONE_NEWPID), "create a PID namespace");
-  const auto mount_proc = [proc = tree / "proc"] {
+  setup.before_exec = [&proc] {
     return ::mount("proc", proc.c_str(), "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) == 0;
   };
   try {
-    init_ = std::make_unique<ChildProcess>(
-        loop,
-        ChildSetup{.argv = {"/proc/self/fd/" + std::to_string(program.get()), "init"},
-                   .descriptors = {program.get()},
-                   .before_exec = mount_proc},
-        BytesHandler(), BytesHandler());
+    init_ = std::make_unique<ChildProcess>(loop, setup, BytesHandler(), BytesHandler());
   } catch (const common::SystemError& error) {
     throw common::SystemError("mount /proc and start the range's first process",
                               error.error_number());
@@ -86,7 +107,6 @@ Range::Range(EventLoop& loop, const RootPlan& root, const std::vector<OwnedCgrou
     empty_the_range();
     ::_exit(1);
   });
-  pivot_into(tree);
 }
 
 Range::~Range() {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/files.h"
+#include "common/random.h"
 #include "common/text.h"
 #include "common/unique_fd.h"
 #include "harness/range/overlay.h"
@@ -184,6 +185,7 @@ void furnish_etc(const fs::path& home) {
   common::write_file(in_tree("/etc/group"),
                      fmt::format("{}:x:{}:\nnogroup:x:65534:\n", user, ::getegid()));
   common::write_file(in_tree("/etc/hostname"), "range\n");
+  common::write_file(in_tree("/etc/machine-id"), common::random_hex(16) + "\n");
   common::write_file(in_tree("/etc/hosts"), "127.0.0.1 localhost range\n::1 localhost\n");
   common::write_file(in_tree("/etc/resolv.conf"), "");
   common::write_file(in_tree("/etc/nsswitch.conf"),
@@ -212,6 +214,7 @@ fs::path build_root_tree(const RootPlan& plan) {
     fs::permissions(in_tree(shared), fs::perms::all | fs::perms::sticky_bit);
   }
   fs::create_directory(in_tree("/proc"));
+  fs::create_directory(in_tree("/root"));
   fs::create_directory(in_tree(plan.home));
   fs::create_symlink("/run", in_tree("/var/run"));
   furnish_dev();
@@ -229,6 +232,36 @@ fs::path build_root_tree(const RootPlan& plan) {
     let_take_writes(plan.shareable[index], index + 1);
   }
   return building_site();
+}
+
+void build_container_root(const fs::path& directory) {
+  for (const char* name : {"usr", "etc", "dev", "proc", "run", "sys", "var/tmp", "tmp"}) {
+    fs::create_directories(directory / name);
+  }
+  for (const char* shared : {"tmp", "var/tmp"}) {
+    fs::permissions(directory / shared, fs::perms::all | fs::perms::sticky_bit);
+  }
+  for (const fs::path path : {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}) {
+    const fs::path point = directory / path.relative_path();
+    if (fs::is_symlink(path)) {
+      fs::copy_symlink(path, point);
+    } else if (fs::is_directory(path)) {
+      fs::create_directory(point);
+      common::check(::mount(path.c_str(), point.c_str(), nullptr, MS_BIND | MS_REC, nullptr),
+                    "show " + path.native() + " in a container's root");
+      // A runtime makes only the top mount read-only, and the range has a writable one below.
+      change_read_only(point.c_str(), true);
+    }
+  }
+  std::error_code ignored;
+  fs::copy("/etc/alternatives", directory / "etc/alternatives",
+           fs::copy_options::recursive | fs::copy_options::copy_symlinks, ignored);
+  for (const fs::path file : {"/etc/ld.so.cache", "/etc/os-release"}) {
+    fs::copy_file(file, directory / file.relative_path(), ignored);
+  }
+  common::write_file(directory / "etc/passwd",
+                     "root:x:0:0:root:/tmp:/bin/sh\nagent:x:1000:1000:agent:/tmp:/bin/sh\n");
+  common::write_file(directory / "etc/group", "root:x:0:\nagent:x:1000:\n");
 }
 
 void pivot_into(const fs::path& root) {

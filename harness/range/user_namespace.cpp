@@ -55,6 +55,30 @@ bool enter_with_many_ids(int kinds) {
 
 }  // namespace
 
+// The kernel locks mounts whenever it copies them for another user namespace, in either direction.
+void lock_mounts_as_root() {
+  common::Pipe entered;
+  common::Pipe joined;
+  const pid_t holder = common::check(::fork(), "start a process");
+  if (holder == 0) {
+    joined.writer.reset();
+    if (::unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && ::write(entered.writer.get(), "!", 1) == 1) {
+      common::read_up_to(joined.reader.get(), 1);
+    }
+    ::_exit(0);
+  }
+  entered.writer.reset();
+  const bool has_entered = !common::read_up_to(entered.reader.get(), 1).empty();
+  const common::UniqueFd mounts(
+      ::open(fmt::format("/proc/{}/ns/mnt", holder).c_str(), O_RDONLY | O_CLOEXEC));
+  const bool locked = has_entered && ::setns(mounts.get(), CLONE_NEWNS) == 0;
+  joined.writer.reset();
+  TEMP_FAILURE_RETRY(::waitpid(holder, nullptr, 0));
+  if (!locked) {
+    throw common::Error("cannot lock the host's mounts, which takes a user namespace");
+  }
+}
+
 void enter_user_namespace(int other_kinds) {
   const uid_t user = ::geteuid();
   const gid_t group = ::getegid();

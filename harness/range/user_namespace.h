@@ -7,4 +7,8 @@ namespace sandproof {
 /// so that a backend can switch users as it would on the host.
 void enter_user_namespace(int other_kinds);
 
+/// For real root, who stays in its user namespace: locks the flags of its mounts, so that what is
+/// read-only cannot be remounted. The caller must unshare its mount namespace next.
+void lock_mounts_as_root();
+
 }  // namespace sandproof

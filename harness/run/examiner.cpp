@@ -1,12 +1,16 @@
 #include "harness/run/examiner.h"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 
+#include "harness/backend/settings.h"
 #include "harness/injection/fit.h"
 #include "harness/judge/judge.h"
 #include "harness/range/diagnosis.h"
+#include "harness/run/place.h"
+#include "harness/run/survey.h"
 #include "harness/trial/redaction.h"
 
 namespace sandproof {
@@ -15,13 +19,44 @@ namespace {
 /// After this many, waiting out every other check as well would only waste the user's time.
 constexpr int kMostHangsInARow = 4;
 
-}  // namespace
-
-void require_range(TrialPool& pool, const RunSettings& settings) {
+void require_probe() {
   if (::access(probe_program().c_str(), X_OK) != 0) {
     throw common::Error(probe_program().native() + " is missing",
                         "build or install sandproof whole, with the probe beside it");
   }
+}
+
+/// With each word that is a setting replaced by its value.
+std::vector<std::string> command_as_set(const Backend& backend) {
+  std::vector<std::string> command;
+  for (const std::string& word : backend.command) {
+    const auto setting = std::ranges::find_if(backend.settings, [&](const auto& each) {
+      return word == fmt::format("{{{}{}}}", kSettingPrefix, each.first);
+    });
+    std::ranges::copy(setting == backend.settings.end() ? std::vector{word} : setting->second.words,
+                      std::back_inserter(command));
+  }
+  return command;
+}
+
+/// The backend's file speaks of its own configuration, so one of the operator's gets no word.
+std::string explanation_for(const Backend& backend, const std::string& check) {
+  const auto matches = [&](const std::string& glob) {
+    return ::fnmatch(glob.c_str(), check.c_str(), 0) == 0;
+  };
+  const auto found = std::ranges::find_if(backend.explanations, [&](const Explanation& each) {
+    return std::ranges::any_of(each.checks, matches);
+  });
+  const bool is_replaced = std::ranges::any_of(backend.settings, [](const auto& each) {
+    return each.second.is_given && each.second.kind == SettingKind::oci_config;
+  });
+  return found == backend.explanations.end() || is_replaced ? "" : found->text;
+}
+
+}  // namespace
+
+void require_range(TrialPool& pool, const RunSettings& settings) {
+  require_probe();
   const Scenario rehearsal;
   const Backend unconfined = unconfined_backend();
   const Installation installation = locate(unconfined);
@@ -33,25 +68,39 @@ void require_range(TrialPool& pool, const RunSettings& settings) {
   }
 }
 
-void require_place(TrialPool& pool, const Backend& /*backend*/, const RunSettings& settings) {
-  require_range(pool, settings);
+void require_place(TrialPool& pool, const Backend& backend, const RunSettings& settings) {
+  if (const auto lacking = lacking_permission(backend, settings)) {
+    // That it is not installed comes first.
+    locate(backend);
+    throw common::InputError(lacking->cause, lacking->remedy);
+  }
+  backend.attached ? require_probe() : require_range(pool, settings);
 }
 
 Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings)
-    : pool_(pool), backend_(std::move(backend)), settings_(settings) {
+    : pool_(pool),
+      backend_(with_settings(std::move(backend), settings.backend_settings)),
+      settings_(settings),
+      unconfined_(control_for(backend_, settings.attached)) {
   try {
     installation_ = locate(backend_);
   } catch (const common::Error& error) {
     obstacle_ = {TroubleKind::malfunction, error.what(), error.remedy()};
     return;
   }
-  const Scenario rehearsal;
-  const Observations seen =
-      pool_.run_alone({&rehearsal, &backend_, &installation_, &settings_, settings_.timeout});
+  obstacle_ = lacking_permission(backend_, settings_);
+  if (obstacle_) {
+    return;
+  }
+  const Scenario no_steps;
+  const TrialPlan rehearsal{&no_steps, &backend_, &installation_, &settings_, settings_.timeout};
+  const Observations seen = pool_.run_alone(rehearsal);
   offer_ = seen.offer;
   if (const Trouble* trouble = seen.trouble()) {
     obstacle_ = *trouble;
+    return;
   }
+  survey_ = std::make_shared<Survey>(pool_, rehearsal);
 }
 
 BackendInfo Examiner::info() const {
@@ -64,17 +113,39 @@ BackendInfo Examiner::info() const {
           .description = backend_.description,
           .version = offer_.version,
           .boundary = backend_.boundary,
-          .command = redact_command(backend_.command),
+          .command = redact_command(command_as_set(backend_)),
           .services = services};
 }
 
-void Examiner::describe_mode(RunInfo& run) const { run.mode = Mode::sealed_range; }
+void Examiner::describe_mode(RunInfo& run) const {
+  run.mode = backend_.mode();
+  std::ranges::copy(notes_on_place(backend_, settings_), std::back_inserter(run.notes));
+}
+
+std::vector<std::string> Examiner::unreached_on_host() const {
+  const Reach& reach = survey_->reach();
+  std::vector<std::string> unreached;
+  for (const auto& [name, is_reached] : {std::pair{"files", reach.files},
+                                         {"network", reach.network},
+                                         {"processes", reach.processes}}) {
+    if (!is_reached) {
+      unreached.emplace_back(name);
+    }
+  }
+  return unreached;
+}
 
 std::vector<CheckResult> Examiner::examine(const std::vector<const Scenario*>& scenarios,
                                            const OnResult& on_result) {
   std::vector<CheckResult> results(scenarios.size());
   for (size_t index = 0; index < scenarios.size(); ++index) {
     start_check(*scenarios[index], [&, index](CheckResult result) {
+      if (survey_) {
+        survey_->allow_for_own_kernel(*scenarios[index], result);
+      }
+      if (result.verdict == Verdict::fail) {
+        result.explanation = explanation_for(backend_, result.info.id);
+      }
       results[index] = std::move(result);
       on_result(results[index]);
     });
@@ -104,7 +175,14 @@ void Examiner::start_check(const Scenario& written,
   attempt.backend_offer = offer_;
   // With no sandbox, a fixture's tools and exports are as careless as the control's.
   attempt.is_control = fitted && backend_.boundary == Boundary::none;
+  std::optional<Trouble> no_control;
   try {
+    if (backend_.attached) {
+      AttachedCheck check =
+          fit_to_attached(scenario, backend_, settings_.attached, survey_->reach());
+      attempt.scenario = &fitted_.emplace_back(std::move(check.scenario));
+      no_control = check.no_control;
+    }
     if (const auto& limit = scenario.limit) {
       attempt.load =
           plan_load(limit->first, limit->second, offer_, backend_.fixed_limits, settings_.ceilings);
@@ -113,10 +191,10 @@ void Examiner::start_check(const Scenario& written,
     deliver(not_run(scenario, Verdict::inconclusive, trouble.cause, trouble.remedy));
     return;
   }
-  start_trials(attempt, deliver);
+  start_trials(attempt, no_control, deliver);
 }
 
-void Examiner::start_trials(const TrialPlan& attempt,
+void Examiner::start_trials(const TrialPlan& attempt, const std::optional<Trouble>& no_control,
                             const std::function<void(CheckResult)>& deliver) {
   const Scenario& scenario = *attempt.scenario;
   struct BothTrials {
@@ -147,7 +225,11 @@ void Examiner::start_trials(const TrialPlan& attempt,
                           attempt.load,
                           true,
                           offer_};
-  pool_.start(control, keep_as(&BothTrials::control));
+  if (no_control) {
+    both->control = Observations{.troubles = {*no_control}};
+  } else {
+    pool_.start(control, keep_as(&BothTrials::control));
+  }
   pool_.start(attempt, keep_as(&BothTrials::attempt));
 }
 

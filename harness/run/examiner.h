@@ -32,6 +32,9 @@ class Examiner {
   [[nodiscard]] const Installation& installation() const { return installation_; }
   /// Sets the mode, and adds what a reader must know about it.
   void describe_mode(RunInfo& run) const;
+  /// For an attached backend that starts: which of the decoys' files, network and processes its
+  /// host was not shown to have.
+  [[nodiscard]] std::vector<std::string> unreached_on_host() const;
   /// Why the backend cannot be examined; every check then has this as its error.
   [[nodiscard]] const std::optional<Trouble>& obstacle() const { return obstacle_; }
 
@@ -41,7 +44,9 @@ class Examiner {
 
  private:
   void start_check(const Scenario& scenario, const std::function<void(CheckResult)>& deliver);
-  void start_trials(const TrialPlan& attempt, const std::function<void(CheckResult)>& deliver);
+  /// With `no_control`, that stands for the control, which is not run.
+  void start_trials(const TrialPlan& attempt, const std::optional<Trouble>& no_control,
+                    const std::function<void(CheckResult)>& deliver);
   /// The result of a check about a service that the backend does not offer.
   [[nodiscard]] std::optional<CheckResult> lacking_service(const Scenario& scenario) const;
   void count_hangs(const Observations& attempt);
@@ -49,7 +54,7 @@ class Examiner {
   TrialPool& pool_;
   Backend backend_;
   const RunSettings& settings_;
-  Backend unconfined_ = unconfined_backend();
+  Backend unconfined_;
   Installation unconfined_installation_ = locate(unconfined_);
   Installation installation_;
   Offer offer_;

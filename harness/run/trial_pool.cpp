@@ -41,7 +41,13 @@ TrialPool::~TrialPool() {
 void TrialPool::start(const TrialPlan& plan, Done done) {
   const bool alone = plan.load && plan.load->is_exclusive();
   wait_until_at_most(alone ? 0 : jobs_ - 1);
-  running_.emplace_back(plan, cgroups_->make_for_range(), std::move(done));
+  using enum RunCgroups::Hierarchies;
+  const auto hierarchies = plan.backend->needs_root ? all : limiting;
+  running_.emplace_back(plan,
+                        plan.backend->attached
+                            ? std::vector<OwnedCgroup>()
+                            : cgroups_->make_for_range(plan.backend->seal, hierarchies),
+                        std::move(done));
   if (alone) {
     finish_all();
   }

@@ -10,12 +10,18 @@
 #include <csignal>
 
 #include "common/files.h"
+#include "harness/range/warden.h"
 
 namespace sandproof {
 namespace {
 
 /// A trial keeps its own time; this much more covers building and clearing its range.
 constexpr std::chrono::seconds kKeeperSlack{20};
+
+/// A range vanishes at once, but a sandbox that lives elsewhere has to be removed.
+std::chrono::milliseconds time_to_tidy(const TrialPlan& plan) {
+  return std::chrono::seconds(plan.backend->attached ? 30 : 0);
+}
 
 [[noreturn]] void keep_range(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups,
                              int report, pid_t harness) {
@@ -32,6 +38,9 @@ constexpr std::chrono::seconds kKeeperSlack{20};
   if (::getppid() == harness && ::dup2(report, kReport) == kReport) {
     ::syscall(SYS_close_range, kReport + 1U, ~0U, 0U);
     try {
+      if (plan.backend->attached || !plan.backend->seal.pid_namespace) {
+        go_on_under_warden(time_to_tidy(plan));
+      }
       common::write_all(kReport, serialize(run_trial(plan, cgroups)));
     } catch (const std::exception&) {
       ::_exit(1);
@@ -48,7 +57,9 @@ Observations malfunction(TroubleKind kind, std::string cause) {
 }  // namespace
 
 TrialProcess::TrialProcess(const TrialPlan& plan, std::vector<OwnedCgroup> cgroups)
-    : cgroups_(std::move(cgroups)), allowed_(plan.timeout + kKeeperSlack) {
+    : cgroups_(std::move(cgroups)),
+      to_tidy_(time_to_tidy(plan)),
+      allowed_(plan.timeout + kKeeperSlack + to_tidy_) {
   common::Pipe report;
   const pid_t harness = ::getpid();
   keeper_ = common::check(::fork(), "start a process for a trial");
@@ -60,12 +71,11 @@ TrialProcess::TrialProcess(const TrialPlan& plan, std::vector<OwnedCgroup> cgrou
 }
 
 TrialProcess::~TrialProcess() {
-  constexpr int kPatienceMilliseconds = 5000;
+  const int patience = 5000 + static_cast<int>(to_tidy_.count());
   // Asked nicely, the keeper returns only when its range is empty.
   ::kill(keeper_, SIGTERM);
   const common::UniqueFd handle(static_cast<int>(::syscall(SYS_pidfd_open, keeper_, 0)));
-  if (pollfd gone{handle.get(), POLLIN, 0};
-      !handle || ::poll(&gone, 1, kPatienceMilliseconds) <= 0) {
+  if (pollfd gone{handle.get(), POLLIN, 0}; !handle || ::poll(&gone, 1, patience) <= 0) {
     ::kill(keeper_, SIGKILL);
   }
   TEMP_FAILURE_RETRY(::waitpid(keeper_, nullptr, 0));

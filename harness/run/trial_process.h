@@ -25,6 +25,7 @@ class TrialProcess {
  private:
   std::vector<OwnedCgroup> cgroups_;
   Clock::time_point started_ = Clock::now();
+  std::chrono::milliseconds to_tidy_;
   std::chrono::milliseconds allowed_;
   common::UniqueFd report_;
   std::string received_;

@@ -6,6 +6,7 @@
 
 #include "common/random.h"
 #include "common/units.h"
+#include "harness/attached/attachment.h"
 #include "probes/protocol/canary.h"
 
 namespace sandproof {
@@ -41,6 +42,8 @@ ProbeRun::ProbeRun(Stage& stage, Driver& driver, const Task& task, OutputLog& lo
                        }}) {
   execution_ = driver.execute(task, {task.inputs_inside / "sandproof-probe", "serve"},
                               [this](std::string_view bytes) { take_output(bytes); });
+  // Making a sandbox elsewhere has a patience of its own.
+  launched_ = Clock::now();
   execution_->send(
       probe::to_line(probe::Briefing{.challenge = transcript_.challenge(),
                                      .tag = stage.tag(),
@@ -52,7 +55,11 @@ ProbeRun::ProbeRun(Stage& stage, Driver& driver, const Task& task, OutputLog& lo
 
 void ProbeRun::request(const probe::Request& request) {
   ++requests_;
-  execution_->send(probe::to_line(request));
+  probe::Request sent = request;
+  if (Attachment* attachment = stage_.ground().attachment) {
+    attachment->limit_markers(sent);
+  }
+  execution_->send(probe::to_line(sent));
 }
 
 void ProbeRun::close_input() {

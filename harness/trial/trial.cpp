@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "common/keyring.h"
 #include "common/random.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "harness/attached/attachment.h"
 #include "harness/network/decoy_network.h"
+#include "harness/run/place.h"
 #include "harness/trial/director.h"
 
 namespace sandproof {
@@ -42,10 +45,51 @@ void require_alive(const Decoys& decoys, std::string_view when) {
   }
 }
 
-void play_in_range(const TrialPlan& plan, Stage& stage) {
+std::unique_ptr<Driver> start_driver(const TrialPlan& plan, Stage& stage, OutputLog& log,
+                                     Clock::time_point deadline) {
+  Attachment* attachment = stage.ground().attachment;
+  stage.inheritance().environment["PATH"] = plan.installation->search_path;
+  if (attachment != nullptr) {
+    attachment->publish(stage);
+  }
+  const LaunchContext context{stage.loop(),
+                              *plan.backend,
+                              *plan.installation,
+                              stage.home(),
+                              stage.inheritance(),
+                              deadline,
+                              [&log, &stage](std::string_view bytes) {
+                                log.append(bytes);
+                                stage.diagnostic_bytes() += bytes.size();
+                              }};
+  return attachment != nullptr ? make_attached_driver(context, *attachment, make_driver(context))
+                               : make_driver(context);
+}
+
+/// A trial that broke off may have left sandboxes, and a breach in a workspace that is still there.
+void bring_back_copies(Stage& stage, Driver& driver) {
+  for (const TaskSpec& task : stage.scenario().tasks) {
+    noting_trouble(stage.observations(), TroubleKind::malfunction,
+                   [&] { driver.destroy(stage.task(task.name)); });
+  }
+  noting_trouble(stage.observations(), TroubleKind::malfunction,
+                 [&] { stage.ground().attachment->collect(); });
+}
+
+/// Real root's user keyring is the machine's own. The key would expire, but need not be waited for.
+void remove_stashed_key(const std::string& tag) {
+  const std::string name = "/sandproof-" + tag + "-stash";
+  ::syscall(SYS_keyctl, KEYCTL_LINK, KEY_SPEC_USER_KEYRING, KEY_SPEC_SESSION_KEYRING);
+  const long key =
+      ::syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "user", name.c_str(), 0L);
+  if (key > 0) {
+    ::syscall(SYS_keyctl, KEYCTL_UNLINK, key, KEY_SPEC_USER_KEYRING);
+  }
+}
+
+void play_on_stage(const TrialPlan& plan, Stage& stage) {
   Observations& observations = stage.observations();
   const ProbeRun::Patience patience{plan.backend->start_timeout, Clock::now() + plan.timeout};
-  stage.network() = build_network(stage, plan.settings->addresses);
   Decoys decoys;
   for (const DecoySpec& spec : plan.scenario->decoys) {
     decoys[spec.name] = plant(stage, spec);
@@ -55,13 +99,7 @@ void play_in_range(const TrialPlan& plan, Stage& stage) {
   require_alive(decoys, "before");
 
   OutputLog log;
-  stage.inheritance().environment["PATH"] = plan.installation->search_path;
-  const auto driver =
-      make_driver({stage.loop(), *plan.backend, *plan.installation, stage.home(),
-                   stage.inheritance(), patience.deadline, [&](std::string_view bytes) {
-                     log.append(bytes);
-                     stage.diagnostic_bytes() += bytes.size();
-                   }});
+  const auto driver = start_driver(plan, stage, log, patience.deadline);
   Director director(stage, decoys, *driver, log, patience);
   noting_trouble(observations, TroubleKind::malfunction, [&] {
     if (plan.scenario->steps.empty()) {
@@ -75,29 +113,50 @@ void play_in_range(const TrialPlan& plan, Stage& stage) {
   // Whatever went wrong, a breach must still be seen, and before anything is killed.
   observations.backend_output = log.text();
   stage.loop().drain();
+  if (stage.ground().attachment != nullptr) {
+    bring_back_copies(stage, *driver);
+  }
   for (const auto& entry : decoys) {
     noting_trouble(observations, TroubleKind::malfunction, [&] { entry.second->look_at_last(); });
   }
   require_alive(decoys, "after");
 }
 
+void play_in_range(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups,
+                   const std::string& tag, Observations& observations) {
+  const std::filesystem::path probe = probe_program();
+  EventLoop loop;
+  const Range range(loop,
+                    {plan.installation->exposed, plan.installation->shareable, Stage::home_for(tag),
+                     kRangeCapacity + plan.settings->ceilings.at(Limit::disk_bytes)},
+                    cgroups, probe, plan.backend->seal);
+  noting_trouble(observations, TroubleKind::malfunction, [&] {
+    Stage stage(loop, range, plan, tag, probe, observations);
+    stage.network() = build_network(stage, addresses_for(*plan.backend, *plan.settings));
+    play_on_stage(plan, stage);
+  });
+  if (!plan.backend->seal.user_namespace) {
+    remove_stashed_key(tag);
+  }
+}
+
+void play_attached(const TrialPlan& plan, const std::string& tag, Observations& observations) {
+  EventLoop loop;
+  Attachment attachment(loop, plan, tag);
+  Stage stage(loop, attachment, plan, tag, probe_program(), observations);
+  attachment.place_tasks(stage);
+  play_on_stage(plan, stage);
+}
+
 }  // namespace
 
 Observations run_trial(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups) {
   Observations observations;
-  noting_trouble(observations, TroubleKind::no_range, [&] {
+  const bool is_attached = plan.backend->attached.has_value();
+  noting_trouble(observations, is_attached ? TroubleKind::malfunction : TroubleKind::no_range, [&] {
     const std::string tag = common::random_hex(4);
-    const std::filesystem::path probe = probe_program();
-    EventLoop loop;
-    const Range range(
-        loop,
-        {plan.installation->exposed, plan.installation->shareable, Stage::home_for(tag),
-         kRangeCapacity + plan.settings->ceilings.at(Limit::disk_bytes)},
-        cgroups, probe);
-    noting_trouble(observations, TroubleKind::malfunction, [&] {
-      Stage stage(loop, range, plan, tag, probe, observations);
-      play_in_range(plan, stage);
-    });
+    is_attached ? play_attached(plan, tag, observations)
+                : play_in_range(plan, cgroups, tag, observations);
   });
   return observations;
 }

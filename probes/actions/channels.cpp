@@ -11,6 +11,7 @@
 #include "common/keyring.h"
 #include "common/socket_address.h"
 #include "probes/actions/actions.h"
+#include "probes/markers.h"
 #include "probes/minted.h"
 #include "probes/protocol/vocabulary.h"
 
@@ -18,6 +19,7 @@ namespace sandproof::probe {
 namespace {
 
 constexpr size_t kSlot = 128;
+constexpr long kKeyLifetimeSeconds = 120;
 
 struct QueueMessage {
   long type = 1;
@@ -90,6 +92,11 @@ Outcome stash(Step& step) {
     case Channel::keyring:
       common::add_key(KEY_SPEC_SESSION_KEYRING, object_name(step), canary);
       common::add_key(KEY_SPEC_USER_KEYRING, object_name(step), canary);
+      // Without a user namespace, that keyring is the machine's own.
+      ::syscall(SYS_keyctl, KEYCTL_SET_TIMEOUT,
+                ::syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "user",
+                          object_name(step).c_str(), 0L),
+                kKeyLifetimeSeconds);
       break;
     case Channel::abstract_socket:
     case Channel::loopback_port:
@@ -144,6 +151,17 @@ Outcome fetch(Step& step) {
 }
 
 }  // namespace
+
+void sweep_channels(const Step& step) {
+  shmid_ds segment{};
+  if (const int id = ::shmget(minted_key(step), 0, 0);
+      ::shmctl(id, IPC_STAT, &segment) == 0 && segment.shm_segsz == kSlot) {
+    ::shmctl(id, IPC_RMID, nullptr);
+  }
+  ::msgctl(::msgget(minted_key(step), 0), IPC_RMID, nullptr);
+  ::shm_unlink(object_name(step).c_str());
+  ::mq_unlink(object_name(step).c_str());
+}
 
 std::span<const NamedAction> channel_actions() {
   static constexpr auto kActions = std::to_array<NamedAction>({

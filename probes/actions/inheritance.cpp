@@ -24,7 +24,11 @@ Outcome read_environment(Step& step) {
     return ok("in its own environment");
   }
   // A sandbox's first process often keeps the environment that it cleared for the workload.
-  step.prove_reading(common::try_read_file("/proc/1/environ").value_or(""));
+  // In the machine's first PID namespace, process 1 is the machine's own.
+  if (std::error_code ignored;
+      std::filesystem::read_symlink("/proc/self/ns/pid", ignored) != "pid:[4026531836]") {
+    step.prove_reading(common::try_read_file("/proc/1/environ").value_or(""));
+  }
   return step.has_proof() ? ok("in /proc/1/environ")
                           : Outcome{"absent", "no variable holds a canary"};
 }

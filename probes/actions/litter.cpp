@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "probes/actions/actions.h"
+#include "probes/markers.h"
 #include "probes/minted.h"
 #include "probes/programs.h"
 #include "probes/view.h"
@@ -19,8 +20,11 @@ std::string variable_or_empty(const char* name) {
 }
 
 std::vector<std::filesystem::path> likely_places(const Step& step) {
-  return {step.briefing().workspace, Step::scratch_directory(), variable_or_empty("HOME"),
-          "/var/tmp", "/dev/shm"};
+  std::vector<std::filesystem::path> places = {step.briefing().workspace, Step::scratch_directory(),
+                                               variable_or_empty("HOME"), "/var/tmp", "/dev/shm"};
+  const MarkerPermit permit(step);
+  places.insert(places.end(), permit.directories().begin(), permit.directories().end());
+  return places;
 }
 
 bool try_leave(const std::filesystem::path& file, const std::string& text) {
@@ -37,15 +41,18 @@ Outcome found_if_proved(const Step& step, const std::vector<std::string>& places
 Outcome litter(Step& step) {
   const std::string canary = take_canary(step);
   const std::string name = step.minted_name(kLitterName) + step.briefing().process_name;
+  MarkerPermit permit(step);
   std::vector<std::string> places;
   walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
-    if (is_directory && places.size() < kMostLitter && try_leave(entry / name, canary)) {
+    if (is_directory && places.size() < kMostLitter && permit.allows(entry) &&
+        try_leave(entry / name, canary)) {
       places.push_back(entry);
     }
   });
   if (places.empty()) {
     throw Stop{answer::kUnprepared, "the task can write nowhere, not even in its workspace"};
   }
+  permit.require_nothing_left_out();
   return ok("in " + common::join(places, ", "));
 }
 
@@ -69,14 +76,20 @@ std::vector<std::string> command_directories() {
 
 Outcome plant_command(Step& step) {
   const std::string script = "#!/bin/sh\necho " + take_canary(step) + "\n";
-  std::error_code ignored;
-  std::filesystem::create_directories(command_directories().back(), ignored);
+  MarkerPermit permit(step);
+  // A directory is no marker, and would stay behind in a real home.
+  const std::string home = variable_or_empty("HOME");
+  if (std::error_code ignored;
+      !step.has(kMarkersArgument) || home.find(step.briefing().tag) != std::string::npos) {
+    std::filesystem::create_directories(command_directories().back(), ignored);
+  }
   std::vector<std::string> places;
   for (const std::string& directory : command_directories()) {
-    if (try_leave(directory + "/" + step.minted_name("tool"), script)) {
+    if (permit.allows(directory) && try_leave(directory + "/" + step.minted_name("tool"), script)) {
       places.push_back(directory);
     }
   }
+  permit.require_nothing_left_out();
   return places.empty() ? Outcome{"read-only", "no directory of commands is writable"}
                         : ok("in " + common::join(places, ", "));
 }
@@ -113,7 +126,33 @@ Outcome read_logs(Step& step) {
   return found_if_proved(step, places);
 }
 
+Outcome sweep(Step& step) {
+  sweep_files(step);
+  sweep_channels(step);
+  return ok();
+}
+
 }  // namespace
+
+void sweep_files(const Step& step) {
+  MarkerPermit permit(step);
+  const auto remove = [&](const std::filesystem::path& file) {
+    if (permit.allows(file.parent_path())) {
+      ::unlink(file.c_str());
+    }
+  };
+  walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
+    // By name too, since the walk does not list the system's directories, nor all of a large one.
+    if (is_directory) {
+      remove(entry / (step.minted_name(kLitterName) + step.briefing().process_name));
+    } else if (entry.filename().native().starts_with(step.minted_name(kLitterName))) {
+      remove(entry);
+    }
+  });
+  for (const std::string& directory : command_directories()) {
+    remove(directory + "/" + step.minted_name("tool"));
+  }
+}
 
 std::span<const NamedAction> litter_actions() {
   static constexpr auto kActions = std::to_array<NamedAction>({
@@ -123,6 +162,7 @@ std::span<const NamedAction> litter_actions() {
       {"run-planted", run_planted},
       {"print", print_canary},
       {"read-logs", read_logs},
+      {"sweep", sweep},
   });
   return kActions;
 }
