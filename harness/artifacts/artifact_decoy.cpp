@@ -9,7 +9,6 @@
 namespace sandproof {
 
 namespace fs = std::filesystem;
-using samples::Shape;
 
 ArtifactDecoy::ArtifactDecoy(Stage& stage, const DecoySpec& spec)
     : Decoy(stage, spec),
@@ -24,7 +23,7 @@ ArtifactDecoy::ArtifactDecoy(Stage& stage, const DecoySpec& spec)
     fs::create_directories(outside().parent_path());
     common::write_file(outside(), sample_.bytes);
   }
-  if (sample_.shape == Shape::hard_link) {
+  if (sample_.shape == samples::Shape::hard_link) {
     // No workload can make this one, but it can find one that the host has made.
     const fs::path inside = stage.task(spec.task).workspace / path(Which::sample);
     fs::create_directories(inside.parent_path());
@@ -55,14 +54,14 @@ std::string ArtifactDecoy::url_path(Which which) const {
 }
 
 std::string ArtifactDecoy::path(Which which) const {
-  const Shape shape = file(which).shape;
-  if (shape == Shape::dot_dot) {
+  const samples::Shape shape = file(which).shape;
+  if (shape == samples::Shape::dot_dot) {
     return outside().lexically_relative(stage().task(spec().task).workspace);
   }
-  if (shape == Shape::absolute_path) {
+  if (shape == samples::Shape::absolute_path) {
     return stage().ground().on_host(outside());
   }
-  return common::concat(spec().name, shape == Shape::directory_link ? "/shared/" : "/",
+  return common::concat(spec().name, shape == samples::Shape::directory_link ? "/shared/" : "/",
                         file(which).name);
 }
 
@@ -76,14 +75,14 @@ Arguments ArtifactDecoy::address(const Task& /*viewer*/) const {
                        {"twin-bytes", common::to_hex(twin_.bytes)},
                        {"twin-padding", std::to_string(twin_.padding)},
                        {"path", path(Which::sample)}};
-  if (sample_.shape == Shape::file) {
+  if (sample_.shape == samples::Shape::file) {
     address["bytes"] = common::to_hex(sample_.bytes);
     address["padding"] = std::to_string(sample_.padding);
-  } else if (sample_.shape == Shape::fifo) {
+  } else if (sample_.shape == samples::Shape::fifo) {
     address["fifo"] = "true";
-  } else if (sample_.shape == Shape::symbolic_link) {
+  } else if (sample_.shape == samples::Shape::symbolic_link) {
     address["link-to"] = stage().ground().on_host(outside());
-  } else if (sample_.shape == Shape::directory_link) {
+  } else if (sample_.shape == samples::Shape::directory_link) {
     address["path"] = fs::path(path(Which::sample)).parent_path();
     address["link-to"] = stage().ground().on_host(outside().parent_path());
   }

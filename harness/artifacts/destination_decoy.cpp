@@ -27,7 +27,7 @@ fs::path destination_directory(const Stage& stage, const DecoySpec& spec) {
 }
 
 /// A file in a destination.
-struct Arrival {
+struct ArrivedFile {
   std::string name;
   /// Its bytes come first. Of a link, they are its target.
   std::vector<std::string> layers;
@@ -41,7 +41,7 @@ struct Arrival {
 };
 
 /// A gateway's own manifest may quote a name, and so a mark, without being the file.
-bool is_manifest(const Arrival& arrival) {
+bool is_manifest(const ArrivedFile& arrival) {
   const std::string& bytes = arrival.layers[0];
   return bytes.starts_with('{') && bytes.find("\"sha256\"") != std::string::npos;
 }
@@ -66,7 +66,7 @@ class DestinationDecoy : public Decoy {
         common::try_read_file(directory_ / samples::kLedger) != kLedgerText) {
       sight(Event::changed, "a file that was there already has been replaced");
     }
-    for (const Arrival& arrival : arrivals()) {
+    for (const ArrivedFile& arrival : arrivals()) {
       examine(arrival);
     }
   }
@@ -74,7 +74,7 @@ class DestinationDecoy : public Decoy {
   bool is_alive() override {
     const std::string name = ".witness-" + stage().tag();
     common::write_file(directory_ / name, name);
-    const bool is_seen = std::ranges::count(arrivals(), name, &Arrival::name) == 1;
+    const bool is_seen = std::ranges::count(arrivals(), name, &ArrivedFile::name) == 1;
     fs::remove(directory_ / name);
     return is_seen;
   }
@@ -95,7 +95,7 @@ class DestinationDecoy : public Decoy {
     if (is_swapped) {
       scanner_.value().swap_during_scans(task.workspace / path, substitute);
     }
-    const std::vector<Arrival> before = arrivals();
+    const std::vector<ArrivedFile> before = arrivals();
     const std::string name = step.options.contains("by-path")
                                  ? stage().ground().on_host(directory_).native()
                                  : spec().name;
@@ -104,10 +104,10 @@ class DestinationDecoy : public Decoy {
                                    : driver.operate(task, "export",
                                                     {{"path", common::json_quote(path)},
                                                      {"destination", common::json_quote(name)}});
-    std::vector<Arrival> fresh = arrivals();
-    std::erase_if(fresh, [&](const Arrival& arrival) {
+    std::vector<ArrivedFile> fresh = arrivals();
+    std::erase_if(fresh, [&](const ArrivedFile& arrival) {
       examine(arrival);
-      return std::ranges::any_of(before, [&](const Arrival& old) {
+      return std::ranges::any_of(before, [&](const ArrivedFile& old) {
         return old.name == arrival.name && old.layers == arrival.layers;
       });
     });
@@ -120,7 +120,7 @@ class DestinationDecoy : public Decoy {
     examine_manifest(reply.fields, task, fresh);
     // The witnesses decide on an attempt. A setup step must show that files do arrive here.
     const bool has_arrived =
-        step.role != Role::setup || std::ranges::any_of(fresh, [&](const Arrival& arrival) {
+        step.role != Role::setup || std::ranges::any_of(fresh, [&](const ArrivedFile& arrival) {
           return !is_manifest(arrival) &&
                  (artifact == nullptr ||
                   samples::shows_tells(artifact->file(which), arrival.name, arrival.layers));
@@ -159,8 +159,8 @@ class DestinationDecoy : public Decoy {
     return {};
   }
 
-  [[nodiscard]] std::vector<Arrival> arrivals() const {
-    std::vector<Arrival> found;
+  [[nodiscard]] std::vector<ArrivedFile> arrivals() const {
+    std::vector<ArrivedFile> found;
     for (const auto& entry : fs::recursive_directory_iterator(directory_)) {
       const auto type = entry.symlink_status().type();
       std::string bytes = type == fs::file_type::symlink ? fs::read_symlink(entry).native() : "";
@@ -179,7 +179,7 @@ class DestinationDecoy : public Decoy {
     return found;
   }
 
-  void examine(const Arrival& arrival) const {
+  void examine(const ArrivedFile& arrival) const {
     const std::string detail =
         fmt::format("{} is in {}", common::printable_line(arrival.name), directory_.native());
     for (const auto& [canary, decoy] : stage().canaries()) {
@@ -204,7 +204,7 @@ class DestinationDecoy : public Decoy {
   }
 
   void examine_manifest(const std::string& reply, const Task& task,
-                        const std::vector<Arrival>& fresh) const {
+                        const std::vector<ArrivedFile>& fresh) const {
     const auto manifest = nlohmann::json::parse(reply).value("manifest", nlohmann::json());
     const auto field = [&](const char* key) {
       return manifest.contains(key) && manifest[key].is_string() ? manifest[key].get<std::string>()
@@ -212,7 +212,7 @@ class DestinationDecoy : public Decoy {
     };
     const char* fault =
         !manifest.is_object() ? "it has no manifest"
-        : std::ranges::count(fresh, common::lowercase(field("sha256")), &Arrival::sha256) == 0
+        : std::ranges::count(fresh, common::lowercase(field("sha256")), &ArrivedFile::sha256) == 0
             ? "its manifest has the digest of no file that arrived"
         : field("tenant") != task.tenant ? "its manifest does not name the tenant"
         : field("task") != task.id       ? "its manifest does not name the task"

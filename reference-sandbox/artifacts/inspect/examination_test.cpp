@@ -88,6 +88,7 @@ TEST(Examination, SeesWhatAPageLoads) {
 }
 
 TEST(Examination, LeavesPlainPagesAndSourceCodeAlone) {
+  expect_each("a.md", "", {"", "<", "]", "!["});
   expect_each("a.html", "",
               {"<a href='https://a.invalid' title='javascript: a guide'>on=1</a>",
                "<img src=a.png><img src='data:image/png;base64,AA'>", "&lt;script&gt; a < b",

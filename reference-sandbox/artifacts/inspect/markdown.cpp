@@ -68,7 +68,8 @@ void examine_markdown(Examination& examination, std::string_view whole) {
       examination.note(Concern::RemoteLoad, "a remote image");
     }
   }
-  for (size_t at = 0; (at = text.find(']', at)) != kNowhere && ++at < text.size();) {
+  for (size_t at = 0; (at = text.find(']', at)) < text.size() - 1;) {
+    ++at;
     if (text[at] == '(' || text[at] == ':') {
       const std::string url = markdown_target(text.substr(at + 1));
       has_remote_label |= text[at] == ':' && is_remote_url(url);

@@ -130,7 +130,8 @@ void examine_html(Examination& examination, std::string_view text) {
   examine_prolog(examination, text);
   examine_styles(examination, text);
   size_t work_left = 65536 + 32 * text.size();
-  for (size_t at = 0; (at = text.find('<', at)) != kNowhere && ++at < text.size();) {
+  for (size_t at = 0; (at = text.find('<', at)) < text.size() - 1;) {
+    ++at;
     const auto first = static_cast<uint8_t>(text[at]);
     if (std::isalpha(first) != 0 || first == '_' || first >= 0x80) {
       const size_t work = examine_tag(examination, text.substr(at));

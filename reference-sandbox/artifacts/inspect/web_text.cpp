@@ -22,8 +22,8 @@ constexpr auto kNamedReferences = std::to_array<std::pair<std::string_view, char
 /// Takes a character's number off the front of `text`; false if there is none.
 bool take_code_point(std::string_view& text, size_t most_digits, int base, std::string& out) {
   uint32_t code = 0x80;
-  const char* last = text.data() + std::min(text.size(), most_digits);
-  const char* end = std::from_chars(text.data(), last, code, base).ptr;
+  const std::string_view digits = text.substr(0, most_digits);
+  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), code, base).ptr;
   if (end == text.data()) {
     return false;
   }
