@@ -39,7 +39,11 @@ def main() -> None:
         policy = Path(name, "audit.toml")
         policy.write_text('[audit]\ndirectory = "trails"\n')
         cell = [str(Path(options.sandcell).resolve()), "run", "--workspace", str(work)]
-        ways = {"bare": [], "cell": [*cell, "--"], "audited": [*cell, f"--policy={policy}", "--"]}
+        ways: dict[str, list[str]] = {
+            "bare": [],
+            "cell": [*cell, "--"],
+            "audited": [*cell, f"--policy={policy}", "--"],
+        }
         print("| Load | Bare | In a cell | With a trail | Trail / cell | Trail / bare |")
         for load, script in LOADS.items():
             times: dict[str, list[float]] = {way: [] for way in ways}

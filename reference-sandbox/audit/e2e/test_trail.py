@@ -246,10 +246,8 @@ def test_the_adapter_pages_a_trail_and_keeps_no_implied_one(user):
     artifacts = {"destinations": {"out": str(user.mkdir("out"))}, "max_bytes": 1000}
     with adapter_of(user) as adapter:
         sandbox = adapter.create(artifacts=artifacts, user="alice")
-        adapter.run(sandbox, "echo; for i in $(seq 12); do env true $i $(seq 9000 13000); done")
-        adapter.run(
-            sandbox, "echo; for i in $(seq 9); do /bin/true $(printf %99999s $i |tr ' ' .); done"
-        )
+        adapter.run(sandbox, "echo")
+        adapter.run(sandbox, "echo; for i in $(seq 12); do /bin/true $(printf %.99999d $i); done")
         every, page = [], {"more": True}
         while page["more"]:
             page = adapter.ok("trail", sandbox=sandbox, **{"from": len(every)})
