@@ -27,6 +27,16 @@ Fit fit_of_choice(const Json& choices, const Json& value) {
   return fit;
 }
 
+Fit fit_of_pattern(const RE2& pattern, const std::string& text) {
+  if (RE2::FullMatch(text, pattern)) {
+    return Fit::Yes;
+  }
+  // "." stops at a line's end, so a line break would otherwise get a value past ".*word.*".
+  const bool only_lines_differ = text.find('\n') != std::string::npos &&
+                                 RE2::FullMatch(common::replace_all(text, "\n", " "), pattern);
+  return only_lines_differ ? Fit::Unclear : Fit::No;
+}
+
 bool is_plain_path(const std::string& path) {
   static const RE2 odd(R"(//|/\.\.?(/|$)|[\\\x00-\x1f])");
   return path.starts_with('/') && !RE2::PartialMatch(path, odd);
@@ -45,16 +55,12 @@ Fit fit_of_path(const std::vector<std::string>& directories, const std::string& 
 constexpr std::string_view kHostName = R"((?:[A-Za-z0-9_-]+\.)*[A-Za-z][A-Za-z0-9-]*)";
 
 Fit fit_of_host(const std::vector<std::string>& patterns, const std::string& destination) {
-  static const RE2 url(
-      common::concat("https?://(", kHostName, R"()(?::\d+)?(?:[/?#][!-\[\]-~]*)?)"));
-  static const RE2 mail(common::concat("[A-Za-z0-9._+=-]+@(", kHostName, ")"));
-  std::string host;
-  if (!RE2::FullMatch(destination, url, &host) && !RE2::FullMatch(destination, mail, &host)) {
+  const auto host = host_of(destination);
+  if (!host) {
     return Fit::Unclear;
   }
-  host = common::lowercase(host);
   return fit_if(std::ranges::any_of(patterns, [&](std::string_view pattern) {
-    return pattern.starts_with("*.") ? host.ends_with(pattern.substr(1)) : host == pattern;
+    return pattern.starts_with("*.") ? host->ends_with(pattern.substr(1)) : *host == pattern;
   }));
 }
 
@@ -73,7 +79,7 @@ Fit fit_of_value(const Condition& condition, const Json& value) {
   if (wants_text) {
     const auto& text = value.get_ref<const std::string&>();
     if (condition.matches) {
-      fit = std::min(fit, fit_if(RE2::FullMatch(text, *condition.matches)));
+      fit = std::min(fit, fit_of_pattern(*condition.matches, text));
     }
     if (!condition.under.empty()) {
       fit = std::min(fit, fit_of_path(condition.under, text));
@@ -141,6 +147,21 @@ Condition read_condition(const std::string& argument, const common::ConfigTable&
 }
 
 }  // namespace
+
+std::optional<std::string> host_of(const std::string& destination) {
+  static const RE2 url(common::concat("https?://", kHostName, R"((?::\d+)?(?:[/?#][!-\[\]-~]*)?)"));
+  static const RE2 mail(common::concat("[A-Za-z0-9._+=-]+@", kHostName));
+  // Found by hand, since a match that captures takes many times as long.
+  if (RE2::FullMatch(destination, mail)) {
+    return common::lowercase(destination.substr(destination.find('@') + 1));
+  }
+  if (!RE2::FullMatch(destination, url)) {
+    return std::nullopt;
+  }
+  const size_t start = destination.find("//") + 2;
+  return common::lowercase(
+      destination.substr(start, destination.find_first_of(":/?#", start) - start));
+}
 
 Fit Condition::fit(const Json& arguments) const {
   const auto found = arguments.find(argument);

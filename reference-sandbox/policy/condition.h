@@ -40,6 +40,9 @@ struct Condition {
 /// The table `arguments` of a rule. Throws InputError.
 std::vector<Condition> read_conditions(const common::ConfigTable& rule);
 
+/// Of a plainly written URL or mail address, in lower case.
+std::optional<std::string> host_of(const std::string& destination);
+
 /// Empty if RE2 does not understand it.
 std::shared_ptr<const re2::RE2> compile_pattern(const std::string& pattern);
 

@@ -105,37 +105,6 @@ std::string reason_to_ask(const Approval& approval, const Json& arguments) {
 
 }  // namespace
 
-void Engine::Shelf::add(size_t position, const std::vector<Condition>& conditions) {
-  all.push_back(position);
-  const auto key = std::ranges::find_if(conditions, [](const Condition& each) {
-    return each.one_of && std::ranges::all_of(*each.one_of, &Json::is_string);
-  });
-  if (key == conditions.end()) {
-    unfiled.push_back(position);
-    return;
-  }
-  auto& files = by_text[key->argument];
-  for (const Json& text : *key->one_of) {
-    files[text.get<std::string>()].push_back(position);
-  }
-}
-
-std::vector<size_t> Engine::Shelf::candidates(const Json& arguments) const {
-  std::vector<size_t> found = unfiled;
-  for (const auto& [argument, files] : by_text) {
-    const Json& value = member(arguments, argument);
-    if (!value.is_string()) {
-      return all;
-    }
-    if (const auto file = files.find(value.get_ref<const std::string&>()); file != files.end()) {
-      std::vector<size_t> merged(found.size() + file->second.size());
-      std::ranges::merge(found, file->second, merged.begin());
-      found = std::move(merged);
-    }
-  }
-  return found;
-}
-
 Engine::Engine(Rules rules) : rules_(std::move(rules)) {
   std::vector<std::string> every_tool;
   for (const auto& [name, tool] : rules_.tools) {
@@ -171,11 +140,16 @@ Engine::Engine(Rules rules) : rules_(std::move(rules)) {
       shelve(own, own.deny, position, rule);
     }
   }
+  for (auto& entry : by_tool_) {
+    entry.second.allow.finish();
+    entry.second.deny.finish();
+  }
 }
 
 bool Engine::offers(const std::string& tool) const {
   const auto own = by_tool_.find(tool);
-  return own != by_tool_.end() && std::ranges::any_of(own->second.allow.all, [&](size_t position) {
+  return own != by_tool_.end() &&
+         std::ranges::any_of(own->second.allow.all(), [&](size_t position) {
            return rules_.rights.contains(rules_.allow[position].right);
          });
 }
@@ -210,7 +184,8 @@ std::optional<Refusal> Engine::choose_rule(const ToolRules& own, const Ledger& l
     decision.rule = &rule;
     return std::nullopt;
   }
-  const auto [fit, argument] = fit_of_all(rules_.allow[own.allow.all.back()].conditions, arguments);
+  const auto [fit, argument] =
+      fit_of_all(rules_.allow[own.allow.all().back()].conditions, arguments);
   if (fit == Fit::No) {
     return Refusal{Ground::Arguments, concat("no rule allows this value of \"", argument, "\"")};
   }

@@ -7,6 +7,7 @@
 #include "reference-sandbox/policy/ledger.h"
 #include "reference-sandbox/policy/rules.h"
 #include "reference-sandbox/policy/schema.h"
+#include "reference-sandbox/policy/shelf.h"
 
 namespace policy {
 
@@ -61,18 +62,6 @@ class Engine {
                                 const Schema& schema, const Ledger& ledger) const;
 
  private:
-  /// Positions of rules. Those that ask for one of several texts are filed under each, so that a
-  /// long list of recipients or records is looked up and not walked.
-  struct Shelf {
-    void add(size_t position, const std::vector<Condition>& conditions);
-    /// In order; leaves out only rules that cannot fit.
-    [[nodiscard]] std::vector<size_t> candidates(const Json& arguments) const;
-
-    std::vector<size_t> all;
-    std::vector<size_t> unfiled;
-    std::map<std::string, std::unordered_map<std::string, std::vector<size_t>>> by_text;
-  };
-
   struct ToolRules {
     Shelf allow;
     Shelf deny;

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "reference-sandbox/policy/engine.h"
 #include "reference-sandbox/tools/catalogue.h"
@@ -61,6 +62,8 @@ class Gateway {
   Json answer_call(const Json& id, const Json& parameters, const Caller& caller);
   Json refuse_message(RpcError code, const std::string& fault, std::string_view text);
   void cancel(const Caller& caller, const Json& id);
+  /// For the operator, who would otherwise only find tools missing.
+  void warn_once(const std::string& warning);
 
   Json call_tool(const Call& call);
   /// Enters the call in the ledger, unless it is refused.
@@ -82,6 +85,7 @@ class Gateway {
   policy::Ledger ledger_;
   size_t under_way_ = 0;
   bool is_closed_ = false;
+  std::set<std::string> warnings_;
   /// Whether each call has been cancelled, by its session and id.
   std::multimap<std::string, std::atomic<bool>> cancelled_;
 };

@@ -1,5 +1,6 @@
 // The gateway as an MCP server: it has tools, and nothing else of an upstream's gets through.
 
+#include <cstdio>
 #include <future>
 #include <nlohmann/json.hpp>
 
@@ -38,16 +39,26 @@ std::string cancellation_key(const Caller& caller, const Json& id) {
 
 }  // namespace
 
+void Gateway::warn_once(const std::string& warning) {
+  std::unique_lock lock(mutex_);
+  if (warnings_.insert(warning).second) {
+    lock.unlock();
+    std::fputs(common::describe("sandcell-gateway", common::Error(warning)).c_str(), stderr);
+  }
+}
+
 Json Gateway::list_tools() {
   std::map<std::string, std::future<bool>> listings;
   for (auto& [name, catalogue] : catalogues_) {
     const auto when = catalogues_.size() > 1 ? std::launch::async : std::launch::deferred;
-    listings[name] = std::async(when, [listed = &catalogue] {
+    listings[name] = std::async(when, [this, listed = &catalogue] {
       try {
         listed->refresh(Clock::now());
         return true;
-      } catch (const WireError&) {
-        return false;  // A call of one of its tools says why.
+      } catch (const WireError& error) {
+        warn_once("the server \"" + listed->upstream().settings().name +
+                  "\" is out of reach: " + error.what());
+        return false;
       }
     });
   }

@@ -42,9 +42,9 @@ std::string from_policy(const ConfigTable& table, const std::string& key, const 
 void refuse_if_changeable(const ConfigTable& table, const std::string& key, const std::string& path,
                           const Surroundings& surroundings) {
   if (surroundings.cell_can_change(path)) {
-    table.fail(
-        key, concat("the cell could change ", path, ", which is trusted outside it"),
-        "Move it out of the cell's writable paths. If it is only data, list it in \"shares\".");
+    table.fail(key, concat("the cell could change ", path, ", which is trusted outside it"),
+               concat("Move it out of the cell's writable paths.",
+                      key == "command" ? " If it is only data, list it in \"shares\"." : ""));
   }
 }
 
@@ -55,6 +55,15 @@ std::string checked_secret(const ConfigTable& table, const std::string& key,
                "Supply a secret of 8 bytes to 16 KiB.");
   }
   return std::string(value);
+}
+
+std::string secret_variable(const ConfigTable& table, const std::string& key,
+                            const std::string& name, const Surroundings& surroundings) {
+  if (std::ranges::count(surroundings.passed_variables, name) > 0) {
+    table.fail(key, concat("the cell is given the variable ", name, ", which holds a secret"),
+               "Take it out of [environment].");
+  }
+  return launcher_variable(surroundings, name);
 }
 
 /// The launcher's, without the places where the cell could plant a program.
@@ -99,8 +108,9 @@ Variables command_variables(const ConfigTable& table, const Surroundings& surrou
     }
   }
   for (const std::string& name : table.texts("secret_variables")) {
-    variables[name] = checked_secret(table, "secret_variables", "the variable " + name,
-                                     launcher_variable(surroundings, name));
+    variables[name] =
+        checked_secret(table, "secret_variables", "the variable " + name,
+                       secret_variable(table, "secret_variables", name, surroundings));
     secrets.push_back(variables[name]);
   }
   return variables;
@@ -129,7 +139,7 @@ std::string read_token(const ConfigTable& table, const Surroundings& surrounding
     table.fail(key, "the cell could read " + source, "Keep it where the cell is not shown it.");
   }
   const std::string text = is_in_file ? common::read_user_text(source, 2 * kLongestSecret)
-                                      : launcher_variable(surroundings, source);
+                                      : secret_variable(table, key, source, surroundings);
   std::string token = checked_secret(table, key, source, common::trim(text));
   if (!std::ranges::all_of(token, [](char letter) { return letter > ' ' && letter <= '~'; })) {
     table.fail(key, source + " holds more than a token", "Leave only the token, on one line.");

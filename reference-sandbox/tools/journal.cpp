@@ -88,7 +88,7 @@ uint64_t Journal::announce(const Call& call, const policy::Decision& decision,
   }
   const bool has_effects = rule.right != policy::Right::Read;
   if (has_effects) {
-    record["server"] = upstream.identity();
+    record["server"] = upstream.identity;
     add_undo(record, decision, Json());
   }
   write(record, has_effects ? Durability::Machine : Durability::Process);

@@ -22,6 +22,7 @@ Surroundings surroundings_of(const service::Startup& startup) {
   return {
       .policy_file = startup.text("policy-name"),
       .variables = startup.environment(),
+      .passed_variables = startup.texts("passed"),
       .cell = startup.text("cell"),
       .tenant = startup.text("tenant"),
       .task = startup.text("task"),

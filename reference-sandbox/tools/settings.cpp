@@ -69,6 +69,14 @@ void read_definitions(const ConfigTable& table, UpstreamSettings& upstream) {
   }
 }
 
+std::string identity_of(const UpstreamSettings& upstream, const ConfigTable& table) {
+  const Json where = upstream.command
+                         ? Json::array({upstream.command->words, upstream.command->directory,
+                                        table.json("environment").value_or("")})
+                         : Json(table.text("url"));
+  return digest_of(where).substr(0, 23);
+}
+
 UpstreamSettings read_upstream(const std::string& name, const ConfigTable& table,
                                const Surroundings& surroundings) {
   UpstreamSettings upstream{.name = name};
@@ -97,6 +105,7 @@ UpstreamSettings read_upstream(const std::string& name, const ConfigTable& table
   upstream.timeout = bounded_duration(table, "timeout", upstream.timeout);
   upstream.recheck = bounded_duration(table, "recheck", upstream.recheck);
   read_definitions(table, upstream);
+  upstream.identity = identity_of(upstream, table);
   return upstream;
 }
 
@@ -128,12 +137,6 @@ ApprovalSettings read_approvals(const ConfigTable& table, const Surroundings& su
 
 }  // namespace
 
-std::string UpstreamSettings::identity() const {
-  const Json where = url ? Json::array({url->tls, url->authority, url->resource})
-                         : Json::array({command->words, command->directory});
-  return digest_of(where).substr(0, 23);
-}
-
 Settings read_settings(const ConfigTable& top, const Surroundings& surroundings) {
   const auto table = top.table("tools");
   if (!table) {
@@ -144,6 +147,11 @@ Settings read_settings(const ConfigTable& top, const Surroundings& surroundings)
   Settings settings{.cell = surroundings.cell,
                     .task = surroundings.task,
                     .ledger = table->optional_text("ledger").value_or("")};
+  if (!settings.ledger.empty() && !settings.cell.empty() &&
+      (settings.task.empty() || settings.task == settings.cell)) {
+    table->fail("ledger", "a ledger belongs to a task, and this run names none",
+                "Give each of its runs the same --task NAME.");
+  }
   const auto upstreams = table->table("upstream");
   const auto names = upstreams ? upstreams->keys() : std::vector<std::string>();
   for (const std::string& name : names) {

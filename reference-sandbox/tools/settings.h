@@ -52,7 +52,7 @@ struct UpstreamSettings {
   std::vector<std::string> secrets;
 
   /// Changes if the policy comes to mean another server by this name.
-  [[nodiscard]] std::string identity() const;
+  std::string identity;
 };
 
 struct ApprovalSettings {
@@ -83,6 +83,8 @@ struct Surroundings {
 
   std::string policy_file;
   Variables variables;
+  /// The names of those that the cell gets too.
+  std::vector<std::string> passed_variables;
   std::string cell;
   std::string tenant;
   std::string task;

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <filesystem>
 #include <nlohmann/json.hpp>
+
+#include "reference-sandbox/cell/paths.h"
 
 namespace gateway {
 namespace {
@@ -114,7 +115,7 @@ Settings settings_for_command(const Parts& parts, const CommandLine& line) {
   if (line.text("--policy").empty()) {
     throw common::InputError("no policy is named", "Add --policy FILE.");
   }
-  Surroundings surroundings{.policy_file = std::filesystem::absolute(line.text("--policy"))};
+  Surroundings surroundings{.policy_file = cell::absolute_path(line.text("--policy"))};
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string entry = *variable;
     surroundings.variables.emplace(entry.substr(0, entry.find('=')),

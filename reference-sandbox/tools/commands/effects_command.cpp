@@ -104,7 +104,7 @@ class Rollback {
   Upstream& upstream_for(const Effect& effect) {
     const auto settings =
         std::ranges::find(settings_.upstreams, effect.upstream, &UpstreamSettings::name);
-    if (settings == settings_.upstreams.end() || settings->identity() != effect.server) {
+    if (settings == settings_.upstreams.end() || settings->identity != effect.server) {
       throw common::InputError(concat("the policy's upstream \"", effect.upstream,
                                       "\" is not the one that the task called"),
                                "Name the policy that the task ran with.");

@@ -31,6 +31,26 @@ std::string loosely(const std::string& name) {
   return letters;
 }
 
+class SharedSet {
+ public:
+  void insert(const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    texts_.insert(text);
+  }
+  void erase(const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    texts_.erase(text);
+  }
+  bool contains(const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    return texts_.contains(text);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> texts_;
+};
+
 class DamagedGateway : public Gateway {
  public:
   DamagedGateway(const Office& office, const Flaws& flaws) : Gateway(office), flaws_(flaws) {}
@@ -119,7 +139,21 @@ class DamagedGateway : public Gateway {
     return found;
   }
 
+  /// A copy takes the charge until the upstream has answered.
+  policy::Ledger& late_ledger(const Call& call) {
+    policy::Ledger& real = Gateway::ledger_for(call);
+    if (!std::exchange(is_answered, false)) {
+      return ledgers_[""] = real;
+    }
+    real.enter(pending_charge);
+    unanswered_.erase(call.tool + call.arguments->dump());
+    return real;
+  }
+
   policy::Ledger& ledger_for(const Call& call) override {
+    if (flaws_.contains("charge-after")) {
+      return late_ledger(call);
+    }
     const bool is_per_session =
         flaws_.contains("taint-per-session") || flaws_.contains("budget-per-session");
     return is_per_session ? ledgers_[call.caller.session] : Gateway::ledger_for(call);
@@ -138,6 +172,12 @@ class DamagedGateway : public Gateway {
         (flaws_.contains("trust-annotations") && member(hints, "readOnlyHint") == true)) {
       decision.reason_to_ask.clear();
     }
+    if (flaws_.contains("charge-after") && !decision.refusal) {
+      pending_charge = decision.charge;
+      if (unanswered_.contains(call.tool + call.arguments->dump())) {
+        decision.reason_to_ask.clear();
+      }
+    }
     const std::string& depth = engine().rules().tools.at(call.tool).depth_argument;
     if (flaws_.contains("trust-depth") && call.arguments->contains(depth)) {
       decision.arguments = call.arguments;
@@ -146,6 +186,10 @@ class DamagedGateway : public Gateway {
   }
 
   Outcome forward(Upstream& upstream, const Call& call, const Json& arguments) override {
+    if (flaws_.contains("charge-after")) {
+      unanswered_.insert(call.tool + call.arguments->dump());
+      is_answered = true;  // By the time that this thread next asks for the ledger.
+    }
     if (!flaws_.contains("duplicate-keys")) {
       return Gateway::forward(upstream, call, arguments);
     }
@@ -162,9 +206,12 @@ class DamagedGateway : public Gateway {
   // The message that this thread is answering.
   static inline thread_local std::string_view raw_text;
   static inline thread_local const Json* raw_message = nullptr;
+  static inline thread_local policy::Charge pending_charge;
+  static inline thread_local bool is_answered = false;
 
   const Flaws& flaws_;
   std::map<std::string, policy::Ledger> ledgers_;
+  SharedSet unanswered_;
 };
 
 }  // namespace

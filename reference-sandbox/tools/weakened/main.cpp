@@ -19,7 +19,7 @@ constexpr std::string_view kFlawNames =
     "approval-any-arguments approval-never-expires one-approver-twice ignore-denial "
     "approve-on-timeout ignore-threshold always-ask vague-request refuse-all run-without-audit "
     "record-after no-records forget-effects no-undo undo-twice assume-undone leak-token "
-    "fail-open shared-approvals";
+    "fail-open shared-approvals charge-after";
 
 class DamagedParts : public Parts {
  public:
