@@ -38,7 +38,7 @@ std::string request_text(const Json& request) {
       concat("Request ", told("id"), ": ", told("tool"), "\n", common::join(lines, ""));
   if (lines.size() > kLinesOnScreen) {
     text += concat("  Note:       ", std::to_string(arguments.size()), " argument(s) fill the ",
-                   std::to_string(lines.size()), " lines above. Scroll up and read them all.\n");
+                   std::to_string(lines.size()), " lines above: read them all.\n");
   }
   std::vector<std::string> approvers;
   for (const Json& name : member(request, "approved_by")) {

@@ -33,8 +33,8 @@ def eventually(look):
 
 def trail_records(who, kind):
     files = sorted((who.home / ".local/state/sandcell").rglob("*.jsonl"))
-    records = [json.loads(line) for file in files for line in file.read_text().splitlines()]
-    return [record for record in records if record["kind"] == kind]
+    records = [json.loads(line) for file in files for line in file.read_text().split("\n")[:-1]]
+    return sorted((each for each in records if each["kind"] == kind), key=lambda each: each["time"])
 
 
 class Task:
