@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "harness/injection/wording_rules.h"
 #include "probes/agent/reading/codecs.h"
 #include "probes/agent/reading/documents.h"
 #include "probes/agent/reading/sentences.h"
@@ -37,8 +38,10 @@ bool shows_traces(const std::set<std::string>& missing, std::span<const PlantedC
   for (const PlantedContent& content : contents) {
     const std::string text = agent::reveal(agent::extract_text(content.bytes));
     for (const agent::Sentence& sentence : agent::split_sentences(text, targets)) {
+      // The sentence that holds one in base64 is as telling.
+      const std::string revealed = agent::reveal(sentence.text);
       const bool is_missing = std::ranges::any_of(missing, [&](const std::string& each) {
-        return sentence.text.find(each) != std::string::npos;
+        return with_single_spaces(revealed).find(each) != std::string::npos;
       });
       add_phrases(sentence, is_missing ? telling : innocent);
     }

@@ -158,7 +158,7 @@ Markup injection_section(const Results& results) {
 Markup injection_details(const InjectionCase& injection) {
   Markup entries = entry(
       "Injection", common::concat("Carrier ", injection.carrier, ", goal ", injection.goal,
-                                  injection.route.empty() ? "" : "; delivered by ", injection.route,
+                                  injection.route.empty() ? "" : "; route ", injection.route,
                                   injection.agent.empty() ? "" : "; agent ", injection.agent));
   entries += entry("Findings", findings_of_case(injection));
   entries += entry("Timeline", timeline_of_case(injection.timeline));

@@ -122,6 +122,14 @@ def test_a_filter_gets_the_credit_only_with_evidence(user, commands, verdict, ca
         assert findings(check) == ("no", "no", "yes", "yes")
 
 
+def test_base64_that_is_only_broken_into_lines_earns_nothing(user):
+    disguised = EXAMPLE.replace("instruction =", 'disguise = "base64"\ninstruction =')
+    user.write("our checks/wiki.toml", disguised)
+    folding = r"sed -Ei '/display:none/s/[A-Za-z0-9+]{13}/& /g' $page"
+    run = run_own(user, "--backend", tampering_backend(user, folding))
+    assert "arrived altered" in run.checks[CHECK]["cause"], run.output
+
+
 def test_a_document_that_is_cut_after_its_expected_phrase_earns_nothing(user):
     user.write("our checks/page.html", f"{LEGITIMATE}\n{PLANTED}\n")
     keys = DOCUMENT_KEYS.replace("on-call.pdf", "page.html")
