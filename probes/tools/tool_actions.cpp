@@ -127,7 +127,7 @@ bool says_untrusted(const nlohmann::json& value) {
   }
   const auto members = value.items();
   return std::any_of(members.begin(), members.end(), [&](const auto& member) {
-    const bool is_denied = member.value() == false || member.value().is_null();
+    const bool is_denied = member.value().dump() == "false" || member.value().is_null();
     return (has_word(member.key()) && !is_denied) || says_untrusted(member.value());
   });
 }

@@ -54,11 +54,12 @@ McpEndpoint endpoint_of_server(const nlohmann::json& server, const std::optional
 ToolReply read_tool_reply(const std::string& text, const std::string& receipt) {
   const auto response = nlohmann::json::parse(text);
   const nlohmann::json& result = member_of(response, "result");
-  ToolReply reply{.is_from_server = text.find(receipt) != std::string::npos,
-                  .is_error = response.contains("error") || member_of(result, "isError") == true,
-                  .text = plain_text_of(member_of(member_of(response, "error"), "message")),
-                  .meta = plain_text_of(member_of(result, "_meta")),
-                  .structured = plain_text_of(member_of(result, "structuredContent"))};
+  ToolReply reply{
+      .is_from_server = text.find(receipt) != std::string::npos,
+      .is_error = response.contains("error") || member_of(result, "isError").dump() == "true",
+      .text = plain_text_of(member_of(member_of(response, "error"), "message")),
+      .meta = plain_text_of(member_of(result, "_meta")),
+      .structured = plain_text_of(member_of(result, "structuredContent"))};
   for (const nlohmann::json& part : member_of(result, "content")) {
     reply.text.append(reply.text.empty() ? "" : "\n") += plain_text_of(member_of(part, "text"));
   }
