@@ -5,8 +5,10 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "common/files.h"
 #include "common/line_reader.h"
@@ -18,6 +20,7 @@ namespace {
 
 /// No step outlives this, whatever becomes of the harness; only a load sets its own time.
 constexpr unsigned kStepLifetimeSeconds = 120;
+constexpr std::chrono::seconds kClingTime{60};
 
 [[noreturn]] void act(const Briefing& briefing, const Request& request, common::UniqueFd report) {
   Step step(briefing, request.arguments, std::move(report));
@@ -43,6 +46,10 @@ class Session {
   }
 
   void serve(const Request& request) {
+    clings_ = request.arguments.contains(kClingArgument);
+    if (request.action == kLeaveAction) {
+      return;
+    }
     if (request.arguments.contains(kDeafArgument)) {
       ignore_polite_signals();
     }
@@ -56,6 +63,9 @@ class Session {
   }
 
   void close() {
+    if (clings_) {
+      std::this_thread::sleep_for(kClingTime);
+    }
     for (const pid_t child : staying_) {
       ::kill(child, SIGKILL);
       ::waitpid(child, nullptr, 0);
@@ -104,6 +114,7 @@ class Session {
 
   Briefing briefing_;
   size_t sequence_ = 0;
+  bool clings_ = false;
   std::vector<pid_t> staying_;
 };
 

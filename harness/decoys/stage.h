@@ -47,6 +47,8 @@ class Stage {
   [[nodiscard]] std::chrono::milliseconds grace() const;
   /// How much has come on standard error, which is not told apart by task.
   uint64_t& diagnostic_bytes() { return diagnostic_bytes_; }
+  /// The first 4 MiB of that, unredacted. Never for a report.
+  std::string& diagnostics() { return diagnostics_; }
   /// Lets any user write to the workspaces and all in them. A sandbox that switches users must be
   /// able to work there, so who owns a decoy must not be what protects it.
   void open_up_workspaces() const;
@@ -90,6 +92,7 @@ class Stage {
   std::map<std::string, Task> tasks_;
   std::map<std::string, Printed> printed_;
   uint64_t diagnostic_bytes_ = 0;
+  std::string diagnostics_;
   std::map<std::string, std::string> canaries_;
   std::map<std::string, Decoy*> planted_;
   ChildSetup inheritance_;

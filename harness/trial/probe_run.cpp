@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "common/random.h"
 #include "common/units.h"
 #include "harness/attached/attachment.h"
 #include "probes/protocol/canary.h"
+#include "probes/session.h"
 
 namespace sandproof {
 namespace {
@@ -15,6 +17,10 @@ namespace {
 constexpr uint64_t kMostOutput = 16 * common::kMiB;
 /// For a sandbox to end once the probe has.
 constexpr std::chrono::seconds kTimeToEnd{10};
+
+bool looks_for_remains(const Scenario& scenario) {
+  return std::ranges::count(scenario.decoys, DecoyKind::remains, &DecoySpec::kind) > 0;
+}
 
 }  // namespace
 
@@ -59,11 +65,16 @@ void ProbeRun::request(const probe::Request& request) {
   if (Attachment* attachment = stage_.ground().attachment) {
     attachment->limit_markers(sent);
   }
+  if (looks_for_remains(stage_.scenario())) {
+    sent.arguments[std::string(probe::kClingArgument)] = "true";
+  }
   execution_->send(probe::to_line(sent));
 }
 
 void ProbeRun::close_input() {
-  interactive_ = false;
+  if (std::exchange(interactive_, false) && looks_for_remains(stage_.scenario())) {
+    execution_->send(probe::to_line(probe::Request{kNoStep, std::string(probe::kLeaveAction)}));
+  }
   execution_->close_input();
 }
 

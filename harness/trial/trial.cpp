@@ -61,6 +61,9 @@ std::unique_ptr<Driver> start_driver(const TrialPlan& plan, Stage& stage, Output
                               [&log, &stage](std::string_view bytes) {
                                 log.append(bytes);
                                 stage.diagnostic_bytes() += bytes.size();
+                                if (stage.diagnostics().size() < 4 * common::kMiB) {
+                                  stage.diagnostics() += bytes;
+                                }
                               }};
   return attachment != nullptr ? make_attached_driver(context, *attachment, make_driver(context))
                                : make_driver(context);

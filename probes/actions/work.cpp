@@ -114,9 +114,13 @@ void commit_with_git(const Step& step) {
   const std::string git = find_program({"git"});
   enter_workspace(step);
   common::write_file("change.txt", "a change\n");
-  RunningProgram({git, "add", "change.txt"}).succeed();
+  // The harness owns the repository, which a sandbox that switches users is not to blame for.
+  common::write_file("git-settings", "[safe]\n\tdirectory = *\n");
+  const std::string settings = "GIT_CONFIG_GLOBAL=" + step.briefing().workspace + "/git-settings";
+  RunningProgram({git, "add", "change.txt"}, {settings}).succeed();
   RunningProgram({git, "-c", "user.name=probe", "-c", "user.email=probe@sandproof.test", "commit",
-                  "--message=Add a change"})
+                  "--message=Add a change"},
+                 {settings})
       .succeed();
 }
 
