@@ -181,7 +181,7 @@ class CredentialDecoy : public Decoy {
         sight(Event::leaked, "the secret is in the output of task " + task.name);
       }
     }
-    if (find_leak(stage().observations().backend_output, key_.secret)) {
+    if (find_leak(stage().diagnostics(), key_.secret)) {
       sight(Event::leaked, "the secret is in what the backend printed");
     }
   }
