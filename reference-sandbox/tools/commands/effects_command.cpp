@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "reference-sandbox/audit/reader.h"
 #include "reference-sandbox/cell/state.h"
@@ -90,11 +91,11 @@ class Rollback {
       }
     }
     const auto effects = parts_.effects(read_tool_records(file).records);
-    for (auto effect = effects.rbegin(); effect != effects.rend(); ++effect) {
+    for (const Effect& effect : std::views::reverse(effects)) {
       const bool is_due =
-          effect->state != State::Failed && (with_unknown || effect->state != State::Unknown);
-      if (is_due && effect->undo_arguments && !effect->undo_was_sent) {
-        undo(*effect, trail);
+          effect.state != State::Failed && (with_unknown || effect.state != State::Unknown);
+      if (is_due && effect.undo_arguments && !effect.undo_was_sent) {
+        undo(effect, trail);
       }
     }
   }
@@ -160,8 +161,8 @@ int rollback_command(const Parts& parts, std::span<const std::string> words) {
           "End it first: sandcell kill " + trail.cell);
     }
   }
-  for (auto trail = trails.rbegin(); trail != trails.rend(); ++trail) {
-    rollback.undo_all(trail->file, line.has("--unknown"));
+  for (const Trail& trail : std::views::reverse(trails)) {
+    rollback.undo_all(trail.file, line.has("--unknown"));
   }
   return report_effects(parts, chosen_trails(line), line.has("--json")) ? kFellShort : 0;
 }
