@@ -75,6 +75,7 @@ void configure_trail(const Fields& request, const Offer& offer, Sandbox& sandbox
 /// Oldest first. A launcher that was killed has left a trail, but no report of its cell.
 std::vector<std::string> trail_files(const ServiceCall& call) {
   std::vector<std::string> files;
+  files.reserve(call.sandbox.past_cells.size() + 1);
   for (const auto& id : call.sandbox.past_cells) {
     files.push_back(common::concat(call.sandbox.trail_directory, "/", id, audit::kTrailSuffix));
   }

@@ -96,7 +96,7 @@ std::string without_labelled_secrets(std::string text) {
       kept += text.substr(done, value - done) + (is_literal ? redaction_mark("password") : "");
       done = is_literal ? end : value;
     }
-    text = kept + text.substr(done);
+    text.replace(0, done, kept);
     lower = common::lowercase(text);
   }
   return text;

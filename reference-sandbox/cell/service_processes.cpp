@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <ranges>
 
 #include "common/files.h"
 #include "common/text.h"
@@ -189,8 +190,8 @@ common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
 }
 
 void ServiceProcesses::stop() {
-  for (auto each = processes_.rbegin(); each != processes_.rend(); ++each) {
-    each->second.terminate(grace_for(each->first));
+  for (auto& [service, process] : std::views::reverse(processes_)) {
+    process.terminate(grace_for(service));
   }
   processes_.clear();
 }

@@ -2,11 +2,13 @@
 """What an audit trail costs: to a launch, to each exec, and to compiling C."""
 
 import argparse
+import resource
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 EXECS = 300
@@ -21,17 +23,25 @@ LOADS = {
 }
 
 
-def seconds(command: list[str], directory: Path) -> float:
-    start = time.perf_counter()
+def cpu_of_children() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def seconds(command: list[str], directory: Path, clock: Callable[[], float]) -> float:
+    start = clock()
     subprocess.run(command, check=True, cwd=directory, stdin=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sandcell", default=shutil.which("sandcell") or "build/bin/sandcell")
     parser.add_argument("--runs", type=int, default=21)
+    parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
+    parser.add_argument("--load", action="append", choices=list(LOADS))
     options = parser.parse_args()
+    clock = cpu_of_children if options.cpu else time.perf_counter
     with tempfile.TemporaryDirectory() as name:
         work = Path(name, "work")
         work.mkdir()
@@ -45,11 +55,11 @@ def main() -> None:
             "audited": [*cell, f"--policy={policy}", "--"],
         }
         print("| Load | Bare | In a cell | With a trail | Trail / cell | Trail / bare |")
-        for load, script in LOADS.items():
+        for load in options.load or LOADS:
             times: dict[str, list[float]] = {way: [] for way in ways}
             for _ in range(options.runs):
                 for way, words in ways.items():
-                    times[way].append(seconds([*words, "sh", "-c", script], work))
+                    times[way].append(seconds([*words, "sh", "-c", LOADS[load]], work, clock))
             bare, plain, audited = (1000 * statistics.median(each) for each in times.values())
             print(
                 f"| {load} | {bare:.1f} ms | {plain:.1f} ms | {audited:.1f} ms "
