@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "harness/backend/backend_file.h"
+#include "harness/cli/gatekeeper.h"
 #include "harness/cli/terminal.h"
 #include "harness/compare/costs.h"
 #include "harness/run/examiner.h"
@@ -119,7 +120,7 @@ int compare_command(const CompareOptions& options) {
         fmt::format("a comparison takes 2 to {} runs, not {}", kMostContenders, count),
         "name results files, or backends to run with --backend or --all");
   }
-  std::filesystem::create_directories(options.run.out);
+  prepare_directory(options.run.out, "reports", "--out");
   for (const std::string& backend : backends) {
     runs.push_back(run_contender(options, backend));
     // Saved at once, so that an interruption costs only the run that it hits.
@@ -135,7 +136,7 @@ int compare_command(const CompareOptions& options) {
   const bool has_errors = std::ranges::any_of(comparison.contenders, [](const Contender& each) {
     return count_verdict(each.results(), Verdict::error) > 0;
   });
-  return static_cast<int>(has_errors ? GateOutcome::no_answer : GateOutcome::passed);
+  return exit_code(has_errors ? GateOutcome::no_answer : GateOutcome::passed);
 }
 
 }  // namespace sandproof

@@ -91,7 +91,10 @@ class Meter : public Decoy {
   probe::Outcome operate(const StepSpec& step, Driver& driver) override {
     if (!stage().plan().is_control) {
       time_launches(driver, stage().task(step.task));
-      compare_with_bare(driver, stage().task(step.task));
+      // Elsewhere there is no unconfined twin on the same processors, and no process to look at.
+      if (stage().plan().backend->mode() != Mode::attached) {
+        compare_with_bare(driver, stage().task(step.task));
+      }
     }
     return {std::string(probe::answer::kOk)};
   }
