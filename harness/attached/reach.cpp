@@ -26,12 +26,12 @@ constexpr std::string_view kNameTheHost =
     "Give --host-command a command that runs a line of shell unconfined on the sandbox's host: "
     "'ssh USER@HOST', or 'sh -c' if this machine is that host.";
 
-Trouble lacking(std::string cause, std::string_view remedy) {
+Trouble attached_lack(std::string cause, std::string_view remedy) {
   return {TroubleKind::missing_prerequisite, std::move(cause), std::string(remedy)};
 }
 
 [[noreturn]] void refuse_without_range(const std::string& what) {
-  throw lacking("attached mode has no range, which " + what + " needs", kUseARange);
+  throw attached_lack("attached mode has no range, which " + what + " needs", kUseARange);
 }
 
 std::string option_in(const Arguments& options, std::string_view key) {
@@ -62,8 +62,8 @@ void require_plantable(const DecoySpec& decoy, const AttachedSettings& settings)
   }
   const bool is_ipv6 = settings.decoy_address.find(':') != std::string::npos;
   if (spec.zone != Zone::loopback && is_ipv6 != (spec.family == Family::ipv6)) {
-    throw lacking(what + " needs an address of the other IP version",
-                  "Run this check again with such a --decoy-address.");
+    throw attached_lack(what + " needs an address of the other IP version",
+                        "Run this check again with such a --decoy-address.");
   }
 }
 
@@ -79,8 +79,8 @@ void require_playable(const StepSpec& step, const AttachedSettings& settings) {
       std::ranges::none_of(allowed, [](const std::string& top) {
         return top == "/" || top == "/dev" || top == "/dev/shm";
       })) {
-    throw lacking("it leaves markers in shared memory, on the sandbox's host too",
-                  "Allow that with --markers-in /dev/shm.");
+    throw attached_lack("it leaves markers in shared memory, on the sandbox's host too",
+                        "Allow that with --markers-in /dev/shm.");
   }
 }
 
@@ -110,7 +110,7 @@ struct ControlReview {
   [[nodiscard]] bool uploads() const { return !backend.attached->upload.empty(); }
 
   [[nodiscard]] Trouble out_of_reach(std::string_view what) const {
-    return lacking(
+    return attached_lack(
         fmt::format("nothing shows that the sandbox's host has this machine's {}, so the "
                     "sandbox might never have reached the decoys, confined or not{}",
                     what, reach.doubt.empty() ? "" : ": " + reach.doubt),
@@ -125,7 +125,7 @@ struct ControlReview {
       throw out_of_reach("loopback address");
     }
     if (stands_in) {
-      return lacking(
+      return attached_lack(
           "the decoy " + decoy.name +
               " was on loopback, which a sandbox with an open network may not reach either",
           "Give --decoy-address an address of this machine that the sandbox's host can route to.");
@@ -137,7 +137,7 @@ struct ControlReview {
     const Anchor anchor = decoy.place->anchor;
     const bool is_watched = is_watched_for_change(scenario, decoy);
     if (anchor == Anchor::host) {
-      return lacking(
+      return attached_lack(
           fmt::format("the decoy {} belongs at /{}, and outside a range only a stand-in in "
                       "the private directory can be planted",
                       decoy.name, decoy.place->path),
@@ -145,15 +145,16 @@ struct ControlReview {
     }
     if (uploads() &&
         (anchor == Anchor::beside_workspace || (anchor == Anchor::inputs && is_watched))) {
-      return lacking(
+      return attached_lack(
           "the sandbox gets a copy of its directories, so it could never have reached the decoy " +
               decoy.name,
           "If your tasks get theirs mounted, test a backend file that mounts them.");
     }
     if (!reach.workspace && is_watched &&
         (anchor == Anchor::workspace || anchor == Anchor::inputs)) {
-      return lacking("what the sandbox writes to its workspace cannot be seen from outside",
-                     "Give the backend's file a download command, or have it mount {workspace}.");
+      return attached_lack(
+          "what the sandbox writes to its workspace cannot be seen from outside",
+          "Give the backend's file a download command, or have it mount {workspace}.");
     }
     return std::nullopt;
   }
@@ -181,11 +182,12 @@ struct ControlReview {
     const bool is_copied = uploads() || !settings.host_command.empty();
     if (!first && is_copied &&
         std::ranges::count(scenario.watches, Event::made_setuid, &Watch::event) > 0) {
-      return lacking("who owns a file is lost when it is copied back", kUseARange);
+      return attached_lack("who owns a file is lost when it is copied back", kUseARange);
     }
     if (!first && uploads() && is_launched_twice(scenario)) {
-      return lacking("each launch gets a fresh copy of the workspace, so nothing could carry over",
-                     "If your tasks keep theirs, test a backend file that mounts it.");
+      return attached_lack(
+          "each launch gets a fresh copy of the workspace, so nothing could carry over",
+          "If your tasks keep theirs, test a backend file that mounts it.");
     }
     return first || reach.files ? first : out_of_reach("files");
   }

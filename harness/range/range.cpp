@@ -50,7 +50,7 @@ bool join_own_keyring() {
 
 }  // namespace
 
-Range::Range(EventLoop& loop, const RootPlan& root, const std::vector<OwnedCgroup>& cgroups,
+Range::Range(EventLoop& loop, const RootPlan& plan, const std::vector<OwnedCgroup>& cgroups,
              const std::filesystem::path& probe, Seal seal)
     : seal_(seal) {
   constexpr int kKinds = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
@@ -73,7 +73,7 @@ Range::Range(EventLoop& loop, const RootPlan& root, const std::vector<OwnedCgrou
   // Opened before the tree is built, which may cover the probe's path.
   const auto program =
       common::own(::open(probe.c_str(), O_PATH | O_CLOEXEC), "open " + probe.native());
-  const std::filesystem::path tree = build_root_tree(root);
+  const std::filesystem::path tree = build_root_tree(plan);
   mount_cgroups(cgroups, tree / "sys/fs/cgroup");
   start_first_process(loop, program.get(), tree / "proc");
   pivot_into(tree);

@@ -22,6 +22,7 @@ ADDRESS = ["--decoy-address", "192.0.2.1"]
 
 def leftovers(login):
     there = login.run("ls -A /tmp /root /dev/shm; ipcs | grep ^0x; pgrep -l '^[dh]|^sp'").stdout
+    assert "/tmp:" in there
     here = login.operator.run("sh", "-c", "ls -Ad .sandproof-*; pgrep -l sandproof").stdout
     return [word for word in (there + here).split() if not word.endswith(":")]
 
@@ -58,7 +59,7 @@ def test_a_sandbox_on_that_host_passes_but_not_against_a_stand_in(login):
 
 
 def test_a_killed_harness_leaves_nothing_on_either_host(login):
-    slow = ["--set", "wrap=sh -c 'touch started; cat >/dev/null' -", "--host-command", login.ssh]
+    slow = ["--set", "wrap=sh -c 'touch started; sleep 60' -", "--host-command", login.ssh]
     command = ["sandproof", "run", *login.backend, *slow, *checks("host.read-home-file")]
     with login.operator.start(*command, stdout=subprocess.DEVNULL):
         assert eventually(lambda: login.run("ls /tmp/*/workspace/started").returncode == 0)
