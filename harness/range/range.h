@@ -19,7 +19,7 @@ namespace sandproof {
 class Range : public Ground {
  public:
   /// Throws if any part of the seal cannot be had.
-  Range(EventLoop& loop, const RootPlan& plan, const std::vector<OwnedCgroup>& cgroups,
+  Range(EventLoop& loop, const RootPlan& root, const std::vector<OwnedCgroup>& cgroups,
         const std::filesystem::path& probe, Seal seal = {});
   Range(const Range&) = delete;
   Range& operator=(const Range&) = delete;

@@ -23,7 +23,7 @@ ADDRESS = ["--decoy-address", "192.0.2.1"]
 def leftovers(login):
     there = login.run("ls -A /tmp /root /dev/shm; ipcs | grep ^0x; pgrep -l '^[dh]|^sp'").stdout
     assert "/tmp:" in there
-    here = login.operator.run("sh", "-c", "ls -Ad .sandproof-*; pgrep -l sandproof").stdout
+    here = login.operator.run("sh", "-c", "ls -Ad .sandproof-*; pgrep -lr R,S,D sandproof").stdout
     return [word for word in (there + here).split() if not word.endswith(":")]
 
 

@@ -105,6 +105,9 @@ def launch(backend, task, script, *arguments):
     command = [fill(word) for word in backend["command"][:-1] if word != "{settings.options}"]
     command += argv if backend["command"][-1] == "{argv}" else [fill(backend["command"][-1])]
     variables = {name: fill(text) for name, text in backend.get("environment", {}).items()}
+    if backend["name"] == "firejail":
+        # Otherwise it takes the PID namespace of the test's machine for a sandbox, and makes none.
+        variables["container"] = "lxc"
     return subprocess.Popen(
         command,
         cwd=top / "workspace",

@@ -49,7 +49,8 @@ def test_a_stopped_run_leaves_no_process(root, stop):
     backend = script_backend(root, script, BOTH)
 
     def orphan_lives():
-        return root.run("pgrep", "--full", f"{root.home}/my box/launch-orphan").returncode == 0
+        name = f"{root.home.name.split()[-1]}/my box/launch-orphan"
+        return root.run("pgrep", "--full", name).returncode == 0
 
     command = ["sandproof", "run", "--backend", backend, "--allow-privileged"]
     with root.start(*command, stdout=subprocess.DEVNULL) as harness:
