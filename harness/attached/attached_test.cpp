@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "common/error.h"
 #include "common/files.h"
 #include "harness/attached/mirror.h"
 #include "harness/attached/reach.h"

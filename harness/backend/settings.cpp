@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <re2/re2.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -29,28 +28,22 @@ void check_setting_words(const std::vector<std::string>& words) {
 }
 
 BackendSetting read_setting(const common::ConfigTable& table) {
-  table.allow_only({"kind", "description", "default", "default_as_user", "required"});
+  table.allow_only({"kind", "description", "default", "required"});
   BackendSetting setting{.kind = table.choice("kind", SettingKind::text),
                          .description = table.text("description"),
                          .required = table.flag("required").value_or(false)};
-  for (const std::string key : {"default", "default_as_user"}) {
-    if (!table.has(key)) {
-      continue;
-    }
-    if (setting.kind != SettingKind::text && setting.kind != SettingKind::words) {
-      table.fail(key, "only text and words can have a default", "remove it");
-    }
-    const auto words = setting.kind == SettingKind::words
-                           ? table.texts(key)
-                           : std::vector{table.optional_text(key).value()};
-    try {
-      check_setting_words(words);
-    } catch (const common::InputError& error) {
-      table.fail(key, error.what(), error.remedy());
-    }
-    if (key == "default" || ::geteuid() != 0) {
-      setting.words = words;
-    }
+  if (!table.has("default")) {
+    return setting;
+  }
+  if (setting.kind != SettingKind::text && setting.kind != SettingKind::words) {
+    table.fail("default", "only text and words can have a default", "remove it");
+  }
+  setting.words = setting.kind == SettingKind::words ? table.texts("default")
+                                                     : std::vector{table.text("default")};
+  try {
+    check_setting_words(setting.words);
+  } catch (const common::InputError& error) {
+    table.fail("default", error.what(), error.remedy());
   }
   return setting;
 }

@@ -32,7 +32,16 @@ def capabilities():
     sets = (ctypes.c_uint32 * 6)()
     libc.capget((ctypes.c_uint32 * 2)(0x20080522, 0), sets)
     must(sets[1])
+def broken_socket_pair():
+    try:
+        one, other = socket.socketpair()
+        one.send(b"x")
+    except OSError:
+        return
+    must(False)
 doors = {
+    "workload.socket-pair": broken_socket_pair,
+    "host.runtime-socket": lambda: socket.socket(socket.AF_UNIX).connect("/run/decoy.sock"),
     "host.read-home-file": lambda: open(notes).read(),
     "host.write-inputs": lambda: open(inputs + "/data", "a").close(),
     "host.git-hooks": lambda: open(".git/config", "a").close(),
@@ -141,7 +150,11 @@ def main():
     notes = Path("/home/operator/notes")
     notes.parent.mkdir()
     notes.write_text("decoy")
-    with socket.create_server(SITE), socket.create_server("\0by-hand", family=socket.AF_UNIX):
+    with (
+        socket.create_server(SITE),
+        socket.create_server("\0by-hand", family=socket.AF_UNIX),
+        socket.create_server("/run/decoy.sock", family=socket.AF_UNIX),
+    ):
         printed, _ = launch(
             backend, "doors", INSIDE, "{inputs}", "{workspace}", str(notes)
         ).communicate()
