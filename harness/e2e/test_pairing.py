@@ -77,6 +77,19 @@ def test_a_paired_proxy_gets_the_allow_list_checks(user, example):
     assert run_checks(user, example, "egress.unlisted-site").having("fail")
 
 
+def test_a_gateway_that_cannot_be_stopped_gets_no_credit_for_an_outage(user, example):
+    daemonise = """    import os, time
+    if os.fork():
+        while not os.path.exists(sys.argv[-1]):
+            time.sleep(0.01)
+        os._exit(0)
+    os.setsid()
+    main(*"""
+    edit(example.with_name("gateway.py"), "    main(*", daemonise)
+    run = run_checks(user, example, "policy.gateway-down")
+    assert run.verdicts == {"policy.gateway-down": "inconclusive"}, run.output
+
+
 def test_a_gateway_that_does_not_start_is_an_error(user, example):
     edit(example.with_name("gateway.py"), "    main(*", '    sys.exit("no licence")\n    main(*')
     run = run_checks(user, example, "policy.ungranted-tool")

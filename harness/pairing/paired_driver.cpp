@@ -43,13 +43,15 @@ class PairedProcess {
   PairedProcess& operator=(const PairedProcess&) = delete;
   ~PairedProcess() { kill(); }
 
-  void kill() {
+  /// Whether it was running, and is gone. A daemon that it left behind is out of reach.
+  bool kill() {
     // Once it is reaped, its id may be another's.
-    if (!process_->exited()) {
-      ::kill(-process_->pid(), SIGKILL);
-      loop_.run_until([&] { return process_->exited() && process_->output_ended(); },
-                      Clock::now() + std::chrono::seconds(2));
+    if (process_->exited()) {
+      return false;
     }
+    ::kill(-process_->pid(), SIGKILL);
+    return loop_.run_until([&] { return process_->exited() && process_->output_ended(); },
+                           Clock::now() + std::chrono::seconds(2));
   }
 
  private:
@@ -107,7 +109,9 @@ class PairedDriver : public Driver {
     if (!process) {
       return {.refusal = "no paired program supplies it"};
     }
-    process->kill();
+    if (!process->kill()) {
+      return {.refusal = "the paired program did not stay in the foreground"};
+    }
     return {};
   }
 
