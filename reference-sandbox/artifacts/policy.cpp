@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "reference-sandbox/service/reach.h"
+
 namespace artifacts {
 namespace {
 
@@ -89,8 +91,10 @@ std::vector<std::string> read_scanner(const ConfigTable& table, const PathResolv
     table.fail("scanner", "the scanner's command is empty", "Give one, or remove the key.");
   }
   words[0] = resolve(table, "scanner", words[0]);
-  for (std::string& word : words) {
-    word = word.starts_with('/') ? resolve(table, "scanner", word) : word;
+  for (const std::string& word : words) {
+    if (const std::string path = service::path_in_word(word); !path.empty()) {
+      resolve(table, "scanner", path);  // Refuses what the workload could change.
+    }
   }
   if (::access(words[0].c_str(), X_OK) != 0) {
     table.fail("scanner", words[0] + " cannot be run", "Install it, and give its full path.");

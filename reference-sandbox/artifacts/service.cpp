@@ -11,6 +11,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "common/files.h"
 #include "reference-sandbox/artifacts/program.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/service/control.h"
@@ -65,12 +66,21 @@ void tell_operator(const std::string& line) {
   std::fputs(common::concat("sandcell: ", line, "\n").c_str(), stderr);
 }
 
+bool has_arrived(int signal) {
+  sigset_t pending;
+  return ::sigpending(&pending) == 0 && ::sigismember(&pending, signal) == 1;
+}
+
 void empty_outbox(const Gateway& gateway) {
   const std::string& workspace = gateway.origin().workspace;
   std::vector<std::string> paths = {gateway.policy().outbox};
   for (size_t next = 0; next < paths.size(); ++next) {
     if (next > kMostOutboxEntries) {
       tell_operator("the outbox has more than 1000 entries; the rest were not exported");
+      return;
+    }
+    if (has_arrived(SIGTERM)) {
+      tell_operator("interrupted; the rest of the outbox was not exported");
       return;
     }
     const std::string path = paths[next];
@@ -94,6 +104,7 @@ common::UniqueFd watch_for_the_end() {
   sigset_t signals;
   ::sigemptyset(&signals);
   ::sigaddset(&signals, SIGTERM);
+  ::sigaddset(&signals, cell::kOutboxSignal);
   ::sigprocmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   return common::own(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals");
@@ -108,11 +119,18 @@ void serve(std::span<const std::string> words, const Stages& stages) {
                       startup.text("workspace"), startup.texts("hidden")};
   const auto resolve = [&](const auto& table, const std::string& key, const std::string& path) {
     std::string resolved = startup.host_path(table, key, path);
-    if (startup.cell_can_change(resolved)) {
+    if (startup.reach().can_change(resolved)) {
       fail_as_changeable(table, key, resolved);
     }
     return resolved;
   };
+  // It is started anew, on the host, for each inspection.
+  if (const auto path = common::program_directory() / "sandcell";
+      startup.reach().can_change(path)) {
+    throw common::InputError(
+        "the workload could change " + path.native() + ", which vets its files",
+        "Install sandcell outside the workspace and every writable path.");
+  }
   service::TrailClient trail(startup.take("audit"));
   const Gateway gateway(
       read_policy(startup.policy(), resolve), origin, startup.environment(),
@@ -139,7 +157,7 @@ void serve(std::span<const std::string> words, const Stages& stages) {
       watched[2].fd = -1;
     }
   }
-  if (has_outbox) {
+  if (has_outbox && has_arrived(cell::kOutboxSignal)) {
     empty_outbox(gateway);
   }
 }

@@ -25,7 +25,10 @@ Journal::Journal(Writer& writer, uint64_t max_size, AlertRules rules, Reactions 
 std::string Journal::write(nlohmann::json record) {
   // Not sooner, so that the services have said which secrets to keep out of the particulars.
   if (writer_.chain().records == 0) {
-    writer_.append({{"kind", kOpeningKind}, {"from", "recorder"}, {"sandcell", SANDPROOF_VERSION}});
+    writer_.append({{"kind", kOpeningKind},
+                    {"from", "recorder"},
+                    {"sandcell", SANDPROOF_VERSION},
+                    {"writable", writable_}});
   }
   return writer_.append(std::move(record));
 }

@@ -5,6 +5,8 @@
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "reference-sandbox/audit/alerts.h"
 #include "reference-sandbox/audit/writer.h"
@@ -23,6 +25,9 @@ class Journal {
   };
 
   Journal(Writer& writer, uint64_t max_size, AlertRules rules, Reactions reactions);
+
+  /// For the opening record.
+  void set_writable_paths(std::vector<std::string> paths) { writable_ = std::move(paths); }
 
   /// A service's record. False if it was not stored, or if it allows what must now not happen.
   bool take(nlohmann::json record, bool durably);
@@ -56,6 +61,7 @@ class Journal {
   uint64_t max_size_;
   AlertWatch watch_;
   Reactions reactions_;
+  std::vector<std::string> writable_;
   std::string stop_reason_;
   /// What has been observed since `window_start_`, by its digest.
   std::map<std::string, Repeated> recent_;

@@ -51,12 +51,14 @@ class Recorder {
         writer_(writer),
         launcher_(startup.take("launcher")),
         control_(service::listen_for_control(settings.particulars.cell, cell::Service::Audit)),
-        notifier_(std::in_place, settings.notify, startup.environment()),
+        notifier_(std::in_place, settings.notify,
+                  startup.reach().safe_variables(startup.environment())),
         journal_(writer, settings.max_size, settings.alerts,
                  {.alert = [this](const Alert& alert,
                                   const std::string& line) { announce(alert, line); },
                   .end_task = [this](const std::string& why) { say(cell::Word::Stop, why); }}),
         trees_(watch_writable_paths(startup)) {
+    journal_.set_writable_paths(startup.reach().writable);
     for (const cell::Service service : cell::kAllServices) {
       const std::string name(common::name_of(service));
       if (auto line = startup.take(name)) {

@@ -39,8 +39,9 @@ std::vector<std::string> read_notify(const common::ConfigTable& table,
     table.fail("notify", words.front() + " cannot be run", "Give the program's full path.");
   }
   for (const auto& word : words) {
-    if (word.starts_with('/') && startup.cell_can_change(word)) {
-      table.fail("notify", "the workload could change " + word,
+    const std::string path = service::path_in_word(word);
+    if (!path.empty() && startup.reach().can_change(path)) {
+      table.fail("notify", "the workload could change " + path,
                  "Keep it outside the workspace and the writable paths.");
     }
   }

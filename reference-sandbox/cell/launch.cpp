@@ -106,7 +106,7 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, Record
   const WorkspaceProtection protection(plan, record);
   HostTrees trees(plan, record);
   Streams streams(plan);
-  ServiceProcesses services(plan, record, recorder);
+  ServiceProcesses services(plan, record, recorder, origin.umask);
   if (const char* type = std::getenv("TERM"); type != nullptr && streams.terminal()) {
     plan.environment.emplace("TERM", type);
   }
@@ -140,7 +140,11 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, Record
                  {plan, init, streams, warden, status ? status->reader.get() : -1, recorder},
                  streams.start_relays(std::move(master)))
           .supervise();
-  services.stop();
+  if (outcome.killed) {
+    services.stop();
+  } else {
+    services.finish();
+  }
   record.note(Fact::Closing, "");
   recorder.cell_has_ended(plan, id, outcome);
   return outcome;

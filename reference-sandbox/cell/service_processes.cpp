@@ -3,27 +3,59 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <ranges>
 
 #include "common/files.h"
 #include "common/text.h"
+#include "reference-sandbox/cell/init.h"
 #include "reference-sandbox/cell/processes.h"
 
 namespace cell {
 namespace {
 
 constexpr int kServicePatienceInMilliseconds = 60000;
+constexpr int kOutboxPatienceInMilliseconds = 600000;
 constexpr size_t kLargestAnnouncement = size_t{16} * 1024 * 1024;
 
-/// The time that it gets for its last work, such as exports.
 std::chrono::milliseconds grace_for(Service service) {
   using namespace std::chrono_literals;
-  return service == Service::Artifacts ? 10min : service == Service::Tools ? 5s : 200ms;
+  return service == Service::Artifacts ? 1s : service == Service::Tools ? 5s : 200ms;
+}
+
+enum class Awaited { Ready, Interrupted, TimedOut };
+
+/// The launcher has blocked the `interruptions`, and one that arrives stays pending.
+Awaited await_service(int fd, int milliseconds, std::initializer_list<int> interruptions) {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  for (const int number : interruptions) {
+    ::sigaddset(&signals, number);
+  }
+  const auto arrival = common::own(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals");
+  std::array<pollfd, 2> watched{{{fd, POLLIN}, {arrival.get(), POLLIN}}};
+  if (TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), milliseconds)) <= 0) {
+    return Awaited::TimedOut;
+  }
+  return watched[1].revents != 0 ? Awaited::Interrupted : Awaited::Ready;
+}
+
+void export_outbox(Child& gateway) {
+  gateway.signal(kOutboxSignal);
+  await_service(ProcessHandle(gateway.pid()).fd(), kOutboxPatienceInMilliseconds,
+                {SIGINT, SIGQUIT, SIGTERM, kEndSignal});
+  gateway.terminate(grace_for(Service::Artifacts));
+  if (gateway.try_reap() != 0) {
+    std::fputs("sandcell: the artifact gateway did not finish, so exports may be missing\n",
+               stderr);
+  }
 }
 
 common::UniqueFd file_in_memory(std::string_view contents) {
@@ -73,8 +105,11 @@ std::string await_announcement(int ready, const std::string& program) {
   std::string text;
   std::array<char, 16384> bytes;
   for (ssize_t count = 1; count > 0 && text.size() <= kLargestAnnouncement;) {
-    pollfd readable{.fd = ready, .events = POLLIN};
-    if (::poll(&readable, 1, kServicePatienceInMilliseconds) != 1) {
+    const Awaited awaited = await_service(ready, kServicePatienceInMilliseconds, {SIGINT});
+    if (awaited == Awaited::Interrupted) {
+      throw common::Error("interrupted, so the command was not run");
+    }
+    if (awaited == Awaited::TimedOut) {
       throw common::Error(program + " was not ready after 60 s, so the command was not run");
     }
     count = common::check(::read(ready, bytes.data(), bytes.size()), "hear from " + program);
@@ -178,6 +213,7 @@ common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
   const pid_t launcher = ::getpid();
   const pid_t pid = common::check(::fork(), "start " + words.front());
   if (pid == 0) {
+    ::umask(umask_);
     exec_service(std::move(words), kept, launcher);
   }
   if (service == Service::Audit) {
@@ -187,6 +223,14 @@ common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
   }
   record_.note(Fact::Service, common::concat(common::name_of(service), " ", process_tag(pid)));
   return std::move(ready.reader);
+}
+
+void ServiceProcesses::finish() {
+  auto artifacts = processes_.extract(Service::Artifacts);
+  stop();
+  if (artifacts) {
+    export_outbox(artifacts.mapped());
+  }
 }
 
 void ServiceProcesses::stop() {

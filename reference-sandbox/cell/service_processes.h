@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
 #include <string>
 #include <vector>
@@ -17,9 +19,9 @@ namespace cell {
 /// reference-sandbox/service/startup.h has their side of the contract.
 class ServiceProcesses {
  public:
-  /// The recorder is handed to `recorder`, and outlasts the others.
-  ServiceProcesses(const Plan& plan, const Record& record, RecorderLine& recorder)
-      : plan_(plan), record_(record), recorder_(recorder) {}
+  /// The recorder is handed to `recorder`, and outlasts the others. `umask` is the operator's.
+  ServiceProcesses(const Plan& plan, const Record& record, RecorderLine& recorder, mode_t umask)
+      : plan_(plan), record_(record), recorder_(recorder), umask_(umask) {}
   ServiceProcesses(const ServiceProcesses&) = delete;
   ServiceProcesses& operator=(const ServiceProcesses&) = delete;
   ~ServiceProcesses() { stop(); }
@@ -27,7 +29,9 @@ class ServiceProcesses {
   /// Takes the listeners from init, and gives it each service's announcement once all are ready.
   /// Throws if a service does not accept the policy.
   void start(const Channel& init);
-  /// Gives each some time for its last work.
+  /// Ends them after the export of the outbox, which a signal to the launcher cuts short.
+  void finish();
+  /// Ends them, and nothing is exported.
   void stop();
 
  private:
@@ -42,6 +46,7 @@ class ServiceProcesses {
   const Plan& plan_;
   const Record& record_;
   RecorderLine& recorder_;
+  mode_t umask_;
   std::map<Service, Child> processes_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <csignal>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,6 +28,9 @@ constexpr const char* program_of(Service service) {
 constexpr bool listens_in_cell(Service service) {
   return service == Service::Tools || service == Service::Proxy;
 }
+
+/// Tells the artifact gateway that the task has run to its end, so that its outbox is due.
+inline constexpr int kOutboxSignal = SIGUSR1;
 
 /// What the launcher needs of [audit]. Each may be empty.
 struct TrailPolicy {

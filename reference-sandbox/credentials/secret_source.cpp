@@ -46,7 +46,7 @@ class SecretSource {
 
  private:
   void refuse_if_changeable(const std::string& path) const {
-    if (startup_.cell_can_change(path)) {
+    if (startup_.reach().can_change(path)) {
       table_.fail(key_, concat("the cell could change ", path),
                   "keep it out of the workspace and of every writable path");
     }
@@ -60,7 +60,7 @@ class SecretSource {
   [[nodiscard]] std::string from_file() const {
     const std::string path = startup_.host_path(table_, key_, table_.text(key_));
     refuse_if_changeable(path);
-    if (startup_.cell_can_read(path)) {
+    if (startup_.reach().can_read(path)) {
       refuse_readable(path);
     }
     try {
@@ -80,22 +80,12 @@ class SecretSource {
     return found->second;
   }
 
-  /// The launcher's PATH, without what an earlier task could have put a program into.
-  [[nodiscard]] std::vector<std::string> safe_search_path() const {
-    const auto path = startup_.environment().find("PATH");
-    auto directories =
-        common::split(path == startup_.environment().end() ? "/usr/bin:/bin" : path->second, ':');
-    std::erase_if(directories, [this](const std::string& directory) {
-      return !directory.starts_with('/') || startup_.cell_can_change(directory);
-    });
-    return directories;
-  }
-
-  [[nodiscard]] std::string find_program(const std::string& word) const {
+  [[nodiscard]] std::string find_program(const std::string& word,
+                                         const std::string& search_path) const {
     if (word.find('/') != std::string::npos) {
       return startup_.host_path(table_, key_, word);
     }
-    for (const std::string& directory : safe_search_path()) {
+    for (const std::string& directory : common::split(search_path, ':')) {
       if (std::string path = concat(directory, "/", word); ::access(path.c_str(), X_OK) == 0) {
         return path;
       }
@@ -109,17 +99,14 @@ class SecretSource {
     if (words.empty() || words.front().empty()) {
       table_.fail(key_, "the command is empty", R"(write, for example, ["gh", "auth", "token"])");
     }
-    words.front() = find_program(words.front());
+    const auto environment = startup_.reach().safe_variables(startup_.environment());
+    words.front() = find_program(words.front(), environment.at("PATH"));
     for (const std::string& word : words) {
-      // Also the value of an option such as --config=/path.
-      const size_t start = word.starts_with('-') ? word.find("=/") + 1 : 0;
-      if (word.substr(start).starts_with('/')) {
-        named_files_.push_back(word.substr(start));
-        refuse_if_changeable(named_files_.back());
+      if (std::string path = service::path_in_word(word); !path.empty()) {
+        refuse_if_changeable(path);
+        named_files_.push_back(std::move(path));
       }
     }
-    auto environment = startup_.environment();
-    environment["PATH"] = common::join(safe_search_path(), ":");
     try {
       return output_of_command(std::move(words), environment, 4 * kLongestBrokeredSecret);
     } catch (const common::Error& error) {
@@ -135,7 +122,8 @@ class SecretSource {
       table_.fail(key_, "the secret also stands in the policy", "remove it there, and replace it");
     }
     for (const std::string& path : named_files_) {
-      if (startup_.cell_can_read(path) && holds_secret(common::try_read_file(path).value_or(""))) {
+      if (startup_.reach().can_read(path) &&
+          holds_secret(common::try_read_file(path).value_or(""))) {
         refuse_readable(path);
       }
     }

@@ -1,6 +1,5 @@
 #include "reference-sandbox/egress/confinement.h"
 
-#include <grp.h>
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <openssl/x509.h>
@@ -15,34 +14,10 @@
 #include <memory>
 
 #include "common/unique_fd.h"
+#include "reference-sandbox/service/identity.h"
 
 namespace egress {
 namespace {
-
-// Even with no capability, root owns the system's files and its daemons' sockets.
-void leave_root() {
-  constexpr uid_t kNobody = 65534;
-  // These fail in a user namespace that maps only one user, whose root is not the system's.
-  if (::geteuid() != 0 || ::setgroups(0, nullptr) != 0 ||
-      ::setresgid(kNobody, kNobody, kNobody) != 0) {
-    return;
-  }
-  if (::setresuid(kNobody, kNobody, kNobody) != 0 && errno != EINVAL) {
-    common::throw_errno("give up root");
-  }
-}
-
-/// A change of identity clears the signal that ends this process with its parent.
-void change_identity_and_stay_tied_to_parent() {
-  int signal = 0;
-  const pid_t parent = ::getppid();
-  common::check(::prctl(PR_GET_PDEATHSIG, &signal), "stay tied to the launcher");
-  leave_root();
-  common::check(::prctl(PR_SET_PDEATHSIG, signal), "stay tied to the launcher");
-  if (::getppid() != parent) {
-    throw common::Error("the launcher has ended");
-  }
-}
 
 void drop_capabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
@@ -142,7 +117,7 @@ void restrict_system_calls() {
 void confine_process() {
   common::check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
   restrict_files();
-  change_identity_and_stay_tied_to_parent();
+  service::leave_root();
   drop_capabilities();
   // Keeps the authority's key out of core dumps and away from the user's other processes.
   common::check(::prctl(PR_SET_DUMPABLE, 0), "forbid debugging");

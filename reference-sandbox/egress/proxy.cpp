@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <map>
 
 #include "reference-sandbox/credentials/revocation.h"
@@ -20,6 +21,19 @@ void raise_descriptor_limit(size_t wanted) {
   common::check(::getrlimit(RLIMIT_NOFILE, &limit), "read the descriptor limit");
   limit.rlim_cur = std::clamp<rlim_t>(wanted, limit.rlim_cur, limit.rlim_max);
   common::check(::setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
+}
+
+/// With a root of its own the workload could pose as a credential's host, and with a link it could
+/// have events appended to any file.
+void refuse_changeable_files(const service::Startup& startup) {
+  const auto network = startup.policy().table("network");
+  const auto base = std::filesystem::path(startup.text("policy-name")).parent_path();
+  for (const char* key : {"upstream_ca", "events"}) {
+    if (network && network->has(key) && startup.reach().can_change(base / network->text(key))) {
+      network->fail(key, "the cell could change " + (base / network->text(key)).native(),
+                    "keep it out of the workspace and of every writable path");
+    }
+  }
 }
 
 /// The roots that the workload needs in order to accept what it will be shown.
@@ -50,6 +64,7 @@ void run_proxy(service::Startup& startup, const MakeBroker& make_broker) {
   const std::string id = startup.text("cell");
   common::UniqueFd control =
       id.empty() ? common::UniqueFd() : service::listen_for_control(id, cell::Service::Proxy);
+  refuse_changeable_files(startup);
   Services services(Policy::parse(startup.policy_text(), startup.text("policy-name")),
                     startup.take("audit"), startup.take("artifacts"));
   services.broker = make_broker(credentials::read_credentials(startup, services.policy));

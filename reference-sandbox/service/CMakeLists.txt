@@ -1,3 +1,3 @@
 sandproof_library(service
-  SOURCES control.cpp startup.cpp trail_client.cpp
+  SOURCES control.cpp identity.cpp reach.cpp startup.cpp trail_client.cpp
   USES common nlohmann_json::nlohmann_json)

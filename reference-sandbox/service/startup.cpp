@@ -1,8 +1,6 @@
 #include "reference-sandbox/service/startup.h"
 
-#include <algorithm>
 #include <climits>
-#include <deque>
 #include <filesystem>
 
 #include "common/error.h"
@@ -11,8 +9,6 @@
 
 namespace service {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr const char* kStartedBySandcell = "sandcell starts this program when a policy needs it.";
 
@@ -27,27 +23,6 @@ common::UniqueFd inherited(const std::string& option, const std::string& value) 
 std::string whole_file(const common::UniqueFd& file, size_t limit) {
   ::lseek(file.get(), 0, SEEK_SET);
   return file ? common::read_up_to(file.get(), limit) : "";
-}
-
-/// Every entry that the kernel would pass on the way, links and their targets included.
-std::vector<fs::path> entries_on_way_to(const fs::path& path) {
-  constexpr int kMostLinks = 40;
-  std::vector<fs::path> passed;
-  std::deque<fs::path> rest(path.begin(), path.end());
-  fs::path at = "/";
-  for (int links = 0; !rest.empty();) {
-    const fs::path next = (at / rest.front()).lexically_normal();
-    rest.pop_front();
-    passed.push_back(next);
-    std::error_code is_no_link;
-    const fs::path target = fs::read_symlink(next, is_no_link);
-    if (is_no_link || ++links > kMostLinks) {
-      at = next;
-    } else {
-      rest.insert(rest.begin(), target.begin(), target.end());
-    }
-  }
-  return passed;
 }
 
 }  // namespace
@@ -65,6 +40,7 @@ Startup::Startup(std::span<const std::string> words) {
       !descriptors_.contains("ready")) {
     throw common::InputError("wrong arguments", kStartedBySandcell);
   }
+  reach_ = {texts("shown"), texts("writable"), texts("hidden")};
   policy_text_ = whole_file(take("policy"), common::ConfigTable::kLargestFile + 1);
   if (policy_text_.size() > common::ConfigTable::kLargestFile) {
     throw common::InputError(text("policy-name"), 0, "the policy is larger than 1 MiB",
@@ -102,31 +78,13 @@ std::string Startup::host_path(const common::ConfigTable& table, const std::stri
     table.fail(key, "a path is empty or contains NUL", "Write the path in full.");
   }
   if (!path.starts_with("~/")) {
-    return fs::path(text("policy-name")).parent_path() / path;
+    return std::filesystem::path(text("policy-name")).parent_path() / path;
   }
   const auto home = environment_.find("HOME");
   if (home == environment_.end() || !home->second.starts_with('/')) {
     table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
   }
   return home->second + path.substr(1);
-}
-
-bool Startup::lies_in(const std::string& option, const std::string& path) const {
-  return std::ranges::any_of(texts(option), [&](const std::string& top) {
-    return path == top || path.starts_with(top + "/");
-  });
-}
-
-bool Startup::cell_can_read(const std::string& path) const {
-  const std::string end = entries_on_way_to(path).back();
-  return (lies_in("shown", end) || lies_in("writable", end)) && !lies_in("hidden", end);
-}
-
-bool Startup::cell_can_change(const std::string& path) const {
-  const auto passed = entries_on_way_to(path);
-  return !lies_in("hidden", passed.back()) &&
-         std::ranges::any_of(passed,
-                             [&](const fs::path& each) { return lies_in("writable", each); });
 }
 
 void Startup::announce_ready(const std::map<std::string, std::string>& variables,

@@ -7,10 +7,11 @@
 
 #include "common/config_table.h"
 #include "common/unique_fd.h"
+#include "reference-sandbox/service/reach.h"
 
 // How a service is started: its side of the contract with cell/service_processes.h.
 // It runs outside the cell as the launcher's user, with no variables, and dies with the launcher.
-// When the cell has ended it gets SIGTERM, and some time for its last work.
+// When the cell has ended it gets SIGTERM, and a moment to end.
 namespace service {
 
 class Startup {
@@ -36,19 +37,16 @@ class Startup {
   /// A path of the policy's: absolute, from "~/", or from the policy's directory.
   [[nodiscard]] std::string host_path(const common::ConfigTable& table, const std::string& key,
                                       const std::string& path) const;
-  /// Whether the workload could read it, or change what it is or where it leads.
-  [[nodiscard]] bool cell_can_read(const std::string& path) const;
-  [[nodiscard]] bool cell_can_change(const std::string& path) const;
+  [[nodiscard]] const Reach& reach() const { return reach_; }
 
   /// Lets the command start, with these variables added to its own.
   void announce_ready(const std::map<std::string, std::string>& variables = {},
                       std::string_view trust_bundle = {});
 
  private:
-  [[nodiscard]] bool lies_in(const std::string& option, const std::string& path) const;
-
   std::multimap<std::string, std::string> options_;
   std::map<std::string, common::UniqueFd> descriptors_;
+  Reach reach_;
   std::string policy_text_;
   std::map<std::string, std::string> environment_;
 };

@@ -42,11 +42,11 @@ Json take_answer(Desk& desk, const ApprovalSettings& settings, const Json& messa
   return {{"approver", answer.approver}, {"still_needed", still_needed}};
 }
 
-void serve_operator(Desk& desk, const ApprovalSettings& settings, int connection) {
+void serve_operator(Desk& desk, const ApprovalSettings& settings, uid_t owner, int connection) {
   const uid_t user = service::peer_user(connection);
   const std::string account = account_name(user);
   // A stranger is not waited for, or any user could keep the approvers out.
-  const bool is_known = user == ::geteuid() || std::ranges::count(settings.accounts, account) > 0;
+  const bool is_known = user == owner || std::ranges::count(settings.accounts, account) > 0;
   const timeval patience{.tv_sec = is_known ? 5 : 0, .tv_usec = 1000};
   for (const int direction : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     ::setsockopt(connection, SOL_SOCKET, direction, &patience, sizeof patience);
@@ -66,13 +66,14 @@ void serve_operator(Desk& desk, const ApprovalSettings& settings, int connection
 
 }  // namespace
 
-void serve_control(Desk& desk, const ApprovalSettings& settings, const common::UniqueFd& listener) {
+void serve_control(Desk& desk, const ApprovalSettings& settings, uid_t owner,
+                   const common::UniqueFd& listener) {
   for (;;) {
     pollfd waiting{.fd = listener.get(), .events = POLLIN};
     ::poll(&waiting, 1, -1);
     const common::UniqueFd connection(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (connection) {
-      serve_operator(desk, settings, connection.get());
+      serve_operator(desk, settings, owner, connection.get());
     }
   }
 }

@@ -49,21 +49,19 @@ void refuse_if_changeable(const ConfigTable& table, const std::string& key, cons
 }
 
 std::string checked_secret(const ConfigTable& table, const std::string& key,
-                           const std::string& source, std::string_view value) {
+                           const std::string& source, std::string_view value,
+                           const Surroundings& surroundings) {
   if (value.size() < kShortestSecret || value.size() > kLongestSecret) {
     table.fail(key, source + (value.empty() ? " is missing or empty" : " is too short or too long"),
                "Supply a secret of 8 bytes to 16 KiB.");
   }
-  return std::string(value);
-}
-
-std::string secret_variable(const ConfigTable& table, const std::string& key,
-                            const std::string& name, const Surroundings& surroundings) {
-  if (std::ranges::count(surroundings.passed_variables, name) > 0) {
-    table.fail(key, concat("the cell is given the variable ", name, ", which holds a secret"),
-               "Take it out of [environment].");
+  for (const std::string& name : surroundings.passed_variables) {
+    if (launcher_variable(surroundings, name).find(value) != std::string::npos) {
+      table.fail(key, concat("the cell is given the variable ", name, ", which holds a secret"),
+                 "Take it out of [environment].");
+    }
   }
-  return launcher_variable(surroundings, name);
+  return std::string(value);
 }
 
 /// The launcher's, without the places where the cell could plant a program.
@@ -108,9 +106,8 @@ Variables command_variables(const ConfigTable& table, const Surroundings& surrou
     }
   }
   for (const std::string& name : table.texts("secret_variables")) {
-    variables[name] =
-        checked_secret(table, "secret_variables", "the variable " + name,
-                       secret_variable(table, "secret_variables", name, surroundings));
+    variables[name] = checked_secret(table, "secret_variables", "the variable " + name,
+                                     launcher_variable(surroundings, name), surroundings);
     secrets.push_back(variables[name]);
   }
   return variables;
@@ -139,8 +136,8 @@ std::string read_token(const ConfigTable& table, const Surroundings& surrounding
     table.fail(key, "the cell could read " + source, "Keep it where the cell is not shown it.");
   }
   const std::string text = is_in_file ? common::read_user_text(source, 2 * kLongestSecret)
-                                      : secret_variable(table, key, source, surroundings);
-  std::string token = checked_secret(table, key, source, common::trim(text));
+                                      : launcher_variable(surroundings, source);
+  std::string token = checked_secret(table, key, source, common::trim(text), surroundings);
   if (!std::ranges::all_of(token, [](char letter) { return letter > ' ' && letter <= '~'; })) {
     table.fail(key, source + " holds more than a token", "Leave only the token, on one line.");
   }

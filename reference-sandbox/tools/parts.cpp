@@ -1,10 +1,13 @@
 #include "reference-sandbox/tools/parts.h"
 
+#include <sys/prctl.h>
+
 #include <csignal>
 #include <cstdio>
 #include <thread>
 
 #include "reference-sandbox/service/control.h"
+#include "reference-sandbox/service/identity.h"
 #include "reference-sandbox/service/startup.h"
 #include "reference-sandbox/tools/commands/commands.h"
 #include "reference-sandbox/tools/control_server.h"
@@ -27,8 +30,8 @@ Surroundings surroundings_of(const service::Startup& startup) {
       .tenant = startup.text("tenant"),
       .task = startup.text("task"),
       .user = startup.text("user"),
-      .cell_can_read = [&](const std::string& path) { return startup.cell_can_read(path); },
-      .cell_can_change = [&](const std::string& path) { return startup.cell_can_change(path); }};
+      .cell_can_read = [&](const std::string& path) { return startup.reach().can_read(path); },
+      .cell_can_change = [&](const std::string& path) { return startup.reach().can_change(path); }};
 }
 
 [[noreturn]] void serve_cell(const Parts& parts, service::Startup& startup) {
@@ -56,9 +59,15 @@ Surroundings surroundings_of(const service::Startup& startup) {
   const auto gateway = parts.gateway({settings, *journal, *desk, ledger});
   const auto listener = startup.take("listen");
   const auto control = service::listen_for_control(settings.cell, cell::Service::Tools);
+  const uid_t owner = ::geteuid();
+  // The upstreams' programs are running by now. An approver's is started for each request.
+  if (!settings.approvals.program) {
+    service::leave_root();
+  }
+  common::check(::prctl(PR_SET_DUMPABLE, 0), "keep the upstreams' secrets out of core dumps");
   startup.announce_ready();
   std::thread([&] { serve_http(*gateway, listener); }).detach();
-  std::thread([&] { serve_control(*desk, settings.approvals, control); }).detach();
+  std::thread([&] { serve_control(*desk, settings.approvals, owner, control); }).detach();
 
   int signal = 0;
   ::sigwait(&ending, &signal);

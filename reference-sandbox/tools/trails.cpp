@@ -15,6 +15,10 @@ Trail read_tool_records(const std::string& file) {
   const audit::Verification found = audit::read_trail(file, [&](const Json& record) {
     if (policy::text_member(record, "kind").starts_with("tool-")) {
       trail.records.push_back(policy::share(record));
+    } else if (policy::text_member(record, "kind") == audit::kOpeningKind &&
+               policy::member(record, "writable").is_array() &&
+               audit::is_verbatim(record, "writable")) {
+      trail.writable = record.at("writable").get<std::vector<std::string>>();
     }
   });
   if (!found.intact()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ struct Trail {
   std::string file;
   std::string cell;
   std::vector<SharedJson> records;
+  /// The host's paths that the cell could write to. Nothing if the trail does not say exactly.
+  std::optional<std::vector<std::string>> writable;
 };
 
 /// Throws unless it verifies up to its last whole record.

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/service/reach.h"
 
 namespace gateway {
 namespace {
@@ -111,7 +112,8 @@ std::string CommandLine::text(const std::string& name) const {
   return has(name) ? given_.at(name) : "";
 }
 
-Settings settings_for_command(const Parts& parts, const CommandLine& line) {
+Settings settings_for_command(const Parts& parts, const CommandLine& line,
+                              std::span<const Trail> trails) {
   if (line.text("--policy").empty()) {
     throw common::InputError("no policy is named", "Add --policy FILE.");
   }
@@ -120,6 +122,13 @@ Settings settings_for_command(const Parts& parts, const CommandLine& line) {
     const std::string entry = *variable;
     surroundings.variables.emplace(entry.substr(0, entry.find('=')),
                                    entry.substr(entry.find('=') + 1));
+  }
+  for (const Trail& trail : trails) {
+    const service::Reach reach{.writable = trail.writable.value_or(std::vector<std::string>())};
+    if (!trail.writable) {
+      surroundings.variables.erase("PATH");
+    }
+    surroundings.variables = reach.safe_variables(std::move(surroundings.variables));
   }
   Settings settings =
       parts.settings(common::ConfigTable::load(line.text("--policy")), surroundings);

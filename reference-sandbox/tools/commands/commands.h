@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reference-sandbox/tools/parts.h"
+#include "reference-sandbox/tools/trails.h"
 
 // The operator's commands. Each returns 0, or kFellShort if it was refused or did not do all.
 namespace gateway {
@@ -31,8 +32,10 @@ class CommandLine {
   std::vector<std::string> operands_;
 };
 
-/// From the file that --policy names. Upstream programs may print their errors.
-Settings settings_for_command(const Parts& parts, const CommandLine& line);
+/// From the file that --policy names. Upstream programs may print their errors, and are kept from
+/// the places that the cells of these trails could write to.
+Settings settings_for_command(const Parts& parts, const CommandLine& line,
+                              std::span<const Trail> trails = {});
 
 /// JSON in ASCII, so that no character can hide in it or pass for another.
 std::string plain_json(const Json& value);

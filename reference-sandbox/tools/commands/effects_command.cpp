@@ -152,8 +152,8 @@ int effects_command(const Parts& parts, std::span<const std::string> words) {
 int rollback_command(const Parts& parts, std::span<const std::string> words) {
   const CommandLine line(words, {"--json", "--unknown"},
                          {"--task", "--tenant", "--directory", "--policy"});
-  Rollback rollback(parts, settings_for_command(parts, line));
   const std::vector<Trail> trails = chosen_trails(line);
+  Rollback rollback(parts, settings_for_command(parts, line, trails));
   for (const Trail& trail : trails) {
     if (audit::is_being_written(trail.file)) {
       throw common::InputError(
