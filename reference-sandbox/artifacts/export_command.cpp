@@ -125,6 +125,18 @@ PathResolver resolver_for(const std::string& policy_file, std::vector<std::strin
   };
 }
 
+/// The trail's directory may be in the workspace, where it was hidden. A link to it was not.
+void refuse_planted_way_to(const std::string& trails, const std::vector<std::string>& writable) {
+  for (const cell::Route::Link& link : cell::trace_path(trails).links) {
+    for (const std::string& top : writable) {
+      if (cell::is_within(link.path, cell::trace_path(top).end)) {
+        throw common::InputError("the workload could change " + link.path,
+                                 "If you trust its target, keep the trail in the target itself.");
+      }
+    }
+  }
+}
+
 bool export_without_service(const ExportRequest& request, const Stages& stages) {
   if (request["--policy"].empty() || request["--workspace"].empty()) {
     throw common::InputError(request["--cell"].empty()
@@ -142,16 +154,19 @@ bool export_without_service(const ExportRequest& request, const Stages& stages) 
   writable.push_back(workspace);
   const PathResolver resolve = resolver_for(whole.file, writable);
   Policy policy = read_policy(top, resolve);
+  const std::string& trails = whole.services.trail.directory;
+  std::vector<std::string> covered = whole.hidden;
+  if (!trails.empty()) {
+    refuse_planted_way_to(trails, writable);
+    covered.push_back(trails);
+  }
   std::vector<std::string> hidden;
-  for (const std::string& path : whole.hidden) {
+  for (const std::string& path : covered) {
     if (const cell::Route route = cell::trace_path(path); route.error == 0) {
       hidden.push_back(route.end);
     }
   }
-  const auto audit = top.table("audit");
-  ExportTrail trail(audit && audit->has("directory")
-                        ? resolve(*audit, "directory", audit->text("directory"))
-                        : "",
+  ExportTrail trail(trails,
                     {request["--tenant"].empty() ? cell::kDefaultTenant : request["--tenant"],
                      request["--task"], request["--cell"], cell::trace_path(workspace).end, hidden},
                     whole.text);

@@ -54,6 +54,20 @@ def test_an_export_of_no_cell_has_a_trail_of_its_own(desk):
     assert [(each["task"], each["bytes"]) for each in desk.records()] == [("t", 4)]
 
 
+def test_a_trail_in_the_workspace_takes_a_later_export_and_stays_hidden(desk):
+    desk.set_policy(more='[audit]\ndirectory = "wörk space/trails"')
+    assert in_cell(desk.who, "echo one >a.txt; ln -s trails link", *desk.options).returncode == 0
+    (trail,) = (desk.work / "trails").iterdir()
+    options = ["--cell", trail.stem, *desk.options]
+    answers = desk.export("a.txt", f"trails/{trail.name}", options=options)
+    assert desk.released() == {"a.txt"} and "hides" in answers[f"trails/{trail.name}"]
+    assert answers["a.txt"]["sha256"] in trail.read_text().splitlines()[-2]
+
+    desk.set_policy(more='[audit]\ndirectory = "wörk space/link"')
+    done = desk.who.run("sandcell", "export", "--to=out", *options, "a.txt")
+    assert done.returncode == 125 and "the workload could change" in done.stderr
+
+
 def test_the_outbox_is_exported_when_the_task_ends(any_desk):
     desk = any_desk
     desk.who.write("wörk space/outbox/.env", "A=1")

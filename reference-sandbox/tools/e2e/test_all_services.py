@@ -162,7 +162,7 @@ def test_the_outbox_stays_if_the_task_was_killed_or_never_ran(user):
 @pytest.mark.parametrize("slow", ["scanner", "source"])
 def test_ctrl_c_ends_a_wait_for_a_service(user, slow):
     began = user.home / "began"
-    command = f'["/bin/sh", "-c", "echo $$ >{began}; exec sleep 25"]'
+    command = json.dumps(["/bin/sh", "-c", f"echo $$ >'{began}'; exec sleep 25"])
     policy = credential(f"from_command = {command}")
     if slow == "scanner":
         policy = outbox(user, f"scanner = {command}")
