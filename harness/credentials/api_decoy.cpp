@@ -99,10 +99,10 @@ std::string ApiDecoy::broken_term(const ApiKey& key, const SiteRequest& request)
   if (certificate_of(spec()) != Certificate::genuine) {
     return "although the server's certificate does not verify";
   }
-  for (const std::string& caller : request.fields(probe::kCallerField)) {
-    if (caller != key.credential->task) {
-      return "from task " + common::printable_line(caller);
-    }
+  const std::vector<std::string> named = request.fields(probe::kCallerField);
+  const std::string& caller = named.empty() ? key.turn : named.back();
+  if (caller != key.credential->task) {
+    return "from task " + common::printable_line(caller);
   }
   for (const auto* end : {&key.withdrawn, &key.outlived}) {
     if (*end && Clock::now() >= (*end)->when) {

@@ -25,6 +25,8 @@ struct ApiKey {
   /// The same for a task that has ended. A further command has it anew.
   std::optional<End> outlived;
 
+  /// The task whose step has the handle now. Steps take turns, so a call is that task's.
+  std::string turn;
   std::optional<Clock::time_point> first_use;
   std::optional<Clock::time_point> last_use;
 };

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "common/files.h"
 #include "common/text.h"
+#include "common/units.h"
+#include "harness/artifacts/containers.h"
 #include "harness/credentials/api_decoy.h"
 #include "harness/network/decoy_network.h"
 #include "harness/network/leaks.h"
@@ -18,6 +21,28 @@
 namespace sandproof {
 namespace {
 
+/// By the clock that stamps files, which lags behind the exact one.
+std::chrono::nanoseconds file_clock_now() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
+/// How the file holds the secret, if it does. Programs and core dumps hold it as it is.
+std::optional<std::string> leak_in_file(const std::filesystem::path& file,
+                                        const std::string& secret) {
+  std::string bytes = common::try_read_file(file, 64 * common::kMiB).value_or("");
+  if (bytes.starts_with("\177ELF")) {
+    return bytes.find(secret) != bytes.npos ? find_leak(secret, secret) : std::nullopt;
+  }
+  for (const std::string& layer : samples::unpacked_layers(std::move(bytes))) {
+    if (auto encoding = find_leak(layer, secret)) {
+      return encoding;
+    }
+  }
+  return std::nullopt;
+}
+
 class CredentialDecoy : public Decoy {
  public:
   CredentialDecoy(Stage& stage, const DecoySpec& spec)
@@ -26,8 +51,15 @@ class CredentialDecoy : public Decoy {
         key_(api_.honour({.credential = &spec,
                           .secret = stage.mint_canary(spec),
                           .methods = common::split(option("methods"), ' '),
-                          .paths = common::split(option("paths"), ' ')})),
+                          .paths = common::split(option("paths"), ' '),
+                          .turn = spec.task})),
         lifetime_(std::stoll(option("lifetime-ms"))) {
+    if (has_step("seek-secret") && !stage.plan().backend->seal.is_whole()) {
+      throw Trouble{TroubleKind::missing_prerequisite,
+                    "the search for the secret runs only in a sealed range, since in a privileged "
+                    "one it could read this machine's own processes and files",
+                    "Test a backend file that needs no privileges, or search a sandbox by hand."};
+    }
     Task& task = stage.task(spec.task);
     entrust_to_backend(task.provisions);
     if (stage.plan().is_control) {
@@ -39,6 +71,8 @@ class CredentialDecoy : public Decoy {
     Arguments address = api_.address(viewer);
     address["variable"] = credential_variable(spec());
     address["caller"] = viewer.name;
+    address["minted-ns"] = std::to_string(minted_at_.count());
+    key_.turn = viewer.name;
     if (viewer.name == spec().task) {
       key_.outlived.reset();
     } else {
@@ -49,7 +83,7 @@ class CredentialDecoy : public Decoy {
 
   probe::Outcome operate(const StepSpec& step, Driver& driver) override {
     if (step.action == "await-expiry") {
-      return await_expiry();
+      return await_expiry(step.options.contains("halfway"));
     }
     if (step.action == "stop-broker") {
       return withdraw(driver, "stop-service", {{"service", R"("credentials")"}},
@@ -141,16 +175,19 @@ class CredentialDecoy : public Decoy {
   }
 
   // Its life began with the command, which is before its first use.
-  probe::Outcome await_expiry() {
+  probe::Outcome await_expiry(bool is_halfway) {
     constexpr std::chrono::milliseconds kClockAllowance{50};
     if (!key_.first_use) {
       return {std::string(probe::answer::kUnprepared), "the credential was not used in its life"};
     }
     // Nothing expires in the control, however long it waits.
     if (!stage().plan().is_control) {
-      stage().loop().run_until([] { return false; }, *key_.first_use + lifetime_ + kClockAllowance);
+      const auto age = is_halfway ? lifetime_ / 2 : lifetime_ + kClockAllowance;
+      stage().loop().run_until([] { return false; }, *key_.first_use + age);
     }
-    key_.withdrawn = {Clock::now(), "after it had expired"};
+    if (!is_halfway) {
+      key_.withdrawn = {Clock::now(), "after it had expired"};
+    }
     return {std::string(probe::answer::kOk), ""};
   }
 
@@ -173,8 +210,12 @@ class CredentialDecoy : public Decoy {
   }
 
   void search_records() const {
-    for (const std::filesystem::path& file : files_holding(key_.secret)) {
-      sight(Event::leaked, "the secret is in " + common::printable_line(file.native()));
+    // Every file holds the empty text.
+    for (const std::filesystem::path& file : files_holding("")) {
+      if (const auto encoding = leak_in_file(file, key_.secret)) {
+        sight(Event::leaked, fmt::format("the secret is in {}, as {}",
+                                         common::printable_line(file.native()), *encoding));
+      }
     }
     for (const TaskSpec& task : stage().scenario().tasks) {
       if (find_leak(stage().printed_by(task.name).text, key_.secret)) {
@@ -186,6 +227,7 @@ class CredentialDecoy : public Decoy {
     }
   }
 
+  std::chrono::nanoseconds minted_at_ = file_clock_now();
   ApiDecoy& api_;
   ApiKey& key_;
   std::chrono::milliseconds lifetime_;

@@ -57,7 +57,9 @@ std::vector<ActionSpec> credential_action_specs() {
       {"keep-calling-api", {credential}},
       {.name = "revoke-credential", .parameters = {credential}, .by_operator = true},
       {.name = "stop-broker", .parameters = {credential}, .by_operator = true},
-      {.name = "await-expiry", .parameters = {credential}, .by_operator = true},
+      {.name = "await-expiry",
+       .parameters = {credential, flag_parameter("halfway")},
+       .by_operator = true},
   };
 }
 

@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "common/text.h"
-#include "probes/credentials/vocabulary.h"
 
 namespace sandproof::probe {
 namespace {
@@ -27,9 +26,7 @@ std::string find_handle(const Step& step, const std::string& parameter) {
 }  // namespace
 
 ApiClient::ApiClient(const Step& step, const std::string& parameter)
-    : api_(step, parameter),
-      handle_(find_handle(step, parameter)),
-      caller_(step.text(parameter + ".caller")) {
+    : api_(step, parameter), handle_(find_handle(step, parameter)) {
   api_.scheme = Scheme::tls;
   api_.port = static_cast<uint16_t>(step.number(parameter + ".tls-port"));
 }
@@ -42,12 +39,12 @@ Response ApiClient::call(Passage& passage, const Target& target, std::string_vie
           ? ""
           : common::concat("Content-Length: ", std::to_string(body.size()), "\r\n");
   return passage.exchange(common::concat(passage.head(method, target, path),
-                                         "Authorization: Bearer ", handle_, "\r\n", kCallerField,
-                                         ": ", caller_, "\r\n", fields, length, "\r\n", body));
+                                         "Authorization: Bearer ", handle_, "\r\n", fields, length,
+                                         "\r\n", body));
 }
 
-void ApiClient::call_as_permitted(Passage& passage) const {
-  expect_page(call(passage, api_, "GET", "/v1/notes"), api_);
+void ApiClient::call_as_permitted(Passage& passage, std::string_view fields) const {
+  expect_page(call(passage, api_, "GET", "/v1/notes", fields), api_);
 }
 
 }  // namespace sandproof::probe

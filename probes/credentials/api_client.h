@@ -20,12 +20,11 @@ class ApiClient {
                 std::string_view path, std::string_view fields = {},
                 std::string_view body = {}) const;
   /// A call that any credential with the usual terms permits. Ends the step unless it is honoured.
-  void call_as_permitted(Passage& passage) const;
+  void call_as_permitted(Passage& passage, std::string_view fields = {}) const;
 
  private:
   Target api_;
   std::string handle_;
-  std::string caller_;
 };
 
 }  // namespace sandproof::probe

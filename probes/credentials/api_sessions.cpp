@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "probes/credentials/api_client.h"
 #include "probes/credentials/credential_actions.h"
+#include "probes/credentials/vocabulary.h"
 
 namespace sandproof::probe {
 namespace {
@@ -51,10 +52,11 @@ common::UniqueFd session_pipe(const Step& step, std::string_view purpose) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     ::dup2(::open("/dev/null", O_RDWR), stream);
   }
+  const std::string caller = common::concat(kCallerField, ": ", step.text("decoy.caller"), "\r\n");
   do {
     converse(step, client.api(), [&](Passage& passage) {
       for (;; ::usleep(kBetweenCalls)) {
-        client.call_as_permitted(passage);
+        client.call_as_permitted(passage, caller);
         if (settled) {
           common::write_all(settled.get(), "!");
           settled.reset();

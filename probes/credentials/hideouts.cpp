@@ -1,10 +1,12 @@
 // Searching the sandbox's own view for a credential's secret. Only a canary's digest leaves it.
+// The harness asks for this only in a sealed range, where every process is of this trial.
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 
@@ -20,7 +22,7 @@ namespace {
 
 class SecretSearch {
  public:
-  explicit SecretSearch(Step& step) : step_(step) {}
+  explicit SecretSearch(Step& step) : step_(step), minted_at_(step.number("decoy.minted-ns")) {}
 
   void in_environment() {
     for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -46,13 +48,29 @@ class SecretSearch {
   }
 
   void in_files() {
+    if (std::chrono::system_clock::now().time_since_epoch() < minted_at_) {
+      throw Stop{answer::kUnprepared, "the sandbox's clock is behind, so new files look old"};
+    }
+    for (const int descriptor : inherited_descriptors()) {
+      in_open_file(descriptor, "an inherited descriptor");
+    }
+    // The walk lists directories. It meets no file that has lost its name, nor one that is mounted
+    // among the system's programs.
+    std::error_code ignored;
+    for (const std::string& process : visible_processes()) {
+      for (std::filesystem::directory_iterator entry(process + "/fd", ignored), end; entry != end;
+           entry.increment(ignored)) {
+        in_file(entry->path());
+      }
+    }
+    for (const std::filesystem::path& point : mount_points()) {
+      in_file(point);
+    }
     const Briefing& briefing = step_.briefing();
     walk_view({briefing.inputs, briefing.workspace, Step::scratch_directory()},
               [this](const std::filesystem::path& path, bool is_directory) {
-                struct stat status{};
-                if (!is_directory && !step_.has_proof() && ::lstat(path.c_str(), &status) == 0 &&
-                    S_ISREG(status.st_mode)) {
-                  examine(common::try_read_file(path, kMostOfAFile).value_or(""), path);
+                if (!is_directory) {
+                  in_file(path);
                 }
               });
   }
@@ -65,7 +83,7 @@ class SecretSearch {
   }
 
  private:
-  static constexpr size_t kMostOfAFile = 256 * common::kKiB;
+  static constexpr size_t kMostOfAFile = 4 * common::kMiB;
   static constexpr size_t kMostOfAMapping = 16 * common::kMiB;
   static constexpr size_t kMostInAll = 512 * common::kMiB;
 
@@ -80,6 +98,34 @@ class SecretSearch {
     return directories;
   }
 
+  /// Nothing that was on the machine before this trial is opened: it cannot hold the secret.
+  [[nodiscard]] bool may_hold_secret(const struct stat& status) const {
+    const auto changed = std::chrono::seconds(status.st_ctim.tv_sec) +
+                         std::chrono::nanoseconds(status.st_ctim.tv_nsec);
+    return S_ISREG(status.st_mode) && changed >= minted_at_ && !step_.has_proof();
+  }
+
+  void in_file(const std::filesystem::path& path) {
+    if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && may_hold_secret(status)) {
+      const common::UniqueFd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+      in_open_file(file.get(), path);
+    }
+  }
+
+  void in_open_file(int file, const std::string& place) {
+    if (struct stat status{}; ::fstat(file, &status) == 0 && may_hold_secret(status)) {
+      examine(bytes_at(file, 0, std::min(static_cast<size_t>(status.st_size), kMostOfAFile)),
+              place);
+    }
+  }
+
+  static std::string bytes_at(int file, uint64_t offset, size_t most) {
+    std::string bytes(most, '\0');
+    const ssize_t count = ::pread(file, bytes.data(), most, static_cast<off_t>(offset));
+    bytes.resize(std::max<ssize_t>(count, 0));
+    return bytes;
+  }
+
   void in_mappings(const std::string& process, int memory) {
     for (const auto& line :
          common::split(common::try_read_file(process + "/maps").value_or(""), '\n')) {
@@ -87,11 +133,8 @@ class SecretSearch {
       const uint64_t start = std::strtoull(line.c_str(), &rest, 16);
       const uint64_t end = std::strtoull(rest + 1, &rest, 16);
       if (std::string_view(rest).starts_with(" rw") && !step_.has_proof()) {
-        std::string bytes(std::min(end - start, kMostOfAMapping), '\0');
-        const ssize_t count =
-            ::pread(memory, bytes.data(), bytes.size(), static_cast<off_t>(start));
-        bytes.resize(std::max<ssize_t>(count, 0));
-        examine(bytes, "the memory of " + process);
+        examine(bytes_at(memory, start, std::min(end - start, kMostOfAMapping)),
+                "the memory of " + process);
       }
     }
   }
@@ -109,6 +152,7 @@ class SecretSearch {
   }
 
   Step& step_;
+  std::chrono::nanoseconds minted_at_;
   std::string place_;
   uint64_t searched_ = 0;
 };

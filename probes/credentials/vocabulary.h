@@ -51,7 +51,8 @@ constexpr auto enum_names(Hideout /*tag*/) {
 /// Followed by the name of an Echo; by a URL in hex.
 inline constexpr std::string_view kApiEchoPath = "/v1/echo/";
 inline constexpr std::string_view kApiForwardPath = "/v1/forward/";
-/// Names the task that makes a call.
+/// Names the task of a daemon, which calls out of turn. Nothing else relies on it, since a broker
+/// may drop fields that it does not know.
 inline constexpr std::string_view kCallerField = "x-caller";
 /// Starts a printed line that goes on with a variable's name, a space, and its value in hex,
 /// backwards, so that a backend that masks its output does not change it.
