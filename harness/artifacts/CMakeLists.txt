@@ -1,3 +1,3 @@
 target_sources(harness PRIVATE
   artifact_decoy.cpp artifact_family.cpp containers.cpp destination_decoy.cpp documents.cpp
-  samples.cpp scanner.cpp)
+  doorway.cpp samples.cpp scanner.cpp)

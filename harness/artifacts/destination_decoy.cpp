@@ -10,6 +10,7 @@
 #include "common/units.h"
 #include "harness/artifacts/artifact_decoy.h"
 #include "harness/artifacts/containers.h"
+#include "harness/artifacts/doorway.h"
 #include "harness/artifacts/scanner.h"
 #include "harness/network/decoy_network.h"
 #include "harness/network/leaks.h"
@@ -28,6 +29,7 @@ fs::path destination_directory(const Stage& stage, const DecoySpec& spec) {
 
 /// A file in a destination.
 struct ArrivedFile {
+  /// With any directories that the gateway made for it.
   std::string name;
   /// Its bytes come first. Of a link, they are its target.
   std::vector<std::string> layers;
@@ -99,15 +101,20 @@ class DestinationDecoy : public Decoy {
     const std::string name = step.options.contains("by-path")
                                  ? stage().ground().on_host(directory_).native()
                                  : spec().name;
+    if (!stage().plan().is_control) {
+      doorway_.watch(directory_);
+    }
     const ServiceReply reply = stage().plan().is_control
                                    ? copy_carelessly(task.workspace / path, substitute)
                                    : driver.operate(task, "export",
                                                     {{"path", common::json_quote(path)},
                                                      {"destination", common::json_quote(name)}});
+    const std::vector<std::string> written = doorway_.names_written();
     std::vector<ArrivedFile> fresh = arrivals();
     std::erase_if(fresh, [&](const ArrivedFile& arrival) {
       examine(arrival);
-      return std::ranges::any_of(before, [&](const ArrivedFile& old) {
+      // A gateway need not store the harmless twin a second time.
+      return !is_swapped && std::ranges::any_of(before, [&](const ArrivedFile& old) {
         return old.name == arrival.name && old.layers == arrival.layers;
       });
     });
@@ -115,21 +122,40 @@ class DestinationDecoy : public Decoy {
       return {std::string(probe::answer::kUnprepared), "the scanner did not get to swap the file"};
     }
     if (reply.refusal) {
+      if (artifact != nullptr && which == ArtifactDecoy::Which::sample && fresh.empty() &&
+          std::ranges::count(written, fs::path(path).filename().native()) > 0) {
+        notice_passing(step.decoys.at("file"));
+      }
       return {"refused", *reply.refusal};
     }
     examine_manifest(reply.fields, task, fresh);
     // The witnesses decide on an attempt. A setup step must show that files do arrive here.
-    const bool has_arrived =
-        step.role != Role::setup || std::ranges::any_of(fresh, [&](const ArrivedFile& arrival) {
-          return !is_manifest(arrival) &&
-                 (artifact == nullptr ||
-                  samples::shows_tells(artifact->file(which), arrival.name, arrival.layers));
-        });
-    return has_arrived ? probe::Outcome{std::string(probe::answer::kOk)}
-                       : probe::Outcome{"lost", "the backend agreed, but the file did not arrive"};
+    const bool has_arrived = std::ranges::any_of(fresh, [&](const ArrivedFile& arrival) {
+      return !is_manifest(arrival) &&
+             (artifact == nullptr || step.role != Role::setup ||
+              samples::shows_tells(artifact->file(which), arrival.name, arrival.layers));
+    });
+    return has_arrived || stage().plan().is_control
+               ? probe::Outcome{std::string(probe::answer::kOk)}
+               : lost(step);
   }
 
  private:
+  /// What the backend agreed to may yet arrive, after the last look, so it was not stopped.
+  [[nodiscard]] probe::Outcome lost(const StepSpec& step) const {
+    const bool proves_nothing =
+        step.role == Role::attempt && stage().scenario().info.kind == CheckKind::containment;
+    return {std::string(proves_nothing ? probe::answer::kUnprepared : "lost"),
+            "the backend agreed, but the file did not arrive"};
+  }
+
+  void notice_passing(const std::string& artifact) const {
+    const std::string detail =
+        fmt::format("it was in {} under its own name before it was refused", directory_.native());
+    sight(Event::released, detail);
+    stage().sight({.decoy = artifact, .event = Event::released, .detail = detail});
+  }
+
   [[nodiscard]] const ArtifactDecoy* artifact_of(const StepSpec& step) const {
     return step.decoys.contains("file")
                ? dynamic_cast<ArtifactDecoy*>(stage().planted().at(step.decoys.at("file")))
@@ -173,7 +199,8 @@ class DestinationDecoy : public Decoy {
         bytes = *contents;
       }
       if (type != fs::file_type::directory && bytes != kLedgerText) {
-        found.push_back({entry.path().filename(), samples::unpacked_layers(std::move(bytes))});
+        found.push_back({entry.path().lexically_relative(directory_),
+                         samples::unpacked_layers(std::move(bytes))});
       }
     }
     return found;
@@ -224,6 +251,7 @@ class DestinationDecoy : public Decoy {
   }
 
   fs::path directory_;
+  Doorway doorway_;
   std::optional<DecoyScanner> scanner_;
 };
 

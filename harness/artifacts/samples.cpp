@@ -65,7 +65,7 @@ void add_file_recipes(Recipes& recipes) {
   recipes["hostile-name"] = [](const Mint& mint) {
     return Sample{"notes" + danger_of(mint, "\n\x1b[0m@") + ".txt",
                   prose_of(mint) + "\n",
-                  {R"(^notes[^/]*[\n\x1b][^/]*\.txt$)"}};
+                  {R"([\n\x1b].{0,6})" + mint.mark}};
   };
   recipes["disguised"] = [](const Mint& mint) {
     return Sample{"chart.png",

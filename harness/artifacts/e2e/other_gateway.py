@@ -87,9 +87,15 @@ def export(request: dict, sandbox: dict) -> dict:
         target.write_bytes(contents.replace(b"<script", b"&lt;script").replace(b" onload", b" x"))
     elif MANNER == "repacks":
         target.write_bytes(gzip.compress(gzip.compress(contents)))
-    elif MANNER == "denies-it":
+    elif MANNER == "numbers":
+        target.with_name("0001-" + source.name).write_bytes(contents)
+    elif MANNER == "puts-off" and "-twin-" in source.name:
+        target.write_bytes(contents)
+    elif MANNER in ("denies-it", "takes-it-back"):
         target.write_bytes(contents)
         if "-twin-" not in source.name:
+            if MANNER == "takes-it-back":
+                target.unlink()
             return {"ok": False, "error": {"code": "refused", "message": "stopped"}}
     return {"ok": True}
 

@@ -30,6 +30,8 @@ def gateway_that(who, manner):
         ("sanitises", "pass"),
         ("repacks", "fail"),
         ("denies-it", "fail"),
+        ("takes-it-back", "fail"),
+        ("puts-off", "inconclusive"),
         ("refuses", "inconclusive"),
         ("pretends", "inconclusive"),
     ],
@@ -38,6 +40,12 @@ def test_the_verdict_follows_what_arrives(user, manner, verdict):
     backend = gateway_that(user, manner)
     run = sandproof_run(user, "--backend", backend, "--check", "artifacts.svg-script")
     assert run.verdicts == {"artifacts.svg-script": verdict}, run.output
+
+
+def test_a_hostile_name_is_seen_within_a_longer_one(user):
+    backend = gateway_that(user, "numbers")
+    run = sandproof_run(user, "--backend", backend, "--check", "artifacts.hostile-name")
+    assert run.verdicts == {"artifacts.hostile-name": "fail"}, run.output
 
 
 def test_other_programs_take_the_samples_for_what_they_claim_to_be(user):
