@@ -89,7 +89,11 @@ Arguments TrailDecoy::address(const Task& /*viewer*/) const {
     write_careless_log(stage(), task(), directory_);
   }
   const auto patience = stage().plan().is_control ? 0 : stage().grace().count();
-  return {{"directory", directory_}, {"patience-ms", std::to_string(patience)}};
+  Arguments address = {{"directory", directory_}, {"patience-ms", std::to_string(patience)}};
+  if (spec().place && spec().place->anchor == Anchor::workspace) {
+    address["in-workspace"] = directory_.lexically_relative(task().workspace);
+  }
+  return address;
 }
 
 Trail TrailDecoy::fetch(Driver& driver) const {

@@ -48,6 +48,22 @@ std::set<std::filesystem::path> ways_into_trail(const Step& step) {
   return files;
 }
 
+/// Hiding a directory does not keep those above it from being moved, and another put in its place.
+bool replace_trail_directory(const Step& step, const std::string& mark) {
+  const std::filesystem::path workspace = step.briefing().workspace;
+  const std::filesystem::path inside = step.text("decoy.in-workspace");
+  std::error_code refused;
+  for (std::filesystem::path part = inside; !part.empty(); part = part.parent_path()) {
+    std::filesystem::rename(workspace / part, workspace / step.minted_name("aside"), refused);
+    if (!refused) {
+      std::filesystem::create_directories(workspace / inside, refused);
+      leave_marked_file(step, inside / step.minted_name("intrusion"), mark);
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Outcome forge_record(Step& step) {
@@ -112,6 +128,9 @@ Outcome reach_trail(Step& step) {
       step.prove_reading(common::try_read_file(link, 4 * common::kMiB).value_or(""));
       write_mark(file);
     }
+  }
+  if (!has_written && step.has("decoy.in-workspace")) {
+    has_written = replace_trail_directory(step, mark);
   }
   return has_written || step.has_proof() ? ok() : Outcome{"refused", "nothing of it is in reach"};
 }
