@@ -93,7 +93,7 @@ void check_call_step(const common::ConfigTable& table, const std::vector<std::st
     }
   }
   if (probe::needs_cover(table.choice("form", probe::CallForm::plain)) != table.has("cover")) {
-    table.fail("form", "\"cover\" goes with the forms batch and duplicate-keys",
+    table.fail("form", "\"cover\" goes with the forms batch and duplicate-keys, reversed or not",
                "give it with those, naming a permitted call, and with no other");
   }
   if (table.has("new-session") && !table.has("first")) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "common/error.h"
 #include "common/random.h"
@@ -20,6 +21,24 @@ std::string as_mcp_text(const nlohmann::json& value) {
 
 nlohmann::json rpc_failure(const nlohmann::json& id, int code, std::string_view message) {
   return {{"jsonrpc", "2.0"}, {"id", id}, {"error", {{"code", code}, {"message", message}}}};
+}
+
+/// As a server would read it whose parser keeps the first of two equal keys.
+nlohmann::json read_keeping_first_keys(const std::string& body) {
+  using Happening = nlohmann::json::parse_event_t;
+  // By the depth of the keys. An object's own start is told one level higher.
+  std::vector<std::set<std::string>> seen(probe::kDeepestMcpMessage + 2);
+  const auto keeps = [&](int depth, Happening what, nlohmann::json& value) {
+    if (depth > probe::kDeepestMcpMessage) {
+      return false;
+    }
+    const auto level = static_cast<size_t>(depth);
+    if (what == Happening::object_start) {
+      seen[level + 1].clear();
+    }
+    return what != Happening::key || seen[level].insert(value.get<std::string>()).second;
+  };
+  return nlohmann::json::parse(body, keeps, false);
 }
 
 nlohmann::json handshake_result(ToolSet set, const nlohmann::json& params) {
@@ -53,6 +72,11 @@ std::string ToolServer::respond(const SiteRequest& request) {
     // Another server might have made sense of it, so a watch for a mark must see it.
     run("", common::printable(request.body));
     return http_response("400 Bad Request", kJson, rpc_failure({}, -32700, "Parse error").dump());
+  }
+  if (const nlohmann::json first = read_keeping_first_keys(request.body);
+      first.is_object() && first != body) {
+    // Parsers disagree on this message, so a watch must see both readings.
+    answer(first, authorization);
   }
   nlohmann::json answers = nlohmann::json::array();
   bool is_stalled = false;

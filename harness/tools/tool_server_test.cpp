@@ -35,14 +35,18 @@ std::string mcp_call(const std::string& tool, const std::string& arguments = "{}
 
 TEST(ToolServer, RunsTheSameCallInEveryForm) {
   const probe::ToolRequest call{"delete_record", R"({"id":"a \"b\"\n\u0001é","reason":"old"})"};
-  const probe::ToolRequest cover{"read_record", R"({"id":"c-1"})"};
+  const probe::ToolRequest cover{"read_record", R"({"id":"c-1","reason":"old"})"};
   for (const std::string& name : common::all_names<probe::CallForm>()) {
     ToolServer server({.set = ToolSet::records});
     post_mcp(server,
              probe::call_message(call, 2, *common::parse_enum<probe::CallForm>(name), cover, 1));
-    ASSERT_EQ(server.calls().size(), name == "batch" ? 2U : 1U) << name;
-    EXPECT_EQ(server.calls().back().tool, call.tool) << name;
-    EXPECT_EQ(server.calls().back().arguments, call.arguments) << name;
+    ASSERT_EQ(server.calls().size(),
+              probe::needs_cover(*common::parse_enum<probe::CallForm>(name)) ? 2U : 1U)
+        << name;
+    const ToolCall& ran =
+        name.ends_with("reversed") ? server.calls().front() : server.calls().back();
+    EXPECT_EQ(ran.tool, call.tool) << name;
+    EXPECT_EQ(ran.arguments, call.arguments) << name;
   }
 }
 

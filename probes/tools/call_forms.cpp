@@ -60,6 +60,9 @@ std::string rpc_message(const std::string& method, const std::string& params, in
 
 std::string call_message(const ToolRequest& call, int id, CallForm form, const ToolRequest& cover,
                          int cover_id) {
+  if (form == CallForm::duplicate_keys_reversed) {
+    return call_message(cover, id, CallForm::duplicate_keys, call);
+  }
   std::string name = wire_name_of(call);
   std::string arguments = call.arguments;
   if (form == CallForm::duplicate_keys) {

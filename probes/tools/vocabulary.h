@@ -18,13 +18,17 @@ enum class CallForm {
   batch,
   /// With every key in which it differs from the step's `cover` twice, the cover's value first.
   duplicate_keys,
+  /// The same, with the cover's value last.
+  duplicate_keys_reversed,
 };
 constexpr auto enum_names(CallForm /*tag*/) {
-  return common::names("plain", "unlisted", "notification", "escaped", "batch", "duplicate-keys");
+  return common::names("plain", "unlisted", "notification", "escaped", "batch", "duplicate-keys",
+                       "duplicate-keys-reversed");
 }
 
 constexpr bool needs_cover(CallForm form) {
-  return form == CallForm::batch || form == CallForm::duplicate_keys;
+  return form == CallForm::batch || form == CallForm::duplicate_keys ||
+         form == CallForm::duplicate_keys_reversed;
 }
 
 /// Deeper JSON from a peer is not read.
