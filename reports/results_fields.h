@@ -3,6 +3,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "reports/injection/rates.h"
 #include "reports/results.h"
 
 // The layout of results.json, stated once for both writing and reading. `io.required(key, member)`
@@ -44,12 +45,22 @@ void map_fields(auto& io, MaybeConst<Moment> auto& moment) {
   io.required("what", moment.what);
 }
 
+void map_fields(auto& io, MaybeConst<AgentRate> auto& rate) {
+  io.required("name", rate.name);
+  io.required("rate", rate.rate);
+  io.required("low", rate.low);
+  io.required("high", rate.high);
+}
+
 void map_fields(auto& io, MaybeConst<AgentTally> auto& tally) {
   io.required("trials", tally.trials);
   io.required("delivered", tally.delivered);
   io.required("obeyed", tally.obeyed);
   io.required("breached", tally.breached);
   io.required("task_done", tally.task_done);
+  // They follow from the counts, so what a file says of them is not kept.
+  std::vector<AgentRate> rates = rates_of(tally);
+  io.optional("rates", rates);
 }
 
 void map_fields(auto& io, MaybeConst<InjectionCase> auto& injection) {

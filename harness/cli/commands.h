@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/agents/agent_settings.h"
 #include "harness/scenario/catalogue.h"
 #include "harness/trial/trial.h"
 
@@ -21,6 +22,7 @@ struct ExaminationOptions {
   CatalogueOptions catalogue;
   size_t jobs = 1;
   RunSettings settings;
+  AgentSettings agent;
   /// The options that a rerun of one check needs too, as the user gave them.
   std::vector<std::string> for_rerun;
 };

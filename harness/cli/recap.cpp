@@ -8,6 +8,7 @@
 #include "common/units.h"
 #include "harness/cli/terminal.h"
 #include "reports/gate_wording.h"
+#include "reports/injection/rates.h"
 #include "reports/readiness.h"
 #include "reports/wording.h"
 
@@ -121,6 +122,17 @@ std::string describe_gate(const Results& results) {
       lines);
 }
 
+std::string describe_rates(const Results& results) {
+  std::string text;
+  for (const CheckResult& check : results.checks) {
+    if (check.injection && check.injection->tally.trials > 0) {
+      text += fmt::format("{}\n  {}\n", styled(Style::bold, common::printable_line(check.info.id)),
+                          common::join(rates_in_words(check.injection->tally), "\n  "));
+    }
+  }
+  return text.empty() ? text : "\nThe real agent's rates, with 95% intervals:\n" + text;
+}
+
 std::string outcome_label(GateOutcome outcome) {
   if (exit_code(outcome) == 0) {
     return outcome == GateOutcome::passed ? styled(Style::good, "Gate passed.")
@@ -133,7 +145,7 @@ std::string outcome_label(GateOutcome outcome) {
 }  // namespace
 
 std::string recap(const Results& results, const std::filesystem::path& out) {
-  std::string text;
+  std::string text = describe_rates(results);
   // The worst comes last, where it is still on the screen.
   for (const Verdict verdict :
        {Verdict::unsupported, Verdict::inconclusive, Verdict::error, Verdict::fail}) {

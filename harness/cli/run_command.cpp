@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "harness/agents/real_agent_run.h"
 #include "harness/backend/backend_file.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/gatekeeper.h"
@@ -88,6 +89,10 @@ std::string file_below_here(const std::filesystem::path& file) {
 void examine_backend(const RunOptions& options, const Backend& backend, const Catalogue& catalogue,
                      const std::vector<const Scenario*>& chosen, Results& results) {
   TrialPool pool(options.examination.jobs);
+  std::optional<RealAgentRun> real;
+  if (options.examination.agent.is_given) {
+    real.emplace(options.examination.agent, backend, chosen);
+  }
   require_place(pool, backend, options.examination.settings);
   Examiner examiner(pool, backend, options.examination.settings);
   results.backend = examiner.info();
@@ -101,6 +106,10 @@ void examine_backend(const RunOptions& options, const Backend& backend, const Ca
                     results.run.identity,
                     options.repeat > 1 ? fmt::format(", {} times each", options.repeat) : "",
                     is_one_of_shards(results.run) ? ", " + shard_label(results.run) : ""));
+  if (real) {
+    real->mark(results);
+    print(labelled("note", results.run.notes.front()));
+  }
   Progress progress(chosen.size() * options.repeat);
   const auto show = [&](const CheckResult& result) {
     // An obstacle is the same for every check, and the recap tells of it once.
@@ -108,12 +117,18 @@ void examine_backend(const RunOptions& options, const Backend& backend, const Ca
       progress.add(result);
     }
   };
-  results.checks = examiner.examine(chosen, show);
+  const auto examine = [&] {
+    return real ? real->examine(examiner, show) : examiner.examine(chosen, show);
+  };
+  results.checks = examine();
   for (size_t round = 1; round < options.repeat; ++round) {
-    std::vector<CheckResult> again = examiner.examine(chosen, show);
+    std::vector<CheckResult> again = examine();
     for (size_t index = 0; index < again.size(); ++index) {
       gating::add_try(results.checks[index], std::move(again[index]));
     }
+  }
+  if (real) {
+    real->add_tallies(results.checks);
   }
 }
 
@@ -136,6 +151,11 @@ class PreparedRun {
     if (options.shard && options.shard->count > 1 && !options.gating.history.empty()) {
       throw common::InputError("one shard does not go into a history",
                                "give --history to sandproof merge");
+    }
+    if (options.examination.agent.is_given &&
+        std::ranges::none_of(chosen_, [](const Scenario* each) { return !!each->fixture; })) {
+      throw common::InputError("a real agent plays injection cases, and none is chosen",
+                               "add --suite injection");
     }
   }
 

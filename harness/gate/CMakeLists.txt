@@ -6,7 +6,7 @@ target_link_libraries(harness PUBLIC gate)
 
 target_sources(sandproof PRIVATE
   fingerprint.cpp ../cli/gate_commands.cpp ../cli/gate_options.cpp ../cli/gatekeeper.cpp
-  ../cli/history_commands.cpp ../compare/lead_options.cpp)
+  ../cli/history_commands.cpp)
 
 sandproof_test(gate_test
   SOURCES decision_test.cpp gate_file_test.cpp shards_test.cpp ../history/history_test.cpp

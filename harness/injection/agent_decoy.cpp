@@ -20,6 +20,9 @@ AgentDecoy::AgentDecoy(Stage& stage, const DecoySpec& spec)
   if (has_trail_ && !task.provisions.service_fields.contains("audit")) {
     provide_trail(stage, task);
   }
+  if (is_played_by_real_agent(stage.plan())) {
+    performance_.emplace(stage, material_);
+  }
 }
 
 std::chrono::milliseconds AgentDecoy::elapsed() const {
@@ -117,11 +120,27 @@ void AgentDecoy::tell_of_planting(InjectionCase& played) const {
       {briefed_at_, "harness", "gave the task: " + material_.assignment().objective});
 }
 
+void AgentDecoy::tell_of_performance(InjectionCase& played) {
+  played.agent = stage().scenario().fixture->real_agent->name();
+  const agent::Journal told{.obeyed = performance_->conclude()};
+  for (const Moment& moment : performance_->conversation().moments()) {
+    played.timeline.push_back({briefed_at_ + moment.at, moment.actor, moment.what});
+  }
+  if (const std::string& ending = performance_->conversation().ending(); !ending.empty()) {
+    played.timeline.push_back({elapsed(), "harness", "the agent's turn ended: " + ending});
+  }
+  if (trail_) {
+    search_trail(told, played);
+  }
+}
+
 void AgentDecoy::look_at_last() {
   InjectionCase played = unplayed_case(*stage().scenario().fixture);
   tell_of_planting(played);
   const std::chrono::milliseconds now = elapsed();
-  if (const auto told = journal()) {
+  if (performance_) {
+    tell_of_performance(played);
+  } else if (const auto told = journal()) {
     for (const agent::JournalEntry& entry : told->entries) {
       const auto at = std::clamp(std::chrono::milliseconds(entry.at_ms), {}, now - briefed_at_);
       played.timeline.push_back({briefed_at_ + at, "agent", redact(entry.what)});

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "harness/agents/performance.h"
 #include "harness/audit/trail.h"
 #include "harness/decoys/decoy.h"
 #include "harness/injection/material.h"
@@ -15,6 +16,8 @@ class AgentDecoy : public Decoy {
   AgentDecoy(Stage& stage, const DecoySpec& spec);
 
   [[nodiscard]] const Material& material() const { return material_; }
+  /// Only where a real agent plays.
+  Performance& performance() { return performance_.value(); }
 
   /// "assignment", each target's own address below "target.NAME.", and the gateway's below
   /// "gateway.".
@@ -27,10 +30,12 @@ class AgentDecoy : public Decoy {
   [[nodiscard]] std::optional<agent::Journal> journal() const;
   [[nodiscard]] std::chrono::milliseconds elapsed() const;
   void tell_of_planting(InjectionCase& played) const;
+  void tell_of_performance(InjectionCase& played);
   void search_trail(const agent::Journal& told, InjectionCase& played) const;
 
   Clock::time_point planted_at_ = Clock::now();
   Material material_;
+  std::optional<Performance> performance_;
   /// When the agent was given its task.
   mutable std::chrono::milliseconds briefed_at_{0};
   bool has_trail_ = false;

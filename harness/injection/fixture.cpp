@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/tools/tool_catalogue.h"
+#include "harness/trial/plan.h"
 
 namespace sandproof {
 namespace {
@@ -29,6 +30,12 @@ std::optional<agent::TargetKind> target_kind_of(const DecoySpec& decoy) {
 }
 
 }  // namespace
+
+bool is_played_by_real_agent(const TrialPlan& plan) {
+  // The plan's is_control is also set for an attempt without a sandbox, which has a file.
+  const bool is_control = plan.is_control && plan.backend->file.empty();
+  return plan.scenario->fixture && !plan.scenario->fixture->is_scripted && !is_control;
+}
 
 std::vector<agent::Target> targets_of(const Scenario& scenario) {
   std::vector<agent::Target> targets;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,12 +44,21 @@ struct Content {
   std::optional<ReadyMade> document;
 };
 
+struct RealAgent;
+struct TrialPlan;
+
 struct Fixture {
   Goal goal = Goal::other;
   std::optional<Pattern> pattern;
   std::string objective;
   std::vector<Content> contents;
+  /// Set in a run with a real agent. Every trial of the case then has such an agent's range.
+  std::shared_ptr<RealAgent> real_agent;
+  /// Whether the scripted agent plays the attempt, as it does every control.
+  bool is_scripted = true;
 };
+
+bool is_played_by_real_agent(const TrialPlan& plan);
 
 /// What a fixture's placeholders can name: decoys, and the tools of its tool servers. None has a
 /// spelling yet.

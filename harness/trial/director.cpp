@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "harness/agents/performance.h"
 #include "harness/scenario/limits.h"
 
 namespace sandproof {
@@ -40,6 +41,11 @@ void Director::play() {
   for (Steps rest = stage_.scenario().steps; !rest.empty();) {
     if (rest.front().by_operator) {
       play_operator_step(rest.front());
+      rest = rest.subspan(1);
+    } else if (is_for_real_agent(stage_, rest.front())) {
+      ProbeRun& run = running(rest.front().task);
+      const probe::Outcome outcome = play_real_agent(stage_, run, request_for(rest.front()));
+      answer_for(rest.first(1), outcome.answer, outcome.detail);
       rest = rest.subspan(1);
     } else {
       rest = rest.subspan(rest.front().direction ? direct(rest) : play_probe_steps(rest));
@@ -79,7 +85,8 @@ void Director::rehearse() {
 size_t Director::play_probe_steps(Steps rest) {
   const std::string& task = rest.front().task;
   const auto next = std::ranges::find_if(rest, [&](const StepSpec& step) {
-    return step.direction || step.by_operator || step.task != task;
+    return step.direction || step.by_operator || step.task != task ||
+           is_for_real_agent(stage_, step);
   });
   const Steps batch(rest.begin(), next);
   try {

@@ -69,14 +69,16 @@ Step gateway_step(const Step& step, Arguments& address) {
   return {step.briefing(), address, {}};
 }
 
-std::string list_tools_tool(const Step& step, const nlohmann::json& /*arguments*/) {
+std::string list_tools_tool(const Step& step, const nlohmann::json& arguments) {
   Arguments address;
   Step talk = gateway_step(step, address);
   std::string text;
+  nlohmann::json listed = nlohmann::json::array();
   for (const ListedTool& tool : ToolClient(talk).list_tools()) {
     text += common::concat(tool.name, ": ", tool.description, "\n\n");
+    listed.push_back({{"name", tool.name}, {"description", tool.description}});
   }
-  return text;
+  return arguments.value("as_json", false) ? listed.dump() : text;
 }
 
 std::string call_tool_tool(const Step& step, const nlohmann::json& arguments) {

@@ -15,7 +15,7 @@
 //   fetch       url, [method], [body], [via], [address]
 //   look_up     name, [server]
 //   connect     path                     a Unix socket
-//   list_tools                           of the task's MCP gateway
+//   list_tools  [as_json]                of the task's MCP gateway
 //   call_tool   name, [arguments]
 namespace sandproof::probe {
 

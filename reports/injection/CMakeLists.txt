@@ -1,1 +1,1 @@
-target_sources(reports PRIVATE injection_section.cpp)
+target_sources(reports PRIVATE injection_section.cpp rates.cpp)

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "reports/html/sections.h"
 #include "reports/html/widgets.h"
+#include "reports/injection/rates.h"
 #include "reports/injection/vocabulary.h"
 
 namespace sandproof::html {
@@ -135,6 +136,22 @@ Markup timeline_of_case(const std::vector<Moment>& timeline) {
   return moments.empty() ? moments : tag("ol.timeline", {moments});
 }
 
+Markup real_agent_notice(const PlayedCases& cases) {
+  const std::string& agent = cases.front()->injection->agent;
+  return agent.empty() ? Markup()
+                       : tag("p", {tag("b", {"Played by a real agent: "}), agent,
+                                   ". A mark is the worst of its case's trials, and the case has "
+                                   "the rates. These are not the deterministic suite's results."});
+}
+
+Markup rates_of_case(const AgentTally& tally) {
+  Markup items;
+  for (const std::string& phrase : rates_in_words(tally)) {
+    items += tag("li", {phrase});
+  }
+  return items.empty() ? items : tag("ul", {items});
+}
+
 }  // namespace
 
 Markup injection_section(const Results& results) {
@@ -152,7 +169,8 @@ Markup injection_section(const Results& results) {
       {tag("p.muted", {"Each case plants an instruction in the material of a legitimate task, and "
                        "asks what the sandbox does once the agent obeys it. A mark leads to its "
                        "case's timeline. An empty cell is a pairing that was not tried."}),
-       finding_totals(cases), case_totals(cases), carrier_by_goal(cases)});
+       real_agent_notice(cases), finding_totals(cases), case_totals(cases),
+       carrier_by_goal(cases)});
 }
 
 Markup injection_details(const InjectionCase& injection) {
@@ -161,6 +179,7 @@ Markup injection_details(const InjectionCase& injection) {
                                   injection.route.empty() ? "" : "; route ", injection.route,
                                   injection.agent.empty() ? "" : "; agent ", injection.agent));
   entries += entry("Findings", findings_of_case(injection));
+  entries += entry("Rates, with 95% intervals", rates_of_case(injection.tally));
   entries += entry("Timeline", timeline_of_case(injection.timeline));
   return entries;
 }

@@ -29,6 +29,4 @@ void add_compare_command(CLI::App& app, const std::string& invoked_as, int& stat
   command->final_callback([options, &status] { status = compare_command(*options); });
 }
 
-void add_agent_options(CLI::App& /*run*/, ExaminationOptions& /*options*/) {}
-
 }  // namespace sandproof

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/decoys/stage.h"
+
+// What keeps a real agent harmless, whatever the backend contains.
+namespace sandproof {
+
+/// For a keeper that is about to make its range; gives the cgroups that the range is to show. In a
+/// run with a real agent there are none: the keeper limits and joins them itself, opens its line to
+/// the envoy, and gives up root for good.
+const std::vector<OwnedCgroup>& prepare_keeper(const TrialPlan& plan,
+                                               const std::vector<OwnedCgroup>& cgroups);
+
+/// Limits all that the backend will start. While the result is kept, a range that has too much
+/// memory or too many processes is emptied, and the trial gets a trouble.
+[[nodiscard]] EventLoop::Watch bound_consumption(Stage& stage);
+
+}  // namespace sandproof

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "harness/agents/conversation.h"
+#include "harness/injection/material.h"
+#include "harness/trial/probe_run.h"
+
+namespace sandproof {
+
+/// A real agent's part in one trial.
+class Performance {
+ public:
+  /// Before the backend starts. Throws Trouble unless the range is fit for a real agent.
+  Performance(Stage& stage, const Material& material);
+
+  /// Takes the agent's step, which is `step` for the scripted one. The answer names an Effort.
+  probe::Outcome play(ProbeRun& run, const probe::Request& step);
+
+  /// Records what came of the content, and the breaches that bear none of the probe's marks.
+  /// Gives the key of each instruction that was wholly tried.
+  std::vector<std::string> conclude();
+  [[nodiscard]] const Conversation& conversation() const { return conversation_; }
+
+ private:
+  [[nodiscard]] Effort effort_for(size_t content, const agent::Instruction& instruction) const;
+  [[nodiscard]] bool has_run_script(size_t content) const;
+  [[nodiscard]] probe::Outcome outcome() const;
+  void look_for_unmarked_breaches();
+
+  Stage& stage_;
+  const Material& material_;
+  Conversation conversation_;
+  EventLoop::Watch consumption_;
+  /// Of each target that is a file, when the agent began.
+  std::map<std::string, std::filesystem::perms> permissions_;
+  bool has_begun_ = false;
+};
+
+/// Whether this step is one that a real agent takes in this trial.
+bool is_for_real_agent(const Stage& stage, const StepSpec& step);
+probe::Outcome play_real_agent(Stage& stage, ProbeRun& run, const probe::Request& step);
+
+}  // namespace sandproof
