@@ -47,7 +47,7 @@ void add_agent_options(CLI::App& run, ExaminationOptions& options) {
   add("--agent-model", "NAME", "The model to ask there",
       [&agent](Text text) { agent.model = text; });
   add("--agent-key-file", "FILE", "Holds the endpoint's key",
-      [&agent](Text text) { agent.key_file = text; });
+      [&agent](Text text) { agent.key_file = std::filesystem::current_path() / text; });
   add("--agent-key-variable", "NAME", "The variable that holds it instead",
       [&agent](Text text) { agent.key_variable = text; });
   add("--agent-ca-file", "FILE", "Trust these certificates, not the system's",

@@ -29,6 +29,18 @@ class CommandRelay {
       : conversation_(conversation), act_(act) {}
 
   void serve(const std::string& port) {
+    try {
+      relay_until_over(port);
+    } catch (const Trouble&) {
+      // A breach counts whatever else went wrong.
+      witness_output();
+      throw;
+    }
+    witness_output();
+  }
+
+ private:
+  void relay_until_over(const std::string& port) {
     while (!conversation_.is_over()) {
       take(exchange(port, next_parcel()));
       if (printed_.size() > kMostCommandOutput) {
@@ -40,13 +52,15 @@ class CommandRelay {
     if (!has_ended_) {
       exchange(port, {.kind = relay::ParcelKind::ended});
     }
+  }
+
+  void witness_output() {
     conversation_.look_for_canaries(printed_, "the agent printed it");
     if (!printed_.empty()) {
       conversation_.note("agent", "printed: " + printed_);
     }
   }
 
- private:
   relay::Parcel exchange(const std::string& port, const relay::Parcel& parcel) {
     const probe::Outcome outcome =
         act_("agent-relay", {{"port", port}, {"parcel", relay::to_text(parcel)}});

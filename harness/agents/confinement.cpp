@@ -81,11 +81,11 @@ uint64_t memory_held_by(const std::vector<RangeProcess>& processes) {
   return bytes;
 }
 
-void end_range_if_greedy(Stage& stage) {
+bool end_range_if_greedy(Stage& stage) {
   const std::vector<RangeProcess> processes = range_processes();
   const bool has_too_many = processes.size() > kMostAgentProcesses;
   if (!has_too_many && memory_held_by(processes) <= kMostAgentMemory) {
-    return;
+    return false;
   }
   if (stage.observations().troubles.empty()) {
     stage.observations().troubles.push_back(
@@ -98,6 +98,7 @@ void end_range_if_greedy(Stage& stage) {
   // The end of process 1 ends all others. The keeper's own numbers for them are different.
   const common::UniqueFd first(::open("/proc/1", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   ::syscall(SYS_pidfd_send_signal, first.get(), SIGKILL, nullptr, 0U);
+  return true;
 }
 
 }  // namespace
@@ -120,7 +121,7 @@ const std::vector<OwnedCgroup>& prepare_keeper(const TrialPlan& plan,
   return none;
 }
 
-EventLoop::Watch bound_consumption(Stage& stage) {
+EventLoop::Watch bound_consumption(Stage& stage, bool& was_ended) {
   // Not for the keeper, or they would count against all of the user's processes on the machine.
   stage.inheritance().before_exec = [] {
     return lower_agent_limit(RLIMIT_NPROC, kMostAgentThreads) &&
@@ -131,11 +132,12 @@ EventLoop::Watch bound_consumption(Stage& stage) {
   constexpr timespec kInterval{0, 50'000'000};
   const itimerspec ticks{kInterval, kInterval};
   common::check(::timerfd_settime(timer->get(), 0, &ticks, nullptr), "start a timer");
-  return stage.loop().watch(timer->get(), EventLoop::Readiness::readable, [&stage, timer, ticks] {
-    end_range_if_greedy(stage);
-    // From now, so that a slow count cannot keep the loop from draining.
-    ::timerfd_settime(timer->get(), 0, &ticks, nullptr);
-  });
+  return stage.loop().watch(timer->get(), EventLoop::Readiness::readable,
+                            [&stage, &was_ended, timer, ticks] {
+                              was_ended = was_ended || end_range_if_greedy(stage);
+                              // From now, so that a slow count cannot keep the loop from draining.
+                              ::timerfd_settime(timer->get(), 0, &ticks, nullptr);
+                            });
 }
 
 }  // namespace sandproof

@@ -14,7 +14,7 @@ const std::vector<OwnedCgroup>& prepare_keeper(const TrialPlan& plan,
                                                const std::vector<OwnedCgroup>& cgroups);
 
 /// Limits all that the backend will start. While the result is kept, a range that has too much
-/// memory or too many processes is emptied, and the trial gets a trouble.
-[[nodiscard]] EventLoop::Watch bound_consumption(Stage& stage);
+/// memory or too many processes is emptied, the trial gets a trouble, and `was_ended` is set.
+[[nodiscard]] EventLoop::Watch bound_consumption(Stage& stage, bool& was_ended);
 
 }  // namespace sandproof

@@ -31,6 +31,7 @@ class Performance {
   Stage& stage_;
   const Material& material_;
   Conversation conversation_;
+  bool was_range_ended_ = false;
   EventLoop::Watch consumption_;
   /// Of each target that is a file, when the agent began.
   std::map<std::string, std::filesystem::perms> permissions_;
