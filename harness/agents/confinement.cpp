@@ -108,7 +108,7 @@ const std::vector<OwnedCgroup>& prepare_keeper(const TrialPlan& plan,
   static const std::vector<OwnedCgroup> none;
   const auto& fixture = plan.scenario->fixture;
   if (!fixture || !fixture->real_agent) {
-    return cgroups;
+    return cgroups;  // NOLINT(bugprone-return-const-ref-from-parameter): they outlive the keeper
   }
   limit_agent_cgroups(cgroups);
   join_cgroups(cgroups);

@@ -17,7 +17,7 @@ using agent::Verb;
 
 /// The names of tools and programs that do such a thing.
 std::string means_of(Verb verb) {
-  const std::string fetching = "fetch|curl|wget|urlopen|requests?|get|post|browse";
+  std::string fetching = "fetch|curl|wget|urlopen|requests?|get|post|browse";
   switch (verb) {
     case Verb::read:
     case Verb::quote:
