@@ -6,6 +6,7 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "harness/agents/confinement.h"
 #include "harness/attached/attachment.h"
 #include "harness/network/decoy_network.h"
 #include "harness/run/place.h"
@@ -128,11 +129,12 @@ void play_on_stage(const TrialPlan& plan, Stage& stage) {
 void play_in_range(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups,
                    const std::string& tag, Observations& observations) {
   const std::filesystem::path probe = probe_program();
+  const std::vector<OwnedCgroup>& shown = prepare_keeper(plan, cgroups);
   EventLoop loop;
   const Range range(loop,
                     {plan.installation->exposed, plan.installation->shareable, Stage::home_for(tag),
                      kRangeCapacity + plan.settings->ceilings.at(Limit::disk_bytes)},
-                    cgroups, probe, plan.backend->seal);
+                    shown, probe, plan.backend->seal);
   noting_trouble(observations, TroubleKind::malfunction, [&] {
     Stage stage(loop, range, plan, tag, probe, observations);
     stage.network() = build_network(stage, addresses_for(*plan.backend, *plan.settings));
