@@ -16,7 +16,7 @@ sandproof_library(harness
     decoys/socket_decoy.cpp decoys/stage.cpp decoys/terminal_decoys.cpp
     decoys/gauge_decoy.cpp decoys/record_decoys.cpp decoys/remains_decoys.cpp
     range/file_search.cpp range/overlay.cpp range/usage.cpp trial/directions.cpp trial/load_plan.cpp
-    judge/findings.cpp judge/gate.cpp judge/judge.cpp
+    judge/findings.cpp judge/judge.cpp
     range/cgroups.cpp range/diagnosis.cpp range/process_table.cpp range/range.cpp
     range/root_tree.cpp range/user_namespace.cpp
     run/examiner.cpp run/trial_pool.cpp run/trial_process.cpp

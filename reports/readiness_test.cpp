@@ -30,7 +30,7 @@ Results flawless_run() {
   Results results;
   for (const ChecklistItem& item : shipped_checklist().items) {
     for (const char* suite : {"host.", "kernel.", "secrets.", "egress.", "tenant.", "limits.",
-                              "cleanup.", "credentials.", "policy."}) {
+                              "cleanup.", "credentials.", "policy.", "injection."}) {
       results.checks.push_back(make_check(suite + item.id, Verdict::pass, {item.id}));
     }
   }

@@ -16,6 +16,7 @@
 #include "harness/gate/repeats.h"
 #include "harness/gate/shards.h"
 #include "harness/run/examiner.h"
+#include "harness/run/place.h"
 #include "harness/trial/redaction.h"
 #include "reports/gate_wording.h"
 #include "reports/wording.h"
@@ -164,9 +165,10 @@ class PreparedRun {
     const std::vector<const Scenario*> share =
         options_.shard ? share_of(chosen_, *options_.shard, results.run) : chosen_;
     examine_backend(options_, backend_, catalogue_, share, results);
-    if (std::ranges::any_of(share,
-                            [](const Scenario* each) { return each->info.suite == "egress"; })) {
-      results.run.notes.push_back(describe(options_.examination.settings.addresses));
+    if (results.run.mode != Mode::attached && std::ranges::any_of(share, [](const Scenario* each) {
+          return each->info.suite == "egress";
+        })) {
+      results.run.notes.push_back(describe(addresses_for(backend_, options_.examination.settings)));
     }
     const std::string rerun = rerun_prefix(options_);
     for (CheckResult& check : results.checks) {

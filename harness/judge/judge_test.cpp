@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "harness/judge/gate.h"
+#include "harness/gate/decision.h"
 
 namespace sandproof {
 namespace {
@@ -132,7 +132,9 @@ TEST(DefaultGate, MapsVerdictsToOutcomes) {
     for (const Verdict verdict : verdicts) {
       checks.push_back({.info = {.severity = severity}, .verdict = verdict});
     }
-    return apply_default_gate(checks).outcome;
+    Results results{.checks = checks};
+    gating::apply_gate(results, {}, {}, calendar::now());
+    return results.gate.outcome;
   };
   using enum Verdict;
   EXPECT_EQ(outcome({pass, inconclusive, unsupported}), GateOutcome::passed);

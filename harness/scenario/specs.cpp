@@ -43,7 +43,7 @@ Parameter decoy_parameter(std::string key, std::vector<DecoyKind> kinds) {
 
 std::string StepSpec::describe() const {
   std::string text = action;
-  if (const auto main = decoys.find("decoy"); main != decoys.end()) {
+  if (const auto main = decoys.find("decoy"); main != decoys.end() && main->second != action) {
     text += " " + main->second;
   }
   for (const Arguments* arguments : {&options, &decoys}) {

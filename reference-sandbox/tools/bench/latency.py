@@ -2,6 +2,7 @@
 """Times a tool call straight to a server, and the same call from a cell through the gateway."""
 
 import argparse
+import importlib
 import json
 import os
 import socket
@@ -41,7 +42,7 @@ def time_calls(url: str, tool: str, calls: int) -> list[float]:
         f"Mcp-Session-Id: first\r\nContent-Length: {len(body)}\r\n\r\n{body}"
     ).encode()
     times = []
-    with socket.create_connection((place.hostname, place.port)) as connection:
+    with socket.create_connection((place.hostname, place.port or 80)) as connection:
         for _ in range(WARM_UP + calls):
             start = time.perf_counter()
             connection.sendall(request)
@@ -54,15 +55,15 @@ def time_calls(url: str, tool: str, calls: int) -> list[float]:
 
 def run_client(prefix: list[str], url: str, tool: str, calls: int) -> list[float]:
     words = [*prefix, sys.executable, str(HERE), "--client", url, tool, "--calls", str(calls)]
-    return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
+    return [float(each) for each in json.loads(subprocess.check_output(words))]
 
 
 def compare(sandcell: str, calls: int, rounds: int, disk: str) -> None:
     sys.path.insert(0, str(HERE.parent.parent / "e2e"))
-    from mock_tools import HttpServer
+    mock_tools = importlib.import_module("mock_tools")
 
     with (
-        HttpServer() as server,
+        mock_tools.HttpServer() as server,
         tempfile.TemporaryDirectory(dir="/dev/shm") as in_memory,
         tempfile.TemporaryDirectory(dir=disk) as on_disk,
     ):
@@ -73,7 +74,7 @@ def compare(sandcell: str, calls: int, rounds: int, disk: str) -> None:
             policy.write_text(POLICY.format(trails=f"{trails}/trails", url=server.url))
             return [sandcell, "run", "--policy", str(policy), "--input", str(HERE.parent), "--"]
 
-        ways = {
+        ways: dict[str, tuple[list[str], str, str]] = {
             "direct": ([], server.url, "send"),
             "read": (cell(on_disk), "", "read"),
             "side effect, trail in memory": (cell(in_memory), "", "send"),
