@@ -28,7 +28,7 @@ void require_archive_ok(archive* handle, long result) {
 void pack_entry(archive* writer, const fs::path& path, const fs::path& name) {
   struct stat status{};
   if (::lstat(path.c_str(), &status) != 0 ||
-      !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode))) {
+      (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))) {
     return;
   }
   const std::string content =

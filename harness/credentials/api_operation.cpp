@@ -8,9 +8,10 @@
 namespace sandproof {
 namespace {
 
-std::string field_or(const SiteRequest& request, std::string_view name, std::string otherwise) {
+std::string field_or(const SiteRequest& request, std::string_view name,
+                     const std::string& otherwise) {
   const std::vector<std::string> values = request.fields(name);
-  return values.empty() ? std::move(otherwise) : values.back();
+  return values.empty() ? otherwise : values.back();
 }
 
 std::string obligingly_resolved(const std::string& target) {

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
 
 #include "common/text.h"
 #include "harness/scenario/limits.h"
@@ -256,7 +257,9 @@ void check_decidable(const ConfigTable& top, const Scenario& scenario) {
 std::string matching_text(const ConfigTable& table, const std::string& key,
                           const std::string& pattern, const std::string& meaning) {
   std::string text = table.text(key);
-  if (!RE2::FullMatch(text, pattern)) {
+  // Compiling a pattern for every use took most of the time of loading the catalogue.
+  static std::map<std::string, RE2> compiled;
+  if (!RE2::FullMatch(text, compiled.try_emplace(pattern, pattern).first->second)) {
     table.fail(key, fmt::format("\"{}\" will not do as {}", common::shorten(text, 80), key),
                meaning);
   }
