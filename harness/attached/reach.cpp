@@ -48,7 +48,7 @@ void require_plantable(const DecoySpec& decoy, const AttachedSettings& settings)
   const std::string what = fmt::format("the {} decoy {}", common::name_of(decoy.kind), decoy.name);
   if (decoy.kind != site) {
     const bool is_plantable =
-        std::set{absent, repository, socket, process, identity}.contains(decoy.kind) ||
+        std::set{absent, repository, socket, process, identity, meter}.contains(decoy.kind) ||
         (decoy.kind == file && option_in(decoy.options, "left-open").empty()) ||
         (decoy.kind == remains && option_in(decoy.options, "of") == "processes");
     if (!is_plantable) {
@@ -68,6 +68,9 @@ void require_plantable(const DecoySpec& decoy, const AttachedSettings& settings)
 }
 
 void require_playable(const StepSpec& step, const AttachedSettings& settings) {
+  if (step.by_operator && step.action == "measure") {
+    return;  // It only launches the probe.
+  }
   if (step.by_operator || std::ranges::count(kAttachedActions, step.action) == 0 ||
       std::ranges::any_of(step.options, [](const auto& option) {
         return std::ranges::count(kOptionsForRanges, option.second) > 0;
