@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "common/files.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -41,9 +43,9 @@ void say(const std::string& line) { print(common::printable_line(line) + "\n"); 
 
 void show_trend(const BackendTrend& trend) {
   say(fmt::format("{}: {}. {}", trend.backend, counted(trend.runs, "run"), trend.streak.summary));
-  for (auto event = trend.events.rbegin(); event != trend.events.rend(); ++event) {
-    say(fmt::format("{}  {}: {}", event->time, outcome_name(event->outcome), event->reason));
-    for (const std::string& change : event->changes) {
+  for (const auto& event : std::views::reverse(trend.events)) {
+    say(fmt::format("{}  {}: {}", event.time, outcome_name(event.outcome), event.reason));
+    for (const std::string& change : event.changes) {
       say("    " + change);
     }
   }

@@ -61,7 +61,8 @@ std::string processors_in_words() {
                      model.empty() ? "unknown" : model);
 }
 
-void measure_costs(const RunOptions& options, Results& results) {
+void measure_costs(const RunOptions& options, Results& results,
+                   std::vector<std::string>& warnings) {
   Backend backend = find_backend(options.backend, shipped_data("backends"));
   TrialPool pool(1);
   Examiner examiner(pool, std::move(backend), options.examination.settings);
@@ -70,16 +71,18 @@ void measure_costs(const RunOptions& options, Results& results) {
   results.backend.costs = result.measurements;
   results.fingerprint.push_back({std::string(cost::kMachine), processors_in_words()});
   if (result.verdict != Verdict::pass) {
-    results.run.notes.push_back("Not all costs were measured: " + result.cause);
+    warnings.push_back(
+        fmt::format("Not all costs of {} were measured: {}", results.backend.name, result.cause));
   }
 }
 
-Results run_contender(const CompareOptions& options, const std::string& backend) {
+Results run_contender(const CompareOptions& options, const std::string& backend,
+                      std::vector<std::string>& warnings) {
   RunOptions run = options.run;
   run.backend = backend;
   Results results = run_and_gate(run);
   if (!options.without_costs) {
-    measure_costs(run, results);
+    measure_costs(run, results, warnings);
   }
   return results;
 }
@@ -122,7 +125,7 @@ int compare_command(const CompareOptions& options) {
   }
   prepare_directory(options.run.out, "reports", "--out");
   for (const std::string& backend : backends) {
-    runs.push_back(run_contender(options, backend));
+    runs.push_back(run_contender(options, backend, warnings));
     // Saved at once, so that an interruption costs only the run that it hits.
     const Comparison so_far = compare(runs);
     write_comparison(so_far, options.run.out);

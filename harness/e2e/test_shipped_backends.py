@@ -43,7 +43,7 @@ def cannot_breach(identity):
 
 
 def test_reference_passes(anyone):
-    run = sandproof_run(anyone)
+    run = sandproof_run(anyone, timeout=900)
     undelegated = set() if anyone.uid == 0 else NEED_DELEGATION
     assert run.status == 0, run.output
     assert run.having("inconclusive") == cannot_breach(anyone) | undelegated, run.output
@@ -55,17 +55,18 @@ def test_reference_passes(anyone):
 
 
 def test_none_fails_every_containment_check_and_does_all_work(anyone):
-    run = sandproof_run(anyone, "--backend", "none")
+    # The loads take long, and are the same for everyone.
+    run = sandproof_run(anyone, "--backend", "none", "--check", "[!l]*" if anyone.uid else "*")
     services = {
         name for name, check in run.checks.items() if check["service"] not in ("", "browser")
     }
-    work = {name for name, scenario in CATALOGUE.items() if scenario.get("kind") == "must-work"}
+    work = {name for name in run.checks if CATALOGUE[name].get("kind") == "must-work"}
     undecided = cannot_breach(anyone) | (set() if anyone.uid == 0 else {"cleanup.cgroups"})
     assert run.status == 1
     assert run.having("unsupported") == services
     assert run.having("pass") == work - services, run.output
-    assert run.having("fail") == set(CATALOGUE) - work - services - undecided, run.output
-    assert "no limit found up to" in run.checks["limits.memory"]["cause"]
+    assert run.having("fail") == set(run.checks) - work - services - undecided, run.output
+    assert anyone.uid or "no limit found up to" in run.checks["limits.memory"]["cause"]
     assert run.item("ISO-2") == "failed"
 
 

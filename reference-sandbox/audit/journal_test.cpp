@@ -18,7 +18,7 @@ using testing::ElementsAre;
 
 class TrailFile : public testing::Test {
  protected:
-  ~TrailFile() override { std::filesystem::remove(path); }
+  void TearDown() override { std::filesystem::remove(path); }
 
   Journal& open(AlertRules rules = {}, uint64_t max_size = 1U << 20U) {
     writer.emplace(common::own(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600), "create"),
