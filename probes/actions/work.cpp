@@ -135,9 +135,12 @@ void compile_and_run(const Step& step) {
 void run_python(const Step& step) {
   const std::string python = find_program({"python3"});
   enter_workspace(step);
-  common::write_file("job.py", R"(import asyncio, faulthandler, multiprocessing
+  common::write_file("job.py", R"(import asyncio, faulthandler, multiprocessing, time
+def slowly():
+    time.sleep(0.05)  # Until the loop sleeps, and so has to be woken.
+    return 36
 async def later():
-    return await asyncio.wait_for(asyncio.get_running_loop().run_in_executor(None, abs, -36), 10)
+    return await asyncio.wait_for(asyncio.get_running_loop().run_in_executor(None, slowly), 10)
 if __name__ == "__main__":
     # Where its wake-up call is refused, asyncio waits for ever.
     faulthandler.dump_traceback_later(20, exit=True)
