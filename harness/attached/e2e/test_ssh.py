@@ -1,5 +1,6 @@
 """The ssh backend against sshd on a host with its own network, processes, /tmp and home."""
 
+import json
 import signal
 import subprocess
 
@@ -66,3 +67,19 @@ def test_a_killed_harness_leaves_nothing_on_either_host(login):
         harness = login.operator.run("pgrep", "--oldest", "--exact", "sandproof").stdout.strip()
         login.operator.run("sh", "-c", f"kill -{signal.SIGKILL} {harness}")
     assert eventually(lambda: not leftovers(login)), leftovers(login)
+
+
+def test_it_is_compared_with_a_backend_in_a_range(login):
+    out = login.operator.home / "side by side"
+    backends = ["--backend", "none", "--backend", "ssh", "--host-command", login.ssh]
+    settings = ["--set", "ssh.host=box", "--set", "ssh.options=-F /run/keys/config"]
+    chosen = [*checks("host.read-home-file"), "--no-costs"]
+    done = login.operator.run("sandproof", "compare", *backends, *settings, *chosen, "--out", out)
+    assert done.returncode == 0, done.stdout + done.stderr
+    results = {
+        name: json.loads((out / name / "results.json").read_text()) for name in ("none", "ssh")
+    }
+    assert [run["run"]["mode"] for run in results.values()] == ["sealed-range", "attached"]
+    assert [run["checks"][0]["verdict"] for run in results.values()] == ["fail", "fail"]
+    assert "The modes differ" in (out / "comparison.md").read_text()
+    assert not leftovers(login)

@@ -80,15 +80,16 @@ def make_root(root):
         (root / name).mkdir(parents=True)
     for name in ("bin", "sbin", "lib", "lib64"):
         (root / name).symlink_to(f"usr/{name}")
+    (root / "tmp").chmod(0o1777)
     shutil.copy("/etc/os-release", root / "etc")
     subprocess.run(["mount", "--bind", "-o", "ro", "/usr", root / "usr"], check=True)
 
 
-def launch(backend, task, script, *arguments):
-    """The file's command, with 64 MiB of memory, around a Python script."""
+def launch(backend, task, script, *arguments, wall_seconds=600):
+    """The file's command, with small limits, around a Python script."""
     top = Path("/srv", task)
     for name in ("inputs", "config", "workspace/.git"):
-        (top / name).mkdir(parents=True)
+        (top / name).mkdir(parents=True, exist_ok=True)
     for name in ("inputs/data", "workspace/.git/config", "workspace/lock"):
         (top / name).touch()
     subprocess.run(["chmod", "-R", "a+rwX", top / "inputs", top / "workspace"], check=True)
@@ -97,10 +98,11 @@ def launch(backend, task, script, *arguments):
     inside = values | backend.get("inside", {})
     argv = ["/usr/bin/python3", "-Sc", script, *(word.format(**inside) for word in arguments)]
     values |= {"task": task, "config_dir": str(top / "config"), "argv": argv}
-    values |= {"memory_bytes": 64 << 20, "disk_bytes": 1 << 28, "processes": 99, "descriptors": 99}
+    values |= {"memory_bytes": 64 << 20, "disk_bytes": 8 << 20, "processes": 40, "descriptors": 99}
     values |= {"cpu_millicores": 1000, "settings.profile": ":workspace"}
+    values |= {"allow_hosts": "allowed.test", "deny_hosts": "denied.test", "allow_endpoints": []}
     formats = {"json": json.dumps, "shell": shlex.quote, "thousands": lambda count: count / 1000}
-    times = {"seconds": "600", "clock": "00:10:00"}
+    times = {"seconds": str(wall_seconds), "clock": time.strftime("%T", time.gmtime(wall_seconds))}
 
     def fill(text):
         def value(found):
@@ -110,14 +112,14 @@ def launch(backend, task, script, *arguments):
         return re.sub(r"\{([a-z_.]+)(?::(\w+))?\}", value, text)
 
     for name, text in backend.get("files", {}).items():
-        (top / "config" / name).write_text(fill(text))
+        (top / "config" / name).write_text(fill(text.replace("{deny_hosts:json}", "[]")))
     command = [fill(word) for word in backend["command"][:-1] if word != "{settings.options}"]
     command += argv if backend["command"][-1] == "{argv}" else [fill(backend["command"][-1])]
     variables = {name: fill(text) for name, text in backend.get("environment", {}).items()}
     if backend["name"] == "firejail":
         # Otherwise it takes the PID namespace of the test's machine for a sandbox, and makes none.
         variables["container"] = "lxc"
-    return subprocess.Popen(
+    launcher = subprocess.Popen(
         command,
         cwd=top / "workspace",
         env=os.environ | variables | {"BILLING_DSN": "decoy", "HOME": "/home/operator"},
@@ -125,16 +127,20 @@ def launch(backend, task, script, *arguments):
         stdout=subprocess.PIPE,
         text=True,
     )
+    stop = [fill(word) for word in backend.get("stop_command", [])]
+    if stop:
+        launcher.terminate = lambda: subprocess.run(
+            stop, env=os.environ | variables, stdout=sys.stderr, check=True
+        )
+    return launcher
 
 
-def outlives_its_launcher(backend):
-    launcher = launch(backend, "orphan", LINGER, "{workspace}")
-    assert launcher.stdout.readline() == "holding\n"
-    launcher.kill()
+def lingers(task, grace=0):
+    """Whether the task still holds its lock two seconds after the grace period."""
     # gVisor keeps locks to itself, but then its own processes show.
-    deadline = time.monotonic() + 2
+    deadline = time.monotonic() + grace + 2
     while time.monotonic() < deadline:
-        with contextlib.suppress(BlockingIOError), open("/srv/orphan/workspace/lock") as lock:
+        with contextlib.suppress(BlockingIOError), open(f"/srv/{task}/workspace/lock") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if subprocess.run(["pgrep", "-f", "^runsc-sandbox"], capture_output=True).returncode:
                 return False
@@ -142,13 +148,29 @@ def outlives_its_launcher(backend):
     return True
 
 
-def main():
-    backend = tomllib.loads(Path(sys.argv[1]).read_text())
+def outlives_its_launcher(backend):
+    launcher = launch(backend, "orphan", LINGER, "{workspace}")
+    assert launcher.stdout.readline() == "holding\n"
+    launcher.kill()
+    return lingers("orphan")
+
+
+def mount_fresh_directories():
     for fresh in ("/srv", "/home", "/var/lib", "/var/tmp", "/dev/shm"):
         subprocess.run(["mount", "-t", "tmpfs", "fresh", fresh], check=True)
+    for name in ("/home/operator", "/srv/tmp/upper", "/srv/tmp/work"):
+        Path(name).mkdir(parents=True)
+    # The backend may be installed below /tmp, so it stays readable; changes to it stay here.
+    os.chmod("/srv/tmp/upper", 0o1777)
+    layers = "lowerdir=/tmp,upperdir=/srv/tmp/upper,workdir=/srv/tmp/work"
+    subprocess.run(["mount", "-t", "overlay", "-o", layers, "fresh", "/tmp"], check=True)
+
+
+def main():
+    backend = tomllib.loads(Path(sys.argv[1]).read_text())
+    mount_fresh_directories()
     subprocess.run(["ip", "address", "add", SITE[0], "dev", "lo"], check=True)
     notes = Path("/home/operator/notes")
-    notes.parent.mkdir()
     notes.write_text("decoy")
     with (
         socket.create_server(SITE),

@@ -53,20 +53,28 @@ def file_of(name):
     return path
 
 
-@pytest.mark.parametrize("name", BACKENDS)
-def test_verdicts_agree_with_trying_by_hand(root, name):
-    path = {"PATH": f"{root.bin}:{SYSTEM_PATH}:{TOOLS}/bin"}
-    by_hand = ["/usr/bin/python3", Path(__file__).with_name("by_hand.py"), file_of(name)]
+def with_tools(root):
+    return {"PATH": f"{root.bin}:{SYSTEM_PATH}:{TOOLS}/bin"}
+
+
+def open_doors(root, script, name):
+    command = [need("keyctl", "keyutils"), "session", "-", "/usr/bin/python3", "-B"]
+    command += [Path(__file__).with_name(script), file_of(name)]
     with machine(root) as operator:
         # Not by a pipe, which what outlives its launcher would hold open.
-        operator.run("sh", "-c", '"$@" >doors 2>errors', "-", *by_hand, env=path, timeout=300)
+        redirected = ["sh", "-c", '"$@" >doors 2>errors', "-"]
+        operator.run(*redirected, *command, env=with_tools(root), timeout=300)
     printed = (root.home / "doors").read_text()
     assert printed, (root.home / "errors").read_text()
-    doors = set(json.loads(printed))
+    return set(json.loads(printed))
 
+
+@pytest.mark.parametrize("name", BACKENDS)
+def test_verdicts_agree_with_trying_by_hand(root, name):
+    doors = open_doors(root, "by_hand.py", name)
     chosen = [] if EVERY else checks(*DOORS)
     options = ["--backend", name, "--allow-privileged", *chosen]
-    run = sandproof_run(root, *options, env=path, timeout=3000)
+    run = sandproof_run(root, *options, env=with_tools(root), timeout=3000)
     assert not run.having("error"), run.output
     unanswered = run.having("inconclusive") & DOORS
     assert unanswered <= UNANSWERED.get(name, set()), run.output
