@@ -7,14 +7,8 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/toml_library.h"
 #include "common/units.h"
-
-// toml++ asserts on some malformed input that it goes on to refuse properly.
-#undef NDEBUG
-#define TOML_ASSERT(expression) static_assert(true)
-#define TOML_MAX_NESTED_VALUES common::ConfigTable::kDeepestNesting
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
 
 namespace common {
 namespace {

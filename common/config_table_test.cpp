@@ -31,6 +31,11 @@ TEST(ConfigTable, ComplaintsGiveFileLineCauseAndRemedy) {
   EXPECT_THAT(complaint([] { ConfigTable::parse("version = 2", "f"); }), HasSubstr("newer"));
 }
 
+TEST(ConfigTable, TakesNoAccentedLetterForWhiteSpace) {
+  EXPECT_EQ(ConfigTable::parse("a = \"\"\"\\\n  été Ж\"\"\"  # é", "f").text("a"), "été Ж");
+  EXPECT_THAT(complaint([] { ConfigTable::parse("[aЖb]", "f"); }), HasSubstr("f:1: "));
+}
+
 TEST(ConfigTable, LimitsNestingButNotDotsInText) {
   std::string dotted;
   for (int level = 0; level < 200'000; ++level) {
