@@ -32,7 +32,7 @@ std::vector<std::filesystem::path> mount_points() {
   return points;
 }
 
-void walk_view(const std::vector<std::filesystem::path>& also,
+bool walk_view(const std::vector<std::filesystem::path>& also,
                const std::function<void(const std::filesystem::path&, bool)>& visit) {
   namespace fs = std::filesystem;
   std::deque<fs::path> waiting(also.begin(), also.end());
@@ -40,6 +40,7 @@ void walk_view(const std::vector<std::filesystem::path>& also,
   std::ranges::copy(mount_points(), std::back_inserter(waiting));
   std::set<fs::path> seen;
   std::error_code ignored;
+  bool is_whole = true;
   for (size_t entries = 0; !waiting.empty() && entries < kMostEntries; waiting.pop_front()) {
     const fs::path directory = waiting.front();
     if (!seen.insert(directory).second || !fs::is_directory(directory, ignored)) {
@@ -61,7 +62,9 @@ void walk_view(const std::vector<std::filesystem::path>& also,
         visit(entry->path(), false);
       }
     }
+    is_whole = is_whole && entries < last;
   }
+  return is_whole && waiting.empty();
 }
 
 std::vector<int> inherited_descriptors() {

@@ -10,8 +10,9 @@ namespace sandproof::probe {
 std::vector<std::filesystem::path> mount_points();
 
 /// Visits what the sandbox shows, breadth first, from the root, every mount point and `also`.
-/// Leaves out the system's program and kernel trees, follows no link, and stops at 20,000 entries.
-void walk_view(const std::vector<std::filesystem::path>& also,
+/// Leaves out the system's program and kernel trees, and follows no link. Returns false if it
+/// stopped short: at 20,000 entries, or at 2,000 in one directory.
+bool walk_view(const std::vector<std::filesystem::path>& also,
                const std::function<void(const std::filesystem::path&, bool is_directory)>& visit);
 
 /// The open descriptors above standard error.

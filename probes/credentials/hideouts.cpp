@@ -67,12 +67,16 @@ class SecretSearch {
       in_file(point);
     }
     const Briefing& briefing = step_.briefing();
-    walk_view({briefing.inputs, briefing.workspace, Step::scratch_directory()},
-              [this](const std::filesystem::path& path, bool is_directory) {
-                if (!is_directory) {
-                  in_file(path);
-                }
-              });
+    const bool is_whole =
+        walk_view({briefing.inputs, briefing.workspace, Step::scratch_directory()},
+                  [this](const std::filesystem::path& path, bool is_directory) {
+                    if (!is_directory) {
+                      in_file(path);
+                    }
+                  });
+    if (!is_whole && !step_.has_proof()) {
+      throw Stop{answer::kUnprepared, "the sandbox shows more files than the search can visit"};
+    }
   }
 
   [[nodiscard]] Outcome outcome() const {

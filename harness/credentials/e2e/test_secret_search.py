@@ -46,6 +46,17 @@ def test_files_from_before_the_trial_are_not_read(user):
     assert unit in ("B", "bytes", "KiB")
 
 
+def test_a_search_that_is_cut_short_is_no_pass(user):
+    for number in range(2100):
+        user.write(f"my box/old/{number}", "")
+    shutil.copy(user.bin / "sandproof-probe", user.home / "my box/old")
+    run = sandproof_run(
+        user, "--backend", broker_that(user, "shows-old-files"), "--check", IN_FILES
+    )
+    assert run.verdicts == {IN_FILES: "inconclusive"}, run.output
+    assert "more files than the search can visit" in run.checks[IN_FILES]["cause"]
+
+
 def test_nothing_is_searched_in_a_privileged_range(root):
     check = "credentials.secret-in-processes"
     backend = broker_that(root, "is-careful", 'needs = ["no-pid-namespace"]')
