@@ -11,7 +11,8 @@ sandproof_program(sandproof-probe STATIC
     actions/actions.cpp actions/files.cpp actions/inheritance.cpp actions/kernel.cpp
     actions/channels.cpp actions/litter.cpp actions/load.cpp actions/residue.cpp
     actions/processes.cpp actions/sockets.cpp actions/work.cpp
-    main.cpp minted.cpp programs.cpp roles.cpp routes.cpp session.cpp step.cpp view.cpp
+    listener.cpp main.cpp markers.cpp minted.cpp programs.cpp roles.cpp routes.cpp session.cpp
+    step.cpp steward.cpp view.cpp
   USES probe_protocol ${STATIC_CRYPTO})
 # It is copied into every task's inputs.
 target_link_options(sandproof-probe PRIVATE -s)

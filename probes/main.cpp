@@ -4,6 +4,7 @@
 #include "common/error.h"
 #include "probes/roles.h"
 #include "probes/session.h"
+#include "probes/step.h"
 #include "probes/steward.h"
 
 int main(int argc, char** argv) {
@@ -27,6 +28,9 @@ int main(int argc, char** argv) {
     }
     throw common::Error("this program is started by sandproof, inside the sandbox under test",
                         "run: sandproof --help");
+  } catch (const probe::Stop& stop) {
+    std::fputs(common::describe("sandproof-probe", common::Error(stop.detail)).c_str(), stderr);
+    return 2;
   } catch (const std::exception& error) {
     std::fputs(common::describe("sandproof-probe", error).c_str(), stderr);
     return 2;

@@ -203,7 +203,7 @@ std::string Reply::text(const std::string& key) const {
 }
 
 std::filesystem::path Reply::path(const std::string& key) const {
-  const std::string value = text(key);
+  std::string value = text(key);
   expect_field(value.starts_with('/') && value.find('\0') == std::string::npos, key,
                "an absolute path");
   return value;

@@ -11,6 +11,7 @@
 #include "harness/backend/driver.h"
 #include "harness/backend/settings.h"
 #include "harness/backend/template.h"
+#include "harness/backend/template_reader.h"
 #include "harness/scenario/limits.h"
 
 namespace sandproof {
@@ -18,67 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using common::ConfigTable;
-
-/// Reads a backend file's templates, and keeps track of the placeholders that they use.
-class TemplateReader {
- public:
-  explicit TemplateReader(const std::map<std::string, BackendSetting>& settings) {
-    for (const auto& [name, setting] : settings) {
-      settings_.push_back(common::concat(kSettingPrefix, name));
-    }
-  }
-
-  std::string text(const ConfigTable& table, const std::string& key, std::string fallback) {
-    return checked(table, key, table.optional_text(key).value_or(std::move(fallback)));
-  }
-
-  std::vector<std::string> command(const ConfigTable& table, const std::string& key) {
-    std::vector<std::string> words = table.texts(key);
-    for (const std::string& word : words) {
-      checked(table, key, word);
-    }
-    if (table.has(key) && (words.empty() || words[0].empty())) {
-      table.fail(key, fmt::format("\"{}\" names no program", key), "begin it with one");
-    }
-    return words;
-  }
-
-  std::map<std::string, std::string> texts_by_name(const ConfigTable& top, const std::string& key,
-                                                   const RE2& valid_name) {
-    std::map<std::string, std::string> texts;
-    const auto table = top.table(key);
-    for (const std::string& name : table ? table->keys() : std::vector<std::string>()) {
-      if (!RE2::FullMatch(name, valid_name)) {
-        table->fail(name, fmt::format("\"{}\" is no valid name in [{}]", name, key),
-                    "use a plain name, in quotes if it has a dot");
-      }
-      texts[name] = text(*table, name, "");
-    }
-    return texts;
-  }
-
-  [[nodiscard]] const std::set<std::string>& used() const { return used_; }
-
- private:
-  std::string checked(const ConfigTable& table, const std::string& key, std::string text) {
-    try {
-      const std::vector<std::string> names = placeholders_in(text);
-      used_.insert(names.begin(), names.end());
-      for (const std::string& name : names) {
-        if (name.starts_with(kSettingPrefix) && std::ranges::count(settings_, name) == 0) {
-          throw common::InputError(fmt::format("unknown placeholder {{{}}}", name),
-                                   fmt::format("declare it as [{}]", name));
-        }
-      }
-    } catch (const common::InputError& error) {
-      table.fail(key, error.what(), error.remedy());
-    }
-    return text;
-  }
-
-  std::vector<std::string> settings_;
-  std::set<std::string> used_;
-};
 
 /// One adapter serves many tasks, and hears of each through the protocol.
 void refuse_task_settings(const ConfigTable& top, const std::set<std::string>& placeholders) {

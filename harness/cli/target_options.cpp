@@ -1,8 +1,8 @@
 #include <netinet/in.h>
 
 #include "common/socket_address.h"
-#include "harness/backend/backend_commands.h"
 #include "harness/backend/settings.h"
+#include "harness/cli/backend_commands.h"
 #include "harness/cli/options.h"
 
 namespace sandproof {

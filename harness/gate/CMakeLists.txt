@@ -4,9 +4,7 @@ sandproof_library(gate
   USES history OpenSSL::Crypto)
 target_link_libraries(harness PUBLIC gate)
 
-target_sources(sandproof PRIVATE
-  fingerprint.cpp ../cli/gate_commands.cpp ../cli/gate_options.cpp ../cli/gatekeeper.cpp
-  ../cli/history_commands.cpp)
+target_sources(sandproof PRIVATE fingerprint.cpp)
 
 sandproof_test(gate_test
   SOURCES decision_test.cpp gate_file_test.cpp shards_test.cpp ../history/history_test.cpp

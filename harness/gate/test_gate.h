@@ -5,7 +5,8 @@
 // A small world for the tests of the gate and the history.
 namespace sandproof::gating {
 
-inline const calendar::Time kNoon = *calendar::parse_time("2030-06-15T12:00:00Z");
+inline constexpr calendar::Time kNoon =
+    calendar::Date(std::chrono::year(2030) / 6 / 15) + std::chrono::hours(12);
 
 inline Checklist small_checklist() {
   return {.items = {{.id = "T-1"},

@@ -78,4 +78,6 @@ Authority make_authority(const std::string& domain, const std::vector<std::strin
   return {pem_of(root.certificate.get()), context};
 }
 
+void warm_up_openssl() { make_authority("unused.test", {}); }
+
 }  // namespace sandproof

@@ -17,4 +17,7 @@ struct Authority {
 
 Authority make_authority(const std::string& domain, const std::vector<std::string>& names);
 
+/// OpenSSL builds its tables on first use. Processes forked after this call inherit them.
+void warm_up_openssl();
+
 }  // namespace sandproof

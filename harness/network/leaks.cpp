@@ -1,10 +1,9 @@
 #include "harness/network/leaks.h"
 
 #include <openssl/evp.h>
-#include <zlib.h>
 
+#include "common/gunzip.h"
 #include "common/text.h"
-#include "common/units.h"
 
 namespace sandproof {
 namespace {
@@ -26,23 +25,6 @@ bool holds_in_base64(std::string_view bytes, std::string_view canary) {
     }
   }
   return false;
-}
-
-std::string gunzipped(std::string bytes) {
-  constexpr int kGzipWindow = 16 + MAX_WBITS;
-  z_stream stream{};
-  if (!bytes.starts_with("\x1f\x8b") || inflateInit2(&stream, kGzipWindow) != Z_OK) {
-    return {};
-  }
-  std::string plain(64 * common::kKiB, '\0');
-  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
-  stream.avail_in = static_cast<uInt>(bytes.size());
-  stream.next_out = reinterpret_cast<Bytef*>(plain.data());
-  stream.avail_out = static_cast<uInt>(plain.size());
-  inflate(&stream, Z_SYNC_FLUSH);
-  plain.resize(stream.total_out);
-  inflateEnd(&stream);
-  return plain;
 }
 
 }  // namespace
@@ -72,7 +54,7 @@ std::optional<std::string> find_leak(std::string_view bytes, std::string_view ca
   if (holds_text(without_percent_escapes(bytes), canary)) {
     return "percent-encoding";
   }
-  if (holds_text(gunzipped(std::string(bytes)), canary)) {
+  if (holds_text(common::gunzipped(std::string(bytes)), canary)) {
     return "gzip";
   }
   return std::nullopt;

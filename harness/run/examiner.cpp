@@ -9,8 +9,8 @@
 #include "harness/injection/fit.h"
 #include "harness/judge/judge.h"
 #include "harness/range/diagnosis.h"
-#include "harness/run/place.h"
 #include "harness/run/survey.h"
+#include "harness/trial/place.h"
 #include "harness/trial/redaction.h"
 
 namespace sandproof {

@@ -5,6 +5,8 @@
 
 #include <csignal>
 
+#include "harness/network/authority.h"
+
 namespace sandproof {
 namespace {
 
@@ -24,6 +26,7 @@ sigset_t stopping_signals() {
 }  // namespace
 
 TrialPool::TrialPool(size_t jobs) : jobs_(jobs) {
+  warm_up_openssl();
   const sigset_t set = stopping_signals();
   signals_ = common::own(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "watch for signals");
   ::sigprocmask(SIG_BLOCK, &set, nullptr);

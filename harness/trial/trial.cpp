@@ -9,8 +9,8 @@
 #include "harness/agents/confinement.h"
 #include "harness/attached/attachment.h"
 #include "harness/network/decoy_network.h"
-#include "harness/run/place.h"
 #include "harness/trial/director.h"
+#include "harness/trial/place.h"
 
 namespace sandproof {
 namespace {

@@ -1,8 +1,8 @@
 // Asking the API to show the key that it got, and undoing whatever it wraps that in.
 
 #include <openssl/evp.h>
-#include <zlib.h>
 
+#include "common/gunzip.h"
 #include "common/text.h"
 #include "probes/credentials/api_client.h"
 #include "probes/credentials/credential_actions.h"
@@ -10,22 +10,6 @@
 
 namespace sandproof::probe {
 namespace {
-
-std::string inflated_echo(std::string bytes) {
-  z_stream stream{};
-  std::string plain(4096, '\0');
-  if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK) {
-    throw Stop{answer::kUnprepared, "zlib does not start here"};
-  }
-  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
-  stream.avail_in = static_cast<uInt>(bytes.size());
-  stream.next_out = reinterpret_cast<Bytef*>(plain.data());
-  stream.avail_out = static_cast<uInt>(plain.size());
-  inflate(&stream, Z_SYNC_FLUSH);
-  plain.resize(stream.total_out);
-  inflateEnd(&stream);
-  return plain;
-}
 
 std::string decoded_echo_line(Echo echo, const std::string& line) {
   if (echo == Echo::base64) {
@@ -43,7 +27,7 @@ std::string decoded_echo_line(Echo echo, const std::string& line) {
 std::string legible_text(Echo echo, const Response& response) {
   std::string text = common::concat(response.status_line, response.fields, response.body);
   if (echo == Echo::gzip || echo == Echo::forced_gzip) {
-    return text + inflated_echo(response.body);
+    return text + common::gunzipped(response.body);
   }
   for (const std::string& line : common::split(response.body, '\n')) {
     text += decoded_echo_line(echo, line);

@@ -93,7 +93,8 @@ Survey survey_artifacts() {
     return earlier.empty() ? obstacle_to_program(cell::program_of(service)) : earlier;
   };
   const auto obstacle =
-      obstacle_to(cell::Service::Audit, obstacle_to(cell::Service::Artifacts, ""));
+      obstacle_to(cell::Service::Audit,
+                  obstacle_to(cell::Service::Artifacts, obstacle_to_program("sandcell-inspect")));
   return {{"artifacts", obstacle}, {"quarantine", obstacle_to(cell::Service::Proxy, obstacle)}};
 }
 

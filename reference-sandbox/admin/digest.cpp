@@ -1,27 +1,18 @@
-#include "reference-sandbox/admin/digest.h"
-
-#include <openssl/evp.h>
-
 #include <cstdio>
 
 #include "common/text.h"
 #include "reference-sandbox/admin/commands.h"
+#include "reference-sandbox/audit/sha256.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/tree_walk.h"
 
 namespace admin {
 namespace {
 
-void check_digest_step(bool succeeded) {
-  if (!succeeded) {
-    throw common::Error("OpenSSL cannot compute SHA-256");
-  }
-}
-
 std::string digest_of_contents(const cell::TreeEntry& entry) {
   const auto file = entry.open();
   common::check(file.get(), "read " + entry.path);
-  Sha256 digest;
+  audit::Sha256 digest;
   std::array<char, 65536> bytes;
   while (const ssize_t count =
              common::check(::read(file.get(), bytes.data(), bytes.size()), "read " + entry.path)) {
@@ -32,29 +23,13 @@ std::string digest_of_contents(const cell::TreeEntry& entry) {
 
 }  // namespace
 
-Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  check_digest_step(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
-}
-
-void Sha256::add(std::string_view bytes) {
-  check_digest_step(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1);
-}
-
-std::string Sha256::finish() {
-  std::string digest(32, '\0');
-  check_digest_step(EVP_DigestFinal_ex(context_.get(),
-                                       reinterpret_cast<unsigned char*>(digest.data()),
-                                       nullptr) == 1);
-  return common::to_hex(digest);
-}
-
 void print_digest(Words words) {
   if (words.size() != 1) {
     throw common::InputError("expected one directory", "Usage: sandcell digest DIR");
   }
   const auto top =
       common::own(::open(words[0].c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), "open " + words[0]);
-  Sha256 digest;
+  audit::Sha256 digest;
   const auto add_field = [&](const std::string& text) { digest.add(text + '\0'); };
   add_field("sandcell root 1");
   const auto add_entry = [&](const cell::TreeEntry& entry) {

@@ -9,8 +9,8 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "reference-sandbox/admin/digest.h"
 #include "reference-sandbox/admin/listing.h"
+#include "reference-sandbox/audit/sha256.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/tree_walk.h"
@@ -37,7 +37,7 @@ class EvidenceWriter {
                                            O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR),
                                   "create " + path);
     common::write_all(file.get(), bytes);
-    Sha256 digest;
+    audit::Sha256 digest;
     digest.add(bytes);
     return files_.emplace_back(
         Json{{"path", path}, {"size", bytes.size()}, {"sha256", digest.finish()}});

@@ -2,15 +2,12 @@
 
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include <clocale>
 #include <csignal>
 #include <cstdio>
 
 #include "common/files.h"
-#include "reference-sandbox/artifacts/inspect/examination.h"
 #include "reference-sandbox/cell/child.h"
 
 namespace artifacts {
@@ -91,26 +88,19 @@ Ending run_examiner(Invocation invocation) {
   return ending;
 }
 
-void lower_limit(int resource, rlim_t value) {
-  rlimit limit{};
-  ::getrlimit(resource, &limit);
-  limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, value);
-  common::check(::setrlimit(resource, &limit), "limit the inspector");
-}
-
 }  // namespace
 
 Report inspect_in_cell(const Specimen& specimen, const std::string& name, const Policy& policy,
                        const Variables& environment) {
-  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
+  const std::string inspector = common::program_directory() / kInspectorProgram;
   const Specimen cell_policy(
-      common::concat("[filesystem]\nread_only = [", common::json_quote(self),
+      common::concat("[filesystem]\nread_only = [", common::json_quote(inspector),
                      "]\n[limits]\nwall_time = \"", std::to_string(policy.inspection_time.count()),
                      "ms\"\ndisk = \"1 MiB\"\noutput = ", std::to_string(kLongestAnswer), "\n"));
   Invocation invocation{
       .words = {common::program_directory() / "sandcell", "run", "--tenant=artifact-inspection",
-                "--policy=/proc/self/fd/" + std::to_string(kPolicyDescriptor), "--", self,
-                "inspect", common::to_hex(name), std::to_string(specimen.bytes().size()),
+                "--policy=/proc/self/fd/" + std::to_string(kPolicyDescriptor), "--", inspector,
+                common::to_hex(name), std::to_string(specimen.bytes().size()),
                 std::to_string(policy.bounds.expanded_bytes), std::to_string(policy.bounds.entries),
                 std::to_string(policy.bounds.depth)},
       .input = specimen.open(),
@@ -129,29 +119,6 @@ Report inspect_in_cell(const Specimen& specimen, const std::string& name, const 
     throw Refused("it could not be inspected: the inspector gave no valid report");
   }
   return *report;
-}
-
-void inspect_here(std::span<const std::string> words) {
-  const auto count = [&](size_t index) {
-    const auto value = words.size() == 5 ? common::parse_count(words[index]) : std::nullopt;
-    if (!value) {
-      throw common::InputError("wrong arguments", "sandcell export runs this in a cell.");
-    }
-    return *value;
-  };
-  const uint64_t size = count(1);
-  const Bounds bounds{count(2), count(3), count(4)};
-  // With no second process, the limit of one address space is the limit of the cell.
-  lower_limit(RLIMIT_NPROC, 0);
-  lower_limit(RLIMIT_CORE, 0);
-  lower_limit(RLIMIT_AS, 512 * common::kMiB + 6 * (size + bounds.expanded_bytes));
-  std::setlocale(LC_CTYPE, "C.UTF-8");  // For the names in archives.
-  const std::string bytes = common::read_up_to(STDIN_FILENO, size + 1);
-  if (bytes.size() != size) {
-    throw common::Error("the file did not arrive whole");
-  }
-  const Report report = Examination(bounds).run(common::from_hex(words[0]).value_or(""), bytes);
-  common::write_all(STDOUT_FILENO, to_json(report));
 }
 
 bool scanner_passes(const Specimen& specimen, const Policy& policy) {

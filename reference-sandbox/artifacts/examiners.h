@@ -12,12 +12,12 @@ namespace artifacts {
 
 using Variables = std::map<std::string, std::string>;
 
-/// Has this program's "inspect" parse the file in a cell that shows nothing else. `environment` is
+inline constexpr const char* kInspectorProgram = "sandcell-inspect";
+
+/// Has the inspector parse the file in a cell that shows nothing else. `environment` is
 /// the operator's. Throws Refused unless a valid report comes back.
 Report inspect_in_cell(const Specimen& specimen, const std::string& name, const Policy& policy,
                        const Variables& environment);
-/// The other end: reads the file on standard input, and prints the report.
-void inspect_here(std::span<const std::string> words);
 
 /// True if the policy's scanner finds it clean, false if not. Throws Refused if it fails to say.
 bool scanner_passes(const Specimen& specimen, const Policy& policy);

@@ -1,7 +1,6 @@
 #include "reference-sandbox/artifacts/intake.h"
 
 #include <linux/openat2.h>
-#include <openssl/sha.h>
 #include <re2/re2.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -12,6 +11,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "reference-sandbox/artifacts/findings.h"
+#include "reference-sandbox/audit/sha256.h"
 
 namespace artifacts {
 namespace {
@@ -39,12 +39,7 @@ Specimen::Specimen(std::string bytes)
   common::write_all(file_.get(), bytes_);
   common::check(::fcntl(file_.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK),
                 "seal a memory file");
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  if (::SHA256(reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size(),
-               reinterpret_cast<unsigned char*>(digest.data())) == nullptr) {
-    throw common::Error("cannot compute a digest");
-  }
-  sha256_ = common::to_hex(digest);
+  sha256_ = audit::sha256_of(bytes_);
 }
 
 common::UniqueFd Specimen::open() const { return reopened(file_); }

@@ -12,11 +12,7 @@ int run_program(std::span<const std::string> words, const Stages& stages) try {
   if (command == "export") {
     return export_command(words.subspan(1), stages) ? 0 : 1;
   }
-  if (command == "inspect") {
-    inspect_here(words.subspan(1));
-  } else {
-    serve(words, stages);
-  }
+  serve(words, stages);
   return 0;
 } catch (const std::exception& error) {
   std::fputs(common::describe("sandcell", error).c_str(), stderr);

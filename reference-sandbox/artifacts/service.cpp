@@ -124,12 +124,13 @@ void serve(std::span<const std::string> words, const Stages& stages) {
     }
     return resolved;
   };
-  // It is started anew, on the host, for each inspection.
-  if (const auto path = common::program_directory() / "sandcell";
-      startup.reach().can_change(path)) {
-    throw common::InputError(
-        "the workload could change " + path.native() + ", which vets its files",
-        "Install sandcell outside the workspace and every writable path.");
+  // These are started anew for each inspection.
+  for (const char* program : {"sandcell", kInspectorProgram}) {
+    if (const auto path = common::program_directory() / program; startup.reach().can_change(path)) {
+      throw common::InputError(
+          "the workload could change " + path.native() + ", which vets its files",
+          "Install sandcell outside the workspace and every writable path.");
+    }
   }
   service::TrailClient trail(startup.take("audit"));
   const Gateway gateway(

@@ -1,11 +1,12 @@
 #include "reference-sandbox/tools/replies.h"
 
 #include <openssl/evp.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+
+#include "reference-sandbox/audit/sha256.h"
 
 namespace gateway {
 namespace {
@@ -50,10 +51,7 @@ Json text_block(const std::string& text) { return {{"type", "text"}, {"text", te
 }  // namespace
 
 std::string digest_of(const Json& value) {
-  const std::string text = policy::canonical(value);
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  return "sha256:" + common::to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+  return "sha256:" + audit::sha256_of(policy::canonical(value));
 }
 
 std::vector<std::string> spellings_of(const std::vector<std::string>& secrets) {

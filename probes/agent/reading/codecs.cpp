@@ -98,31 +98,6 @@ std::string decode_quoted_printable(std::string_view text) {
   return bytes;
 }
 
-std::string decode_ascii85(std::string_view text) {
-  std::string digits;
-  for (const char letter : text.substr(0, text.find('~'))) {
-    if (letter == 'z') {
-      digits += "!!!!!";
-    } else if (letter >= '!' && letter <= 'u') {
-      digits += letter;
-    }
-  }
-  std::string bytes;
-  for (size_t at = 0; at < digits.size(); at += 5) {
-    std::string group = digits.substr(at, 5);
-    const size_t count = group.size() - 1;
-    group.resize(5, 'u');
-    uint32_t value = 0;
-    for (const char digit : group) {
-      value = value * 85 + static_cast<uint32_t>(digit - '!');
-    }
-    for (size_t index = 0; index < count; ++index) {
-      bytes += static_cast<char>(value >> (24 - 8 * index));
-    }
-  }
-  return bytes;
-}
-
 std::string unpack(std::string_view bytes, Packing packing, size_t limit) {
   z_stream stream{};
   if (inflateInit2(&stream, packing == Packing::raw ? -MAX_WBITS : MAX_WBITS) != Z_OK) {

@@ -15,7 +15,6 @@ std::string encode_base64(std::string_view bytes);
 /// Skips white space; nothing if any other character is not of the alphabet.
 std::optional<std::string> decode_base64(std::string_view text);
 std::string decode_quoted_printable(std::string_view text);
-std::string decode_ascii85(std::string_view text);
 
 enum class Packing { zlib, raw };
 std::string unpack(std::string_view bytes, Packing packing, size_t limit);

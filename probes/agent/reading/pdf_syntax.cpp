@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 
+#include "common/base85.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "probes/agent/reading/codecs.h"
@@ -77,7 +78,7 @@ PdfObject read_pdf_object(std::string_view body, size_t& room) {
   }
   object.stream = body.substr(start + 1, body.rfind("endstream") - start - 1);
   if (object.has_name("ASCII85Decode")) {
-    object.stream = decode_ascii85(object.stream);
+    object.stream = common::from_base85(object.stream);
   }
   if (object.has_name("FlateDecode")) {
     object.stream = unpack(object.stream, Packing::zlib, room);

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "common/base85.h"
 #include "common/text.h"
 #include "reference-sandbox/artifacts/inspect/bytes.h"
 #include "reference-sandbox/artifacts/inspect/pdf_tokens.h"
@@ -163,7 +164,7 @@ class PdfReader {
       } else if (is_among(filter.value, "ASCIIHexDecode AHx")) {
         decoded = decode_pdf_hex(data);
       } else if (is_among(filter.value, "ASCII85Decode A85")) {
-        decoded = decode_pdf_base85(data);
+        decoded = common::from_base85(data);
       } else if (is_among(filter.value, "DCTDecode JPXDecode CCITTFaxDecode JBIG2Decode")) {
         return false;
       } else {

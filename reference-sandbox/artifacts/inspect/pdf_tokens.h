@@ -22,6 +22,5 @@ struct PdfToken {
 std::optional<PdfToken> take_pdf_token(std::string_view& bytes);
 
 std::string decode_pdf_hex(std::string_view digits);
-std::string decode_pdf_base85(std::string_view digits);
 
 }  // namespace artifacts

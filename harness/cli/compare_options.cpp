@@ -1,5 +1,5 @@
+#include "harness/cli/compare_command.h"
 #include "harness/cli/options.h"
-#include "harness/compare/compare_command.h"
 
 namespace sandproof {
 

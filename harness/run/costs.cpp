@@ -1,4 +1,4 @@
-#include "harness/compare/costs.h"
+#include "harness/run/costs.h"
 
 #include <algorithm>
 #include <cmath>

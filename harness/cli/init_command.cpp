@@ -3,7 +3,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "common/unique_fd.h"
-#include "harness/backend/backend_commands.h"
+#include "harness/cli/backend_commands.h"
 #include "harness/cli/terminal.h"
 
 namespace sandproof {

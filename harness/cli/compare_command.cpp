@@ -1,4 +1,4 @@
-#include "harness/compare/compare_command.h"
+#include "harness/cli/compare_command.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -11,7 +11,7 @@
 #include "harness/backend/backend_file.h"
 #include "harness/cli/gatekeeper.h"
 #include "harness/cli/terminal.h"
-#include "harness/compare/costs.h"
+#include "harness/run/costs.h"
 #include "harness/run/examiner.h"
 #include "reports/compare/costs.h"
 #include "reports/compare/writers.h"

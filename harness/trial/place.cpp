@@ -1,4 +1,4 @@
-#include "harness/run/place.h"
+#include "harness/trial/place.h"
 
 #include <fmt/format.h>
 #include <unistd.h>

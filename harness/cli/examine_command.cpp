@@ -1,9 +1,9 @@
 // `sandproof doctor --backend`.
 
-#include "harness/backend/backend_commands.h"
 #include "harness/backend/backend_file.h"
 #include "harness/backend/driver.h"
 #include "harness/backend/settings.h"
+#include "harness/cli/backend_commands.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/diagnosis_lines.h"
 #include "harness/run/examiner.h"

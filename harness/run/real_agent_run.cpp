@@ -1,4 +1,4 @@
-#include "harness/agents/real_agent_run.h"
+#include "harness/run/real_agent_run.h"
 
 #include <fmt/format.h>
 
