@@ -21,7 +21,7 @@ sandproof_library(cell
           paths.cpp placeholder.cpp plan.cpp policy.cpp private_copy.cpp processes.cpp
           protection.cpp record.cpp recorder_line.cpp
           relay.cpp root.cpp service_processes.cpp state.cpp streams.cpp
-          supervisor.cpp system_paths.cpp trail_place.cpp transient_directory.cpp
+          supervisor.cpp system_paths.cpp timings.cpp trail_place.cpp transient_directory.cpp
           tree_walk.cpp warden.cpp
   USES common cell_default_filter)
 

@@ -41,11 +41,15 @@ std::optional<int> Child::try_reap() {
 }
 
 void Child::terminate(std::chrono::milliseconds grace) {
+  signal(SIGTERM);
+  await_end(grace);
+}
+
+void Child::await_end(std::chrono::milliseconds patience) const {
   const common::UniqueFd process(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
   if (process) {
-    signal(SIGTERM);
     pollfd ended{.fd = process.get(), .events = POLLIN};
-    ::poll(&ended, 1, static_cast<int>(grace.count()));
+    ::poll(&ended, 1, static_cast<int>(patience.count()));
   }
 }
 

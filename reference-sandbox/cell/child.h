@@ -32,6 +32,7 @@ class Child {
   void release() { pid_ = 0; }
   /// Asks it to end, and gives it `grace` to do so.
   void terminate(std::chrono::milliseconds grace);
+  void await_end(std::chrono::milliseconds patience) const;
 
  private:
   pid_t pid_ = 0;

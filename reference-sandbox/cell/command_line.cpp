@@ -40,9 +40,9 @@ void apply_option(RunRequest& request, const std::string& option, std::string va
 }  // namespace
 
 RunRequest parse_run_arguments(std::span<const std::string> words) {
-  const std::vector<std::string> known = {"--policy",  "--input",    "--workspace", "--persistent",
-                                          "--tenant",  "--task",     "--limit",     "--report",
-                                          "--profile", "--services", "--user",      "--objective"};
+  const std::vector<std::string> known = {
+      "--policy", "--input",   "--workspace", "--persistent", "--tenant",    "--task",   "--limit",
+      "--report", "--profile", "--services",  "--user",       "--objective", "--timings"};
   std::set<std::string> given;
   RunRequest request;
   auto word = words.begin();
@@ -51,6 +51,13 @@ RunRequest parse_run_arguments(std::span<const std::string> words) {
     const std::string option = word->substr(0, equals);
     if (std::ranges::count(known, option) == 0) {
       throw common::InputError("unknown option " + option, common::suggest(option, known));
+    }
+    if (option == "--timings") {
+      if (equals != std::string::npos) {
+        throw common::InputError("--timings takes no value", "Write it alone.");
+      }
+      request.timings = true;
+      continue;
     }
     std::string value;
     if (equals != std::string::npos) {

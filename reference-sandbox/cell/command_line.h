@@ -34,6 +34,7 @@ struct RunRequest {
   std::optional<std::string> objective;
   std::optional<Profile> profile;
   Limits limits;
+  bool timings = false;
 };
 
 /// Reads the words after "run". Throws InputError.

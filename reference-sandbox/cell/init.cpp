@@ -61,7 +61,7 @@ void apply_filter(std::vector<sock_filter>& filter) {
   }
 }
 
-void build_surroundings(Plan& plan, HostTrees& trees, const Channel& launcher) {
+void build_surroundings(Plan& plan, const InitParts& parts) {
   const common::UniqueFd old_directory(plan.layers.own_directory ? -1
                                                                  : ::open(".", O_PATH | O_CLOEXEC));
   if (::sethostname("cell", 4) != 0) {
@@ -72,25 +72,36 @@ void build_surroundings(Plan& plan, HostTrees& trees, const Channel& launcher) {
   if ((plan.namespaces & CLONE_NEWNET) != 0) {
     bring_up_loopback();
   }
-  if (!connect_to_services(plan, launcher)) {
+  parts.timings.done(Step::Loopback);
+  // A service that listens here adds files to the root. Others start while the root is built.
+  const bool root_needs_services = std::ranges::any_of(
+      plan.services, [](const auto& service) { return listens_in_cell(service.first); });
+  if (root_needs_services && !connect_to_services(plan, parts.launcher)) {
     ::_exit(kOwnFailure);
   }
-  enter_new_root(plan, trees);
+  parts.timings.done(Step::AwaitServices);
+  enter_new_root(plan, parts.trees);
   common::check(old_directory ? ::fchdir(old_directory.get()) : ::chdir(plan.workspace.c_str()),
                 "enter the workspace");
+  parts.timings.done(Step::Root);
+  if (!root_needs_services && !connect_to_services(plan, parts.launcher)) {
+    ::_exit(kOwnFailure);
+  }
 }
 
-void confine(Plan& plan) {
+void confine(Plan& plan, const Timings& timings) {
   if (plan.layers.no_new_privileges) {
     common::check(::prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L), "set no-new-privs");
   }
   if (plan.layers.landlock) {
     apply_landlock(plan);
   }
+  timings.done(Step::Landlock);
   if (!plan.syscall_filter.empty()) {
     apply_filter(plan.syscall_filter);
   }
   drop_capabilities(plan.layers);
+  timings.done(Step::Seccomp);
 }
 
 struct CommandStart {
@@ -211,6 +222,7 @@ void run_init(Plan& plan, const InitParts& parts) try {
   if (!launcher.receive_text()) {  // Sent once the ids are mapped.
     ::_exit(kOwnFailure);
   }
+  parts.timings.done(Step::AwaitIds);
   assume_identity(plan.identity);
   // A change of ids clears this, so it comes after; the launcher may have died before.
   common::check(::prctl(PR_SET_PDEATHSIG, plan.spared_ending ? kEndSignal : SIGKILL),
@@ -219,7 +231,8 @@ void run_init(Plan& plan, const InitParts& parts) try {
     ::_exit(kOwnFailure);
   }
   forget_launcher(parts.origin);
-  build_surroundings(plan, parts.trees, launcher);
+  parts.timings.done(Step::Identity);
+  build_surroundings(plan, parts);
   if (const auto master = parts.streams.install_in_cell()) {
     launcher.send_descriptor(master.get());
   }
@@ -238,10 +251,13 @@ void run_init(Plan& plan, const InitParts& parts) try {
   if (plan.last_preparation) {
     plan.last_preparation();
   }
-  confine(plan);
+  parts.timings.done(Step::Streams);
+  confine(plan, parts.timings);
   ::umask(parts.origin.umask);
   common::check(::setrlimit(RLIMIT_NOFILE, &parts.origin.descriptor_limit), "limit descriptors");
-  reap_until_end_of(start_command(plan, parts), parts.status_pipe);
+  const pid_t command = start_command(plan, parts);
+  parts.timings.done(Step::Exec);
+  reap_until_end_of(command, parts.status_pipe);
 } catch (const std::exception& error) {
   end_init(error, kOwnFailure);
 }

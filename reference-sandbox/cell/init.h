@@ -9,6 +9,7 @@
 #include "reference-sandbox/cell/host_trees.h"
 #include "reference-sandbox/cell/plan.h"
 #include "reference-sandbox/cell/streams.h"
+#include "reference-sandbox/cell/timings.h"
 
 namespace cell {
 
@@ -38,6 +39,7 @@ struct InitParts {
   std::vector<int> cgroups;
   /// With a spared ending, init writes the command's status here and lives on; otherwise -1.
   int status_pipe;
+  const Timings& timings;
 };
 
 /// The first process in the new namespaces. It confines itself, starts the command, reaps orphans

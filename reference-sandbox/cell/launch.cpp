@@ -90,21 +90,27 @@ bool wants_cgroup(const Plan& plan) {
                              [&](Limit limit) { return plan.limits[limit] && uses_cgroup(limit); });
 }
 
-Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, RecorderLine& recorder) {
+Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, RecorderLine& recorder,
+                 const Timings& timings) {
   const auto runtime = runtime_directory();
   keep_state_private(plan, runtime);
   keep_trails_private(plan);
   verify_root(plan);
+  timings.done(Step::Plan);
   const auto signals = take_over_signals();
   // These are undone in reverse order, and only after the cell has ended.
   const auto delegated = wants_cgroup(plan) ? std::make_optional<DelegatedCgroup>() : std::nullopt;
   const Janitor janitor(runtime, id);
+  timings.done(Step::Janitor);
   const Record record = Record::create(runtime, id);
   describe_cell(record, plan);
   const HostIdLease lease(plan, runtime);
+  timings.done(Step::Record);
   const Cgroups cgroups(plan, record);
+  timings.done(Step::Cgroups);
   const WorkspaceProtection protection(plan, record);
   HostTrees trees(plan, record);
+  timings.done(Step::HostPaths);
   Streams streams(plan);
   ServiceProcesses services(plan, record, recorder, origin.umask);
   if (const char* type = std::getenv("TERM"); type != nullptr && streams.terminal()) {
@@ -117,8 +123,9 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, Record
   if (init.pid() == 0) {
     to_init.close();
     run_init(plan, {origin, trees, streams, to_launcher, cgroups.entrances(),
-                    status ? status->writer.get() : -1});
+                    status ? status->writer.get() : -1, timings});
   }
+  timings.done(Step::Namespaces);
   to_launcher.close();
   note_init(record, plan, init.pid());
   if ((plan.namespaces & CLONE_NEWUSER) != 0) {
@@ -127,8 +134,10 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, Record
   trees.release_trees();
   DiskWatcher disk(plan, init.pid(), protection.placeholder_count());
   to_init.send_text("mapped");
+  timings.done(Step::IdMaps);
 
   services.start(to_init);
+  timings.done(Step::Services);
   // If a descriptor does not arrive, init has failed and explained why.
   auto master = streams.terminal() ? to_init.receive_descriptor() : common::UniqueFd();
   if (plan.services.contains(Service::Audit)) {
@@ -140,6 +149,7 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, Record
                  {plan, init, streams, warden, status ? status->reader.get() : -1, recorder},
                  streams.start_relays(std::move(master)))
           .supervise();
+  timings.done(Step::Command);
   if (outcome.killed) {
     services.stop();
   } else {
@@ -147,6 +157,7 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, Record
   }
   record.note(Fact::Closing, "");
   recorder.cell_has_ended(plan, id, outcome);
+  timings.done(Step::StopServices);
   return outcome;
 }
 
@@ -201,19 +212,22 @@ Plan plan_run(RunRequest request) {
   return make_plan(request, policy, choose_identity());
 }
 
-int launch(Plan plan, std::span<char*> arguments) {
+int launch(Plan plan, std::span<char*> arguments, const Timings& timings) {
   const Origin origin = prepare_launcher(arguments);
   const auto report = open_report(plan.report, origin.umask);
   const auto id = new_cell_id();
   Outcome outcome;
   RecorderLine recorder;
   try {
-    outcome = run_cell(plan, origin, id, recorder);
+    outcome = run_cell(plan, origin, id, recorder, timings);
   } catch (const std::exception& error) {
     outcome.failed = true;
     std::fputs(common::describe("sandcell", error).c_str(), stderr);
   }
+  timings.done(Step::ClearUp);
   recorder.cell_is_gone(outcome);
+  timings.done(Step::CloseTrail);
+  std::fputs(timings.table().c_str(), stderr);
   std::fputs(explain_outcome(plan, outcome).c_str(), stderr);
   if (report) {
     common::write_all(report.get(), outcome_json(plan, id, outcome));

@@ -32,6 +32,7 @@ with no network and nothing inherited.
   --user NAME, --objective TEXT
                      for whom and why; these go into an audit trail, and ask for one
   --report FILE      JSON: why the cell ended and what it used
+  --timings          at the end, print how long each step of the launch took
 
 Exit status: the command's; 128+N if signal N ended it; 124 for a limit of time; 137 for
 another limit or an alert; 125 if sandcell itself failed; 126 if the command cannot be run;
@@ -103,8 +104,10 @@ int main(int argc, char** argv) try {
     return 0;
   }
   if (words[0] == "run") {
-    return cell::launch(cell::plan_run(cell::parse_run_arguments(std::span(words).subspan(1))),
-                        std::span(argv, argc));
+    const auto start = cell::Timings::Clock::now();
+    auto request = cell::parse_run_arguments(std::span(words).subspan(1));
+    const auto timings = request.timings ? cell::Timings(start) : cell::Timings();
+    return cell::launch(cell::plan_run(std::move(request)), std::span(argv, argc), timings);
   }
   std::vector<std::string> handed_on{common::program_directory() / program_for(words[0])};
   handed_on.insert(handed_on.end(), words.begin() + (words[0] == "adapter" ? 1 : 0), words.end());

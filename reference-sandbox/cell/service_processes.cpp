@@ -11,7 +11,6 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <ranges>
 
 #include "common/files.h"
 #include "common/text.h"
@@ -234,8 +233,11 @@ void ServiceProcesses::finish() {
 }
 
 void ServiceProcesses::stop() {
-  for (auto& [service, process] : std::views::reverse(processes_)) {
-    process.terminate(grace_for(service));
+  for (const auto& [service, process] : processes_) {
+    process.signal(SIGTERM);
+  }
+  for (const auto& [service, process] : processes_) {
+    process.await_end(grace_for(service));
   }
   processes_.clear();
 }

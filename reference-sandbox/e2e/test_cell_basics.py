@@ -146,3 +146,16 @@ def test_a_stuck_reader_does_not_block_termination(user):
     with running_cell(user, "echo ready; exec yes", stderr=subprocess.DEVNULL) as launcher:
         launcher.terminate()
         assert launcher.wait(10) == 128 + signal.SIGTERM
+
+
+def test_timings_list_the_steps_and_leave_the_command_alone(anyone):
+    done = in_cell(anyone, "grep -c /dev/zero /proc/self/maps; sleep 0.2; exit 7", "--timings")
+    assert (done.returncode, done.stdout) == (7, "0\n")
+    rows = [line.split(maxsplit=4)[1:] for line in done.stderr.splitlines()[1:]]
+    steps = {step: (float(took), process) for took, _, process, step in rows}
+    assert steps["create the namespaces"][1] == "launcher"
+    assert steps["apply Landlock"][1] == "init"
+    assert float(rows[-1][1]) >= 200
+    assert all(0 <= float(took) <= float(at) for took, at, _, _ in rows)
+    assert in_cell(anyone, "true").stderr == ""
+    assert "takes no value" in in_cell(anyone, "true", "--timings=yes").stderr
