@@ -19,11 +19,19 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS SANDPROOF_VERSION="${PROJECT_VERSION
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 include_directories(${CMAKE_SOURCE_DIR})
 
+if(SANDPROOF_SANITIZERS)
+  include(${CMAKE_CURRENT_LIST_DIR}/Sanitizers.cmake)
+endif()
+
 # sandproof_library(NAME SOURCES ... [USES ...])
 function(sandproof_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
   add_library(${name} STATIC ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC ${ARG_USES})
+  if(SANDPROOF_SANITIZERS)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    target_precompile_headers(${name} REUSE_FROM library_headers)
+  endif()
 endfunction()
 
 # sandproof_program(NAME [STATIC] SOURCES ... [USES ...]): lands in bin/ and is installed.
@@ -35,7 +43,12 @@ function(sandproof_program name)
   if(ARG_STATIC)
     target_link_options(${name} PRIVATE -static-pie)
   endif()
-  install(TARGETS ${name} DESTINATION bin)
+  if(SANDPROOF_SANITIZERS)
+    # Sanitizers work neither in a static program nor under the programs' own syscall filters.
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  else()
+    install(TARGETS ${name} DESTINATION bin)
+  endif()
 endfunction()
 
 # sandproof_test(NAME SOURCES ... [USES ...]): GoogleTest, for what needs no namespaces.
@@ -48,6 +61,10 @@ function(sandproof_test name)
   target_link_libraries(${name} PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
   target_compile_options(${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
   target_compile_definitions(${name} PRIVATE SANDPROOF_SOURCE_DIR="${CMAKE_SOURCE_DIR}")
+  if(SANDPROOF_SANITIZERS)
+    target_precompile_headers(${name} REUSE_FROM test_headers)
+    target_compile_options(${name} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endif()
   add_test(NAME ${name} COMMAND ${name})
   # These tests have no prerequisites, so a skip is a fault.
   set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]" TIMEOUT 300)

@@ -1,0 +1,41 @@
+// A sandcell policy, as the launcher and each service read it.
+
+#include "fuzz/support/input.h"
+#include "fuzz/targets.h"
+#include "reference-sandbox/artifacts/policy.h"
+#include "reference-sandbox/cell/policy.h"
+#include "reference-sandbox/egress/rules/policy.h"
+#include "reference-sandbox/policy/engine.h"
+#include "reference-sandbox/tools/settings.h"
+
+namespace fuzz {
+namespace {
+
+void load_for_launcher(std::string_view text, const std::string& file) {
+  const cell::Policy loaded = cell::parse_policy(std::string(text), file, "/home/operator");
+  for (const auto* paths : {&loaded.read_only, &loaded.writable, &loaded.hidden}) {
+    for (const std::string& path : *paths) {
+      require(path.starts_with('/') && path.find('\0') == std::string::npos,
+              "the kernel will read a path as it was checked");
+    }
+  }
+}
+
+}  // namespace
+
+void policy_files(std::string_view input) {
+  const std::string file = "/tmp/policy.toml";
+  expect_load_or_complaint(file, [&] {
+    const auto top = common::ConfigTable::parse(input, file);
+    expect_load_or_complaint(file, [&] { load_for_launcher(input, file); });
+    expect_load_or_complaint(file, [&] { egress::Policy::parse(input, file); });
+    expect_load_or_complaint(file, [&] {
+      artifacts::read_policy(top, [](const auto&, const auto&, const auto& path) { return path; });
+    });
+    expect_load_or_complaint(file, [&] {
+      const policy::Engine engine(gateway::read_settings(top, {.policy_file = file}).rules);
+    });
+  });
+}
+
+}  // namespace fuzz
