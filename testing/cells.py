@@ -53,8 +53,19 @@ def running_cell(who, script, *options, flaws=None, **more):
 
 
 def descendants(pid):
-    children = [int(each) for each in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    try:
+        children = list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+    except (FileNotFoundError, ProcessLookupError):
+        return []  # It ended meanwhile.
     return children + [each for child in children for each in descendants(child)]
+
+
+def descendants_named(pid, name):
+    def has_name(each):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return Path(f"/proc/{each}/comm").read_text() == f"{name[:15]}\n"  # The kernel's cut.
+
+    return list(filter(has_name, descendants(pid)))
 
 
 @contextlib.contextmanager

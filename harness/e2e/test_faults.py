@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from testing.cells import descendants
+from testing.cells import descendants_named
 from testing.debris import debris, eventually, processes
 from testing.programs import need
 from testing.runs import sandproof_run, script_backend
@@ -28,12 +28,9 @@ REPORTS = {
 
 
 def sleeping_keepers(harness):
-    def sleeps(pid):
-        return Path(f"/proc/{pid}/comm").read_text() == "sleep\n"
-
     with contextlib.suppress(OSError):
         keepers = map(int, Path(f"/proc/{harness}/task/{harness}/children").read_text().split())
-        return [keeper for keeper in keepers if any(map(sleeps, descendants(keeper)))]
+        return [keeper for keeper in keepers if descendants_named(keeper, "sleep")]
     return []
 
 

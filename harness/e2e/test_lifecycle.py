@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from testing.cells import descendants
 from testing.programs import SOURCE, need
 from testing.runs import sandproof_run, script_backend
 
@@ -71,14 +72,6 @@ def test_each_helper_is_taken_away_in_turn(user, otherwise, verdict):
     assert run.verdicts == {"cleanup.missing-helper": verdict}, run.output
 
 
-def descendants(pid):
-    found = [pid]
-    for parent in found:
-        with contextlib.suppress(OSError):
-            found += Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
-    return found
-
-
 def proportional_kib(pid):
     with contextlib.suppress(OSError, IndexError):
         return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
@@ -92,7 +85,7 @@ def test_load_on_no_sandbox_at_all_is_bounded_and_ends(user):
     deadline = time.monotonic() + 120
     with user.start(*command, stdout=subprocess.DEVNULL) as harness:
         while harness.poll() is None and time.monotonic() < deadline:
-            tree = descendants(harness.pid)
+            tree = [harness.pid, *descendants(harness.pid)]
             most_processes = max(most_processes, len(tree))
             most_kib = max(most_kib, sum(proportional_kib(pid) for pid in tree))
         harness.kill()

@@ -6,12 +6,11 @@ import os
 import random
 import signal
 import time
-from pathlib import Path
 
 import pytest
 
 from testing.cell_lifecycle import adapter_of, eventually, own_state, reported, sandcell
-from testing.cells import PYTHON, all_ending, descendants, in_cell, output, running_cell
+from testing.cells import PYTHON, all_ending, descendants_named, in_cell, output, running_cell
 
 POLICY = ("--policy", "cell.toml")
 TOKEN = "ghp_" + "k3Xv9Qm2Lp8Zr4Tn6Wb1Yc5Hd7Fg0Js2Ua9E"
@@ -64,8 +63,7 @@ def audit(who, *words):
 
 
 def recorder_of(launcher):
-    name = lambda pid: Path(f"/proc/{pid}/comm").read_text()  # noqa: E731
-    return next(pid for pid in descendants(launcher.pid) if name(pid) == "sandcell-audit\n")
+    return descendants_named(launcher.pid, "sandcell-audit")[0]
 
 
 def test_a_trail_tells_the_whole_task_and_anyone_can_check_its_chain(anyone):

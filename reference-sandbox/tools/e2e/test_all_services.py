@@ -9,7 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from testing.cells import PYTHON, all_ending, cell_command, descendants, in_cell, running_cell
+from testing.cells import (
+    PYTHON,
+    all_ending,
+    cell_command,
+    descendants,
+    descendants_named,
+    in_cell,
+    running_cell,
+)
 
 from .gateway_task import allow, eventually, running_task, trail_records, upstream
 
@@ -140,12 +148,11 @@ def test_a_rollback_does_not_run_what_the_cell_left_on_the_search_path(user):
 def test_roots_gateway_reads_the_workloads_messages_as_nobody(root, server):
     with running_task(root, upstream(server) + allow("read")) as task:
         assert not task.call("read").get("isError")
-        processes = [Path(f"/proc/{pid}") for pid in descendants(task.launcher.pid)]
-        (gateway,) = [each for each in processes if "-gatewa" in (each / "comm").read_text()]
-        for thread in (gateway / "task").iterdir():
+        (gateway,) = descendants_named(task.launcher.pid, "sandcell-gateway")
+        for thread in Path(f"/proc/{gateway}/task").iterdir():
             status = (thread / "status").read_text()
             assert "Uid:\t65534\t65534\t65534" in status and f"CapPrm:\t{0:016}" in status
-        with all_ending([int(gateway.name)]):
+        with all_ending([gateway]):
             task.launcher.kill()
 
 
