@@ -10,7 +10,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 # A precompiled header serves only sources with its own code model and threading.
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 add_compile_options(
-  -pthread -fno-stack-protector
+  -pthread -fno-stack-protector -Wno-unused-command-line-argument
   -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
   -fsanitize-address-outline-instrumentation -fno-sanitize-coverage=stack-depth,indirect-calls
   -fsanitize-ignorelist=${CMAKE_SOURCE_DIR}/fuzz/unchecked.txt
@@ -29,4 +29,4 @@ set(everywhere
   <sstream> <string> <variant> <vector> <nlohmann/json.hpp>)
 sandproof_headers(library_headers ${everywhere})
 sandproof_headers(test_headers ${everywhere} <gmock/gmock.h> <gtest/gtest.h>)
-target_compile_options(test_headers PRIVATE -fno-sanitize=fuzzer-no-link)
+target_compile_options(test_headers PRIVATE -fno-sanitize=fuzzer-no-link -DGTEST_HAS_PTHREAD=1)

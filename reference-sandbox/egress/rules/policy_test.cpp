@@ -119,7 +119,7 @@ TEST(Policy, MistakesAreExplainedAtTheirLine) {
            {rule + "allow_secrets = ['github-tokn']", "github-token"},
            {rule + "tls = 'tunnel'\npaths = ['/a']", "p:4: \"paths\" cannot be enforced"},
        }) {
-    EXPECT_THAT(testing::complaint([&text = text] { Policy::parse(text, "p"); }),
+    EXPECT_THAT(testing::complaint([&written = text] { Policy::parse(written, "p"); }),
                 testing::HasSubstr(expected));
   }
 }
