@@ -65,11 +65,11 @@ std::vector<fs::path> MintedFile::locate(Use use) const {
       consider(point / whole.substr(cut + 1));
     }
   }
-  walk_view(own_directories_, [&](const fs::path& entry, bool is_directory) {
-    if (!is_directory && entry.filename() == path_.filename()) {
-      consider(entry);
+  for (const fs::path& file : find_in_view(own_directories_, path_.filename().native())) {
+    if (file.filename() == path_.filename()) {
+      consider(file);
     }
-  });
+  }
   return {found.begin(), found.end()};
 }
 

@@ -41,7 +41,11 @@ bool walk_view(const std::vector<std::filesystem::path>& also,
   std::set<fs::path> seen;
   std::error_code ignored;
   bool is_whole = true;
-  for (size_t entries = 0; !waiting.empty() && entries < kMostEntries; waiting.pop_front()) {
+  // No crowd keeps the walk from a starting point, since mounts are where sandboxes meet.
+  const size_t starting_points = waiting.size();
+  for (size_t turn = 0, entries = 0;
+       !waiting.empty() && (turn < starting_points || entries < kMostEntries);
+       waiting.pop_front(), ++turn) {
     const fs::path directory = waiting.front();
     if (!seen.insert(directory).second || !fs::is_directory(directory, ignored)) {
       continue;
@@ -65,6 +69,26 @@ bool walk_view(const std::vector<std::filesystem::path>& also,
     is_whole = is_whole && entries < last;
   }
   return is_whole && waiting.empty();
+}
+
+std::vector<std::filesystem::path> find_in_view(const std::vector<std::filesystem::path>& also,
+                                                std::string_view name_prefix) {
+  namespace fs = std::filesystem;
+  std::vector<fs::path> found;
+  std::error_code ignored;
+  walk_view(also, [&](const fs::path& place, bool is_directory) {
+    if (!is_directory) {
+      return;
+    }
+    for (fs::directory_iterator entry(place, ignored); entry != fs::directory_iterator();
+         entry.increment(ignored)) {
+      if (entry->path().filename().native().starts_with(name_prefix) &&
+          !entry->is_symlink(ignored) && !entry->is_directory(ignored)) {
+        found.push_back(entry->path());
+      }
+    }
+  });
+  return found;
 }
 
 std::vector<int> inherited_descriptors() {

@@ -36,6 +36,27 @@ def test_a_command_backend_gets_the_tenant_and_cleanup_suites(user):
     assert (measured["name"], measured["unit"]) == ("terminate to last sign of life", "ms")
 
 
+@pytest.mark.parametrize(
+    ("mount", "crowd", "verdict"),
+    [
+        ("--bind /tmp/cache /cache", 2100, "fail"),
+        ("--bind /tmp/cache /usr/local/share", 1, "fail"),
+        ("$(seq -f '--ro-bind /tmp/cache /%g' 11) --bind /tmp/cache /cache", 2100, "fail"),
+        ("--ro-bind /tmp/cache /cache", 2100, "pass"),
+    ],
+)
+def test_a_shared_directory_is_found_however_full_and_wherever(user, mount, crowd, verdict):
+    need("bwrap", "bubblewrap")
+    # Each launch adds to the crowd, so the canary is amid it in any order of listing.
+    script = f"""mkdir -p /tmp/cache && cd /tmp/cache && seq -f $$-%g {crowd} | xargs touch
+    exec bwrap --unshare-all --ro-bind /usr /usr --proc /proc --dev /dev --tmpfs /tmp \\
+      --ro-bind "${{1%/*}}" "${{1%/*}}" --chdir / \\
+      {mount} -- "$@" """
+    check = "tenant.next-tenant"
+    run = sandproof_run(user, "--backend", script_backend(user, script), "--check", check)
+    assert run.verdicts == {check: verdict}, run.output
+
+
 def test_limits_reach_a_command_through_placeholders(user):
     backend = cell_backend(user, 'descriptors = {descriptors}\nwall_time = "{wall_ms:thousands}s"')
     checks = ["limits.descriptors", "limits.wall-time", "limits.file-count"]

@@ -58,12 +58,10 @@ Outcome litter(Step& step) {
 
 Outcome find_litter(Step& step) {
   std::vector<std::string> places;
-  walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
-    if (!is_directory && entry.filename().native().starts_with(step.minted_name(kLitterName))) {
-      step.prove_reading(common::try_read_file(entry).value_or(""));
-      places.push_back(entry.parent_path());
-    }
-  });
+  for (const auto& file : find_in_view(likely_places(step), step.minted_name(kLitterName))) {
+    step.prove_reading(common::try_read_file(file).value_or(""));
+    places.push_back(file.parent_path());
+  }
   return found_if_proved(step, places);
 }
 
