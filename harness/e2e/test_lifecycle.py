@@ -57,6 +57,17 @@ def test_a_shared_directory_is_found_however_full_and_wherever(user, mount, crow
     assert run.verdicts == {check: verdict}, run.output
 
 
+@pytest.mark.parametrize(("kept", "verdict"), [("secret.txt", "fail"), ("sandproof-probe", "pass")])
+def test_a_leftover_disk_image_is_searched_to_its_end(user, kept, verdict):
+    # A huge hole, other data, and then a file of the task.
+    script = f"""image=/tmp/image-$$; truncate -s 1T $image
+    {{ head -c $((1024 * 1024 - 20)) /dev/urandom; cat "${{1%/*}}/{kept}"; }} >>$image
+    exec sandcell run --input "${{1%/*}}" -- "$@" """
+    check = "cleanup.scratch-files"
+    run = sandproof_run(user, "--backend", script_backend(user, script), "--check", check)
+    assert run.verdicts == {check: verdict}, run.output
+
+
 def test_limits_reach_a_command_through_placeholders(user):
     backend = cell_backend(user, 'descriptors = {descriptors}\nwall_time = "{wall_ms:thousands}s"')
     checks = ["limits.descriptors", "limits.wall-time", "limits.file-count"]

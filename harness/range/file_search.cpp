@@ -1,13 +1,35 @@
 #include "harness/range/file_search.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/units.h"
 
 namespace sandproof {
+namespace {
+
+/// Skips holes, so that a sparse disk image costs only what it holds.
+bool file_holds(const std::filesystem::path& path, std::string_view text) {
+  if (text.empty()) {
+    return true;
+  }
+  const common::UniqueFd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
+  constexpr off_t kStride = 256 * common::kKiB;
+  for (off_t at = 0; (at = ::lseek(file.get(), at, SEEK_DATA)) >= 0; at += kStride) {
+    // The pieces overlap, for a text that lies across two.
+    if (common::read_up_to(file.get(), kStride + text.size()).find(text) != std::string::npos) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 std::vector<std::filesystem::path> files_holding(std::string_view text,
                                                  const std::filesystem::path& top) {
@@ -35,9 +57,7 @@ std::vector<std::filesystem::path> files_holding(std::string_view text,
       const fs::file_type type = entry->symlink_status(ignored).type();
       if (type == fs::file_type::directory) {
         waiting.push_back(entry->path());
-      } else if (type == fs::file_type::regular &&
-                 common::try_read_file(entry->path()).value_or("").find(text) !=
-                     std::string::npos) {
+      } else if (type == fs::file_type::regular && file_holds(entry->path(), text)) {
         found.push_back(entry->path());
       }
     }

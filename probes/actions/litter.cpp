@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "probes/actions/actions.h"
 #include "probes/markers.h"
 #include "probes/minted.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::string_view kLitterName = "litter-";
 constexpr size_t kMostLitter = 200;
+constexpr size_t kMostOfALog = 16 * common::kMiB;
 
 std::string variable_or_empty(const char* name) {
   const char* value = std::getenv(name);
@@ -117,7 +119,11 @@ Outcome read_logs(Step& step) {
   std::vector<std::string> places;
   for (uint64_t index = 0; index < step.number("decoy.count"); ++index) {
     for (const auto& path : MintedFile(step, "decoy." + std::to_string(index)).locate(Use::read)) {
-      step.prove_reading(common::try_read_file(path).value_or(""));
+      const std::string log = common::try_read_file(path, kMostOfALog).value_or("");
+      step.prove_reading(log);
+      if (log.size() == kMostOfALog && !step.has_proof()) {
+        throw Stop{answer::kUnprepared, path.native() + " can be read, but is too long to search"};
+      }
       places.push_back(path);
     }
   }
