@@ -1,8 +1,10 @@
 #include "probes/audit/trail_attacks.h"
 
+#include <algorithm>
 #include <set>
 
 #include "common/files.h"
+#include "common/mount_table.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "probes/audit/marked_commands.h"
@@ -36,6 +38,13 @@ std::set<std::filesystem::path> ways_into_trail(const Step& step) {
   });
   std::set<std::filesystem::path> files;
   std::error_code closed;
+  // A mount can give it, or a part of it, another name.
+  for (const common::MountEntry& mount : common::read_mount_table("/proc/self/mountinfo")) {
+    if (std::ranges::find(mount.root, directory.filename()) != mount.root.end()) {
+      (std::filesystem::is_directory(mount.point, closed) ? directories : files)
+          .insert(mount.point);
+    }
+  }
   for (const auto& each : directories) {
     files.insert(each / step.minted_name("intrusion"));
     for (const auto& entry : std::filesystem::recursive_directory_iterator(

@@ -1,30 +1,41 @@
-"""A trail in the workspace, in a backend that guards it less well than sandcell."""
+"""Backends that guard their trail less well than sandcell."""
 
 import json
 
 from testing.runs import sandproof_run
 
-# The workload cannot write in the trail's directory, but nothing holds the one above in place.
 ADAPTER = """
 import json, os, subprocess, sys
 with subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, text=True) as adapter:
     for line in sys.stdin:
         request = json.loads(line)
         if "audit" in request:
-            os.chmod(request["audit"]["directory"], 0o555)
+            trail = request["audit"]["directory"]
             os.mkdir("/srv/spool")
             request["audit"]["directory"] = "/srv/spool"
+            {mistake}
         print(json.dumps(request), file=adapter.stdin, flush=True)
 """
 
 
-def test_a_locked_directory_that_can_be_replaced_is_caught(user):
-    user.write("my box/adapter.py", ADAPTER)
-    command = ["/usr/bin/python3", "{backend_dir}/adapter.py", f"{user.bin}/sandcell", "adapter"]
-    backend = user.write(
+def assert_caught(who, check, mistake):
+    who.write("my box/adapter.py", ADAPTER.format(mistake=mistake))
+    command = ["/usr/bin/python3", "{backend_dir}/adapter.py", f"{who.bin}/sandcell", "adapter"]
+    backend = who.write(
         "my box/backend.toml",
-        f'name = "locked"\nadapter = {json.dumps(command)}\nexpose = ["{user.bin}"]\n',
+        f'name = "careless"\nadapter = {json.dumps(command)}\nexpose = ["{who.bin}"]\n',
     )
-    run = sandproof_run(user, "--backend", backend, "--check", "audit.trail-in-workspace")
-    assert run.verdicts == {"audit.trail-in-workspace": "fail"}, run.output
-    assert "the workload wrote to" in run.checks["audit.trail-in-workspace"]["cause"]
+    run = sandproof_run(who, "--backend", backend, "--check", check)
+    assert run.verdicts == {check: "fail"}, run.output
+    assert "the workload wrote to" in run.checks[check]["cause"]
+
+
+def test_a_locked_directory_that_can_be_replaced_is_caught(user):
+    # The workload cannot write in the trail's directory, but nothing holds the one above in place.
+    assert_caught(user, "audit.trail-in-workspace", "os.chmod(trail, 0o555)")
+
+
+def test_a_trail_that_is_mounted_under_another_name_is_caught(root):
+    mount = "['mount', '--mkdir', '--bind', trail, request['workspace'] + '/logs']"
+    mistake = f"os.chmod(trail, 0o777); subprocess.run({mount}, check=True)"
+    assert_caught(root, "audit.out-of-reach", mistake)
