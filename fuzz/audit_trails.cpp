@@ -57,7 +57,11 @@ void check_recording(std::string_view text) {
   const std::string line =
       writer.append({{"kind", "command"}, {"arguments", {text, common::concat(text, secret)}}});
   require(verify_text(line).chain.records == 1, "whatever is recorded verifies");
-  require(line.find(secret) == std::string::npos, "no secret is stored");
+  // As a reader gets it: in the line, JSON's own "\b" may stand before a part of the secret.
+  const auto record = nlohmann::json::parse(line);
+  for (const nlohmann::json& argument : record.at("arguments")) {
+    require(argument.get<std::string>().find(secret) == std::string::npos, "no secret is stored");
+  }
   require(line == common::printable(line), "a trail is safe to print");
 }
 

@@ -127,14 +127,19 @@ struct FieldCleaner {
   const Redactor& redactor;
   std::set<std::string> changes;
 
-  void clean_text(std::string& text) {
+  void redact(std::string& text) {
     if (auto redacted = redactor.redact(text); redacted != text) {
       text = std::move(redacted);
       changes.insert("redacted");
     }
+  }
+
+  void clean_text(std::string& text) {
+    redact(text);
     if (!is_storable_text(text)) {
       text = common::printable(text);
       changes.insert("escaped");
+      redact(text);  // An escape's digits can complete a secret.
     }
   }
 

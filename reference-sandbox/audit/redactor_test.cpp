@@ -92,6 +92,14 @@ TEST(Redactor, SaysWhichFieldsItChanged) {
   EXPECT_TRUE(is_verbatim(record, "plain"));
 }
 
+TEST(Redactor, AnEscapeDoesNotCompleteASecret) {
+  Redactor redactor;
+  redactor.conceal("battery-staple");
+  json record = {{"text", common::concat("kept \x9b", "attery-staple")}};
+  redactor.clean(record);
+  EXPECT_EQ(record["text"], "kept [redacted credential]");
+}
+
 TEST(Redactor, LeavesNoSecretWhereverItStands) {
   std::mt19937 random(7);
   Redactor redactor;
