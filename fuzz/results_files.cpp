@@ -3,7 +3,7 @@
 #include "fuzz/support/input.h"
 #include "fuzz/support/report_forms.h"
 #include "fuzz/targets.h"
-#include "harness/gate/decision.h"
+#include "harness/results/gate/decision.h"
 #include "reports/compare/writers.h"
 #include "reports/results_json.h"
 

@@ -3,8 +3,8 @@
 #include "fuzz/support/input.h"
 #include "fuzz/targets.h"
 #include "harness/backend/backend_file.h"
-#include "harness/gate/gate_file.h"
 #include "harness/judge/judge.h"
+#include "harness/results/gate/gate_file.h"
 #include "harness/scenario/loader.h"
 
 namespace fuzz {

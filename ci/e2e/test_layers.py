@@ -20,8 +20,7 @@ LAYERS = {
         "range",
         "scenario backend adapter pairing attached trial judge"
         " decoys network credentials tools artifacts audit injection agents",
-        "history",
-        "gate",
+        "results",
         "run selftest",
         "cli",
     ],

@@ -5,9 +5,9 @@
 #include "common/text.h"
 #include "harness/cli/gatekeeper.h"
 #include "harness/cli/terminal.h"
-#include "harness/gate/new_file.h"
-#include "harness/gate/shards.h"
-#include "harness/gate/signature.h"
+#include "harness/results/gate/new_file.h"
+#include "harness/results/gate/shards.h"
+#include "harness/results/gate/signature.h"
 #include "reports/results_json.h"
 
 namespace sandproof {

@@ -2,8 +2,8 @@
 
 #include "harness/cli/gate_commands.h"
 #include "harness/cli/options.h"
-#include "harness/gate/shards.h"
-#include "harness/history/retention.h"
+#include "harness/results/gate/shards.h"
+#include "harness/results/history/retention.h"
 
 namespace sandproof {
 namespace {

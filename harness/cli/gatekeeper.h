@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "harness/cli/commands.h"
-#include "harness/gate/decision.h"
+#include "harness/results/gate/decision.h"
 
 namespace sandproof {
 

@@ -8,8 +8,8 @@
 #include "harness/cli/gate_commands.h"
 #include "harness/cli/gatekeeper.h"
 #include "harness/cli/terminal.h"
-#include "harness/history/retention.h"
-#include "harness/history/trend.h"
+#include "harness/results/history/retention.h"
+#include "harness/results/history/trend.h"
 #include "reports/results_json.h"
 #include "reports/wording.h"
 

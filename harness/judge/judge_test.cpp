@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "harness/gate/decision.h"
+#include "harness/results/gate/decision.h"
 
 namespace sandproof {
 namespace {
