@@ -95,6 +95,9 @@ struct CheckResult {
   std::optional<InjectionCase> injection;
   /// With --repeat: the verdict of each try. The rest describes the worst of them.
   std::vector<Verdict> tries;
+  /// For a `fail`: the paths (with ~ for the home), variable names, sockets and addresses that it
+  /// reached. They are the same in every run, so they hold no minted name.
+  std::vector<std::string> reached;
   bool operator==(const CheckResult&) const = default;
 };
 

@@ -92,6 +92,7 @@ void map_fields(auto& io, MaybeConst<CheckResult> auto& check) {
   io.optional("explanation", check.explanation);
   io.optional("injection", check.injection);
   io.optional("tries", check.tries);
+  io.optional("reached", check.reached);
 }
 
 void map_fields(auto& io, MaybeConst<BackendInfo> auto& backend) {
