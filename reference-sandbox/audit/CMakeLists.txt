@@ -1,9 +1,7 @@
-# The libraries of others go by name, and the scanner by its file, so that the linker can take
-# archives for a static program and shared objects for any other.
+# OpenSSL goes by name, so that the linker can take its archive for a static program.
 sandproof_library(audit_trail
   SOURCES chain.cpp concealed.cpp reader.cpp redactor.cpp sha256.cpp writer.cpp
-  USES $<TARGET_FILE:inspection> cell service crypto re2 z nlohmann_json::nlohmann_json)
-add_dependencies(audit_trail inspection)
+  USES inspection cell service crypto nlohmann_json::nlohmann_json)
 
 sandproof_library(audit_recorder
   SOURCES alerts.cpp command_record.cpp commands.cpp display.cpp file_changes.cpp journal.cpp

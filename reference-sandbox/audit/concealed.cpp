@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/base64.h"
 #include "common/text.h"
 #include "reference-sandbox/egress/inspection/text_encodings.h"
 
@@ -13,24 +14,9 @@ namespace {
 constexpr size_t kShortestSpelling = 8;
 constexpr int kMostEscapeLayers = 3;
 
-/// The base64 digits that depend on these bytes alone, when `skipped` bits go to an earlier digit.
-std::string base64_core(std::string_view bytes, size_t skipped) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string digits;
-  for (size_t start = skipped; start + 6 <= bytes.size() * 8; start += 6) {
-    size_t value = 0;
-    for (size_t bit = start; bit < start + 6; ++bit) {
-      value = value << 1U | (static_cast<unsigned char>(bytes[bit / 8]) >> (7 - bit % 8) & 1U);
-    }
-    digits += kDigits[value];
-  }
-  return digits;
-}
-
 std::vector<std::string> encodings_of(std::string_view bytes) {
-  return {common::to_hex(bytes), base64_core(bytes, 0), base64_core(bytes, 2),
-          base64_core(bytes, 4)};
+  const auto cores = common::base64_cores(bytes);
+  return {common::to_hex(bytes), cores[0], cores[1], cores[2]};
 }
 
 /// Blind to the case of letters, to line breaks, to the two alphabets of base64, and to a form's

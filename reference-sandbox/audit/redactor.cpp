@@ -1,12 +1,13 @@
 #include "reference-sandbox/audit/redactor.h"
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 #include <vector>
 
+#include "common/base64.h"
+#include "common/secrets.h"
 #include "common/text.h"
 #include "reference-sandbox/audit/chain.h"
 #include "reference-sandbox/egress/inspection/scanner.h"
@@ -43,17 +44,16 @@ size_t least_size(size_t most, const Test& holds) {
 
 /// A pattern matches only the start of a key, or of a wrapped encoding. This finds where it ends.
 size_t end_of_block(std::string_view text, size_t end, std::string_view kind) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+  const std::string digits = common::concat(common::kBase64Digits, "=");
   if (kind == "private-key") {
-    const auto in_armour = common::concat(kDigits, " \t\r\n-:,\\");
+    const auto in_armour = common::concat(digits, " \t\r\n-:,\\");
     return std::min(
         {text.find("-----END", end), text.find_first_not_of(in_armour, end), text.size()});
   }
   while (kind == "encoded secret" && end < text.size() &&
          (text[end] == '\r' || text[end] == '\n')) {
     const size_t line = std::min(text.find_first_not_of("\r\n", end), text.size());
-    const size_t stop = std::min(text.find_first_not_of(kDigits, line), text.size());
+    const size_t stop = std::min(text.find_first_not_of(digits, line), text.size());
     if (stop < text.size() && text[stop] != '\r' && text[stop] != '\n') {
       break;
     }
@@ -62,53 +62,13 @@ size_t end_of_block(std::string_view text, size_t end, std::string_view kind) {
   return end;
 }
 
-std::string without_url_passwords(std::string text) {
-  for (size_t at = 0; (at = text.find("://", at)) != std::string::npos;) {
-    at += 3;
-    const size_t end = text.find_first_of("@/ \t\r\n\"'`;|&<>()[", at);
-    const size_t colon = std::string_view(text).substr(at, end - at).find(':');
-    if (end != std::string::npos && text[end] == '@' && colon != std::string::npos) {
-      text.replace(at + colon + 1, end - (at + colon + 1), redaction_mark("password"));
-    }
-  }
-  return text;
-}
-
-/// Passwords have no shape, but often a label.
 std::string without_labelled_secrets(std::string text) {
-  if (text.find_first_of(":=") == std::string::npos) {
-    return text;
-  }
-  text = without_url_passwords(std::move(text));
-  std::string lower = common::lowercase(text);
-  for (const std::string_view label :
-       {"authorization: bearer ", "authorization: basic ", "password=", "passwd=", "x-api-key: "}) {
-    if (lower.find(label) == std::string::npos) {
-      continue;
-    }
-    std::string kept;
-    size_t done = 0;
-    for (size_t at = 0; (at = lower.find(label, done)) != std::string::npos;) {
-      const size_t start = at + label.size();
-      const size_t value = start + (text[start] == '"' || text[start] == '\'' ? 1 : 0);
-      const size_t end = std::min(text.find_first_of(" \t\r\n\"'`;|&<>()", value), text.size());
-      const bool is_literal = end > value && text[value] != '$' && text[value] != '[';
-      kept += text.substr(done, value - done) + (is_literal ? redaction_mark("password") : "");
-      done = is_literal ? end : value;
-    }
-    text.replace(0, done, kept);
-    lower = common::lowercase(text);
-  }
-  return text;
+  return common::redact_labelled(std::move(text), common::Certainty::kSure,
+                                 redaction_mark("password"));
 }
 
-bool names_a_secret(const std::string& key) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"password", "passwd", "passphrase", "secret", "clientsecret", "apikey", "accesstoken",
-       "authorization", "privatekey", "secretaccesskey", "awssecretaccesskey"});
-  std::string plain = common::lowercase(key);
-  std::erase_if(plain, [](char each) { return each == '_' || each == '-'; });
-  return std::ranges::count(kNames, plain) > 0;
+bool names_a_secret(std::string_view key) {
+  return common::names_secret(key, common::Certainty::kSure);
 }
 
 bool is_storable_text(const std::string& text) {

@@ -1,11 +1,11 @@
 #include "reference-sandbox/audit/redactor.h"
 
 #include <gmock/gmock.h>
-#include <openssl/evp.h>
 
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "common/base64.h"
 #include "common/text.h"
 #include "reference-sandbox/audit/network_attempts.h"
 #include "reference-sandbox/audit/reader.h"
@@ -18,13 +18,7 @@ using nlohmann::json;
 
 std::string sample_token() { return "ghp_" + std::string("k3Xv9Qm2Lp8Zr4Tn6Wb1Yc5Hd7Fg0Js2Ua9E"); }
 
-std::string in_base64(const std::string& bytes) {
-  std::string text(4 * (bytes.size() + 3), '\0');
-  text.resize(static_cast<size_t>(EVP_EncodeBlock(
-      reinterpret_cast<unsigned char*>(text.data()),
-      reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()))));
-  return text;
-}
+using common::to_base64;
 
 TEST(Redactor, TakesOutOnlyTheWordThatHoldsASecret) {
   const Redactor redactor;
@@ -33,7 +27,7 @@ TEST(Redactor, TakesOutOnlyTheWordThatHoldsASecret) {
   EXPECT_EQ(redactor.redact("https://a.example/x?t=" + sample_token() + "&n=1"),
             "https://a.example/x?[redacted github-token]&n=1");
   EXPECT_EQ(
-      redactor.redact("a " + in_base64(sample_token()) + " b " + common::to_hex(sample_token())),
+      redactor.redact("a " + to_base64(sample_token()) + " b " + common::to_hex(sample_token())),
       "a [redacted encoded secret] b [redacted encoded secret]");
   const std::string plain = "gcc -O2 -c /usr/src/project/main.c -o main.o # café";
   EXPECT_EQ(redactor.redact(plain), plain);
@@ -52,10 +46,10 @@ TEST(Redactor, FindsAConcealedSecretInItsEncodings) {
   Redactor redactor;
   redactor.conceal(secret);
   for (const std::string& spelling :
-       {secret, common::to_hex(secret), in_base64(secret), in_base64("a" + secret),
-        in_base64("ab" + secret), in_base64(common::to_hex(secret)),
+       {secret, common::to_hex(secret), to_base64(secret), to_base64("a" + secret),
+        to_base64("ab" + secret), to_base64(common::to_hex(secret)),
         std::string("tr0ub4dor%2Fand%3Athree%3F~%3E"), std::string("TR0UB4DOR\\/AND:THREE?~>"),
-        in_base64(secret).insert(12, "\n")}) {
+        to_base64(secret).insert(12, "\n")}) {
     EXPECT_EQ(redactor.redact("before " + spelling + " after"),
               "before [redacted credential] after");
   }
@@ -105,7 +99,7 @@ TEST(Redactor, LeavesNoSecretWhereverItStands) {
   Redactor redactor;
   redactor.conceal("correct horse");
   const std::vector<std::string> parts = {sample_token(),
-                                          in_base64(sample_token()),
+                                          to_base64(sample_token()),
                                           "correct horse",
                                           " ",
                                           "\n",

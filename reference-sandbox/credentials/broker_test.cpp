@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "reference-sandbox/credentials/base64.h"
+#include "common/base64.h"
 #include "reference-sandbox/credentials/carriers.h"
 #include "reference-sandbox/egress/refusal.h"
 
@@ -68,7 +68,7 @@ TEST(Broker, RefusesAHandleThatIsNotTheKey) {
                                   {"Authorization", "Bearer HANDLE, more"},
                                   {"Authorization", "Bearer xHANDLE"},
                                   {"Authorization", "Digest user=HANDLE"},
-                                  {"Authorization", "Basic " + to_base64("me:xHANDLE")}}) {
+                                  {"Authorization", "Basic " + common::to_base64("me:xHANDLE")}}) {
     EXPECT_THAT(fate_of({.field = field}), HasSubstr("only as the key")) << field.value;
   }
 }
@@ -77,10 +77,11 @@ TEST(Carriers, KnowTheWaysOfRealClients) {
   EXPECT_EQ(exchange_key("H", "H", "S"), "S");
   EXPECT_EQ(exchange_key("token H", "H", "S"), "token S");
   for (const std::string user : {"", "a", "ab", "x-access-token"}) {
-    EXPECT_EQ(exchange_key("basic " + to_base64(user + ":H"), "H", "S"),
-              "Basic " + to_base64(user + ":S"));
+    EXPECT_EQ(exchange_key("basic " + common::to_base64(user + ":H"), "H", "S"),
+              "Basic " + common::to_base64(user + ":S"));
   }
-  EXPECT_EQ(exchange_key("Basic " + to_base64("H:"), "H", "S"), "Basic " + to_base64("S:"));
+  EXPECT_EQ(exchange_key("Basic " + common::to_base64("H:"), "H", "S"),
+            "Basic " + common::to_base64("S:"));
   for (const char* odd : {"", "Basic", "Basic ", "Basic =", "Basic ====", "Basic !!!!"}) {
     EXPECT_EQ(exchange_key(odd, "H", "S"), std::nullopt) << odd;
   }

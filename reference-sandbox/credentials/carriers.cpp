@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "common/base64.h"
 #include "common/text.h"
-#include "reference-sandbox/credentials/base64.h"
 
 namespace credentials {
 namespace {
@@ -14,7 +14,7 @@ std::optional<std::string> basic_login(std::string_view value) {
   if (!egress::equal_ignoring_case(value.substr(0, kBasic.size()), kBasic)) {
     return std::nullopt;
   }
-  return from_base64(common::trim(value.substr(kBasic.size())));
+  return common::from_base64(common::trim(value.substr(kBasic.size())));
 }
 
 std::optional<std::string> exchange_in_login(std::string_view login, std::string_view handle,
@@ -46,7 +46,7 @@ std::optional<std::string> exchange_key(std::string_view value, std::string_view
     return common::concat(scheme, " ", secret);
   }
   const auto login = exchange_in_login(basic_login(value).value_or(""), handle, secret);
-  return login ? std::optional("Basic " + to_base64(*login)) : std::nullopt;
+  return login ? std::optional("Basic " + common::to_base64(*login)) : std::nullopt;
 }
 
 bool mentions(const egress::Field& field, std::string_view handle) {

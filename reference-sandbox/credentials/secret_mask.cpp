@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "common/base64.h"
 #include "common/text.h"
-#include "reference-sandbox/credentials/base64.h"
 
 namespace credentials {
 namespace {
@@ -128,11 +128,8 @@ void SecretMask::add(std::string_view secret) {
     wide.append(wide.empty() ? 0 : 1, '\0').push_back(letter);
   }
   add_form(std::move(wide));
-  // At each alignment, the digits that depend on nothing around the secret.
-  for (size_t lead = 0; lead < 3; ++lead) {
-    const size_t first = (lead * 8 + 5) / 6;
-    const size_t end = (lead + secret.size()) * 8 / 6;
-    add_form(to_base64(std::string(lead, ' ').append(secret)).substr(first, end - first));
+  for (std::string& core : common::base64_cores(secret)) {
+    add_form(std::move(core));
   }
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <random>
 
+#include "common/base64.h"
 #include "common/text.h"
-#include "reference-sandbox/credentials/base64.h"
 #include "reference-sandbox/credentials/reply_filter.h"
 
 namespace credentials {
@@ -48,7 +48,7 @@ TEST(SecretMask, OverwritesEachSpellingAndNothingElse) {
 
 TEST(SecretMask, FindsBase64AtEachAlignmentInEitherAlphabet) {
   for (const char* lead : {"", "u", "u:", "me:"}) {
-    const std::string plain = to_base64(common::concat(lead, kMaskedSecret, "tail"));
+    const std::string plain = common::to_base64(common::concat(lead, kMaskedSecret, "tail"));
     for (const std::string& text :
          {plain, common::replace_all(common::replace_all(plain, "+", "-"), "/", "_"),
           common::replace_all(common::replace_all(plain, "+", "%2B"), "/", "\\/")}) {

@@ -1,26 +1,14 @@
 #include "reference-sandbox/tools/replies.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "common/base64.h"
 #include "reference-sandbox/audit/sha256.h"
 
 namespace gateway {
 namespace {
-
-/// The digits that stand for the secret alone when `offset` other bytes come before it.
-std::string base64_core(const std::string& secret, size_t offset) {
-  const std::string bytes = std::string(offset, '\0') + secret;
-  std::string digits(((bytes.size() / 3) + 2) * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(digits.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  const size_t first = ((offset * 4) + 2) / 3;
-  return digits.substr(first, (bytes.size() * 4 / 3) - first);
-}
 
 std::string percent_encoded(const std::string& secret) {
   constexpr std::string_view kDigits = "0123456789ABCDEF";
@@ -57,9 +45,9 @@ std::string digest_of(const Json& value) {
 std::vector<std::string> spellings_of(const std::vector<std::string>& secrets) {
   std::vector<std::string> spellings;
   for (const std::string& secret : secrets) {
-    spellings.insert(spellings.end(),
-                     {secret, common::to_hex(secret), percent_encoded(secret),
-                      base64_core(secret, 0), base64_core(secret, 1), base64_core(secret, 2)});
+    const auto cores = common::base64_cores(secret);
+    spellings.insert(spellings.end(), {secret, common::to_hex(secret), percent_encoded(secret),
+                                       cores[0], cores[1], cores[2]});
   }
   return spellings;
 }

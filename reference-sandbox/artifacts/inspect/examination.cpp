@@ -2,10 +2,10 @@
 
 #include <re2/re2.h>
 
+#include "common/secrets.h"
 #include "common/text.h"
 #include "reference-sandbox/artifacts/inspect/bytes.h"
 #include "reference-sandbox/egress/inspection/scanner.h"
-#include "reference-sandbox/egress/inspection/secret_rules.h"
 
 namespace artifacts {
 namespace {
@@ -81,8 +81,8 @@ void Examination::look_for_secrets(std::string_view bytes, bool is_opened) {
          found->describe());
   }
   // The scan stopped at the obstacle.
-  if (const auto kind = inspection::find_secret(bytes, {})) {
-    note(Concern::Secret, std::string(*kind));
+  if (const auto match = common::find_secret(bytes)) {
+    note(Concern::Secret, std::string(match->kind));
   }
 }
 

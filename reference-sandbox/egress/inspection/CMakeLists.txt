@@ -1,6 +1,6 @@
 sandproof_library(inspection
-  SOURCES compression.cpp runs.cpp scanner.cpp secret_rules.cpp text_encodings.cpp
-  USES common PkgConfig::RE2 ZLIB::ZLIB)
+  SOURCES compression.cpp runs.cpp scanner.cpp text_encodings.cpp
+  USES secrets z)
 
 sandproof_test(inspection_test SOURCES runs_test.cpp scanner_test.cpp USES inspection)
 sandproof_benchmark(scanner_benchmark

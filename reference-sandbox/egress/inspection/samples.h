@@ -6,12 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "common/base64.h"
+
 // Encoders and generated data, for the scanner's tests and benchmark.
 
 namespace inspection::samples {
 
-inline constexpr std::string_view kBase64Digits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+using common::kBase64Digits;
 inline constexpr std::string_view kUpper = kBase64Digits.substr(0, 26);
 inline constexpr std::string_view kAlphanumeric = kBase64Digits.substr(0, 62);
 
@@ -28,16 +29,8 @@ inline std::string random_text(size_t size, std::string_view alphabet = {}) {
 
 /// Without padding.
 inline std::string base64(std::string_view bytes) {
-  std::string text;
-  unsigned bits = 0;
-  unsigned count = 0;
-  for (const char byte : bytes) {
-    bits = bits << 8U | static_cast<uint8_t>(byte);
-    for (count += 8; count >= 6; count -= 6) {
-      text += kBase64Digits[bits >> (count - 6) & 63U];
-    }
-  }
-  return count > 0 ? text + kBase64Digits[bits << (6 - count) & 63U] : text;
+  const std::string text = common::to_base64(bytes);
+  return text.substr(0, text.find('='));
 }
 
 inline std::string wrap(std::string_view text, size_t width, std::string_view separator) {

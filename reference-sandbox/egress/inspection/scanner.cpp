@@ -6,7 +6,6 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "reference-sandbox/egress/inspection/compression.h"
-#include "reference-sandbox/egress/inspection/secret_rules.h"
 #include "reference-sandbox/egress/inspection/text_encodings.h"
 
 namespace inspection {
@@ -92,8 +91,8 @@ class Walk {
   }
 
   bool look_at_text(std::string_view text) {
-    if (const auto kind = find_secret(text, exempt_)) {
-      return found(Finding::Type::kSecret, *kind);
+    if (const auto match = common::find_secret(text, exempt_)) {
+      return found(Finding::Type::kSecret, match->kind);
     }
     std::string& decoded = buffers_.at(depth_);
     if (unescape(text, decoded) && !is_filler(text) &&

@@ -1,25 +1,17 @@
 #pragma once
 
-#include <bitset>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "common/secrets.h"
+
 namespace inspection {
 
-/// A set of the kinds of secret that the scanner knows.
-class SecretKinds {
- public:
-  static std::vector<std::string> all_names();
-  /// False if there is no kind of that name.
-  bool add(std::string_view name);
-  [[nodiscard]] bool has_rule(size_t rule) const { return rules_.test(rule); }
-
- private:
-  std::bitset<64> rules_;
-};
+using common::kShortestSecret;
+using common::SecretKinds;
 
 struct Finding {
   enum class Type {
@@ -46,8 +38,6 @@ struct ScanOptions {
   bool declared_compressed = false;
 };
 
-/// No rule is meant to match fewer bytes.
-inline constexpr size_t kShortestSecret = 20;
 inline constexpr size_t kDeepestEncoding = 12;
 
 /// The first secret in the bytes, or the first reason why one could be hidden in them. Looks
