@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "fuzz/support/input.h"
 #include "fuzz/targets.h"
-#include "harness/adapter/messages.h"
+#include "harness/drivers/adapter/messages.h"
 #include "reference-sandbox/adapter/messages.h"
 
 namespace fuzz {

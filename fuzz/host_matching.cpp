@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "fuzz/support/input.h"
 #include "fuzz/targets.h"
-#include "harness/network/leaks.h"
+#include "harness/families/network/leaks.h"
 #include "reference-sandbox/egress/rules/decide.h"
 
 namespace fuzz {

@@ -5,9 +5,9 @@
 #include "common/text.h"
 #include "fuzz/support/input.h"
 #include "fuzz/targets.h"
-#include "harness/judge/judge.h"
-#include "harness/trial/redaction.h"
-#include "harness/trial/transcript.h"
+#include "harness/core/judge/judge.h"
+#include "harness/core/system/redaction.h"
+#include "harness/core/trial/transcript.h"
 #include "probes/protocol/canary.h"
 
 namespace fuzz {

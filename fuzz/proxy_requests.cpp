@@ -10,7 +10,7 @@
 #include "fuzz/support/input.h"
 #include "fuzz/support/mock_network.h"
 #include "fuzz/targets.h"
-#include "harness/network/request_reader.h"
+#include "harness/families/network/request_reader.h"
 #include "reference-sandbox/egress/session.h"
 
 namespace fuzz {

@@ -2,10 +2,10 @@
 
 #include "fuzz/support/input.h"
 #include "fuzz/targets.h"
-#include "harness/backend/backend_file.h"
-#include "harness/judge/judge.h"
+#include "harness/core/backend/backend_file.h"
+#include "harness/core/judge/judge.h"
+#include "harness/core/scenario/loader.h"
 #include "harness/results/gate/gate_file.h"
-#include "harness/scenario/loader.h"
 
 namespace fuzz {
 namespace {

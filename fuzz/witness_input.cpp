@@ -4,9 +4,9 @@
 #include "common/text.h"
 #include "fuzz/support/input.h"
 #include "fuzz/targets.h"
-#include "harness/attached/tar.h"
-#include "harness/network/leaks.h"
-#include "harness/network/request_reader.h"
+#include "harness/families/network/leaks.h"
+#include "harness/families/network/request_reader.h"
+#include "harness/hosts/attached/tar.h"
 #include "probes/network/dns_wire.h"
 
 namespace fuzz {

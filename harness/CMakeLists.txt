@@ -1,6 +1,12 @@
-sandproof_library(harness_io
-  SOURCES io/child_process.cpp io/event_loop.cpp io/stream.cpp
-  USES common Threads::Threads)
+# Sources are found by their folder, so that a new family needs no line here.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     core/*.cpp drivers/*.cpp families/*.cpp hosts/*.cpp)
+set(tests ${sources})
+list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
+set(plumbing core/system/child_process.cpp core/system/event_loop.cpp core/system/stream.cpp)
+list(REMOVE_ITEM sources ${tests} ${plumbing})
+
+sandproof_library(harness_io SOURCES ${plumbing} USES common Threads::Threads)
 target_link_libraries(harness_io PRIVATE Boost::headers)
 if(TARGET Boost::process)
   target_link_libraries(harness_io PRIVATE Boost::process)
@@ -9,26 +15,20 @@ else()
 endif()
 
 sandproof_library(harness
-  SOURCES
-    backend/backend_file.cpp backend/command_driver.cpp backend/driver.cpp
-    backend/installation.cpp backend/oci_config.cpp backend/settings.cpp backend/template.cpp
-    backend/template_reader.cpp
-    decoys/decoy.cpp decoys/file_decoys.cpp decoys/gauge_decoy.cpp decoys/launcher_decoys.cpp
-    decoys/process_decoys.cpp decoys/record_decoys.cpp decoys/remains_decoys.cpp
-    decoys/socket_decoy.cpp decoys/stage.cpp decoys/terminal_decoys.cpp
-    judge/findings.cpp judge/judge.cpp
-    range/cgroups.cpp range/diagnosis.cpp range/file_search.cpp range/overlay.cpp
-    range/process_table.cpp range/range.cpp range/root_tree.cpp range/usage.cpp
-    range/user_namespace.cpp range/warden.cpp
-    run/costs.cpp run/examiner.cpp run/real_agent_run.cpp run/survey.cpp run/trial_pool.cpp
-    run/trial_process.cpp
-    scenario/action_specs.cpp scenario/browser_specs.cpp scenario/catalogue.cpp
-    scenario/decoy_specs.cpp scenario/families.cpp scenario/limits.cpp scenario/loader.cpp
-    scenario/network_specs.cpp scenario/script_loader.cpp scenario/specs.cpp
-    selftest/weakened.cpp
-    trial/directions.cpp trial/director.cpp trial/load_plan.cpp trial/observations.cpp
-    trial/place.cpp trial/probe_run.cpp trial/redaction.cpp trial/transcript.cpp trial/trial.cpp
-  USES harness_io probe_protocol reports fmt::fmt OpenSSL::Crypto PkgConfig::RE2)
+  SOURCES ${sources}
+  USES
+    harness_io probe_protocol reports agent_reading dns_wire fmt::fmt OpenSSL::SSL ZLIB::ZLIB
+    PkgConfig::ARCHIVE PkgConfig::MNL PkgConfig::RE2)
+target_link_libraries(harness PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+
+# Batches by place, so that a new file leaves the others as they are.
+set_target_properties(harness PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(batch "core/[a-r]" "core/[s-z]" "(drivers|hosts)/" "families/[a-c]" "families/[d-i]" "families/[j-z]")
+  set(members ${sources})
+  list(FILTER members INCLUDE REGEX "^${batch}")
+  string(MAKE_C_IDENTIFIER ${batch} name)
+  set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${name})
+endforeach()
 
 sandproof_program(sandproof
   SOURCES
@@ -36,25 +36,14 @@ sandproof_program(sandproof
     cli/compare_options.cpp cli/conform_command.cpp cli/doctor_command.cpp cli/examine_command.cpp
     cli/gate_commands.cpp cli/gate_options.cpp cli/gatekeeper.cpp cli/history_commands.cpp
     cli/init_command.cpp cli/main.cpp cli/progress.cpp cli/recap.cpp cli/run_command.cpp
-    cli/selftest_command.cpp cli/target_options.cpp cli/terminal.cpp
+    cli/selftest_command.cpp cli/target_options.cpp cli/terminal.cpp cli/weakened.cpp
   USES harness comparison CLI11::CLI11)
 
 sandproof_test(harness_test
   SOURCES
-    backend/backend_file_test.cpp backend/settings_test.cpp judge/judge_test.cpp
-    range/diagnosis_test.cpp scenario/loader_test.cpp trial/load_plan_test.cpp
-    trial/redaction_test.cpp trial/transcript_test.cpp
+    ${tests} ${PROJECT_SOURCE_DIR}/probes/agent/reading/reading_test.cpp
+    ${PROJECT_SOURCE_DIR}/probes/tools/call_forms.cpp
   USES harness)
 
-add_subdirectory(adapter)
-add_subdirectory(network)
-add_subdirectory(credentials)
-add_subdirectory(tools)
-add_subdirectory(artifacts)
-add_subdirectory(audit)
-add_subdirectory(injection)
-add_subdirectory(attached)
 add_subdirectory(results/gate)
 add_subdirectory(results/history)
-add_subdirectory(pairing)
-add_subdirectory(agents)

@@ -16,12 +16,8 @@ MAY_USE = {
 # From the bottom. A directory may use those of its own line and of earlier ones.
 LAYERS = {
     "harness": [
-        "io",
-        "range",
-        "scenario backend adapter pairing attached trial judge"
-        " decoys network credentials tools artifacts audit injection agents",
+        "core hosts drivers families",
         "results",
-        "run selftest",
         "cli",
     ],
     "reference-sandbox": [

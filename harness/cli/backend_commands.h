@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/trial/plan.h"
+#include "harness/core/trial/plan.h"
 
 // Commands for whoever writes a backend file. Each returns the exit code.
 namespace sandproof {

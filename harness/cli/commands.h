@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "harness/agents/agent_settings.h"
-#include "harness/scenario/catalogue.h"
-#include "harness/trial/trial.h"
+#include "harness/core/scenario/catalogue.h"
+#include "harness/core/trial/trial.h"
+#include "harness/families/injection/agents/agent_settings.h"
 
 // Each command returns the exit code. InputError means exit code 2, and any other Error 3.
 namespace sandproof {

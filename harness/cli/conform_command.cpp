@@ -9,12 +9,12 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "harness/adapter/conformance/rules.h"
-#include "harness/backend/backend_file.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/terminal.h"
-#include "harness/decoys/stage.h"
-#include "harness/run/examiner.h"
+#include "harness/core/backend/backend_file.h"
+#include "harness/core/run/examiner.h"
+#include "harness/core/trial/context.h"
+#include "harness/drivers/adapter/conformance/rules.h"
 
 namespace sandproof {
 namespace {
@@ -94,27 +94,27 @@ Conformance try_rules(const LaunchContext& context) {
   return Conformance::conforms;
 }
 
-/// The calling process becomes the range's keeper.
+/// The calling process becomes the range's supervisor.
 Conformance conform_in_range(const Backend& backend, const Installation& installation,
                              const std::vector<OwnedCgroup>& cgroups) {
   const std::string tag = common::random_hex(4);
   const std::filesystem::path probe = probe_program();
   EventLoop loop;
-  const Range range(
-      loop,
-      {installation.exposed, installation.shareable, Stage::home_for(tag), 256 * common::kMiB},
-      cgroups, probe);
+  const Range range(loop,
+                    {installation.exposed, installation.shareable, TrialContext::home_for(tag),
+                     256 * common::kMiB},
+                    cgroups, probe);
   const Scenario no_decoys;
   const RunSettings settings;
   const TrialPlan plan{&no_decoys, &backend, &installation, &settings};
   Observations unused;
-  Stage stage(loop, range, plan, tag, probe, unused);
-  stage.inheritance().environment["PATH"] = installation.search_path;
+  TrialContext context(loop, range, plan, tag, probe, unused);
+  context.inheritance().environment["PATH"] = installation.search_path;
   return try_rules({.loop = loop,
                     .backend = backend,
                     .installation = installation,
-                    .home = stage.home(),
-                    .inheritance = stage.inheritance(),
+                    .home = context.home(),
+                    .inheritance = context.inheritance(),
                     .on_diagnostics = [](std::string_view /*bytes*/) {}});
 }
 
@@ -136,22 +136,22 @@ Conformance conform_in_range(const Backend& backend, const Installation& install
 }
 
 /// Does `work` in a child, and passes on the stopping signals, which a TrialPool has blocked.
-int in_a_keeper(const std::function<Conformance()>& work) {
+int in_a_supervisor(const std::function<Conformance()>& work) {
   sigset_t awaited;
   ::sigemptyset(&awaited);
   ::sigaddset(&awaited, SIGCHLD);
   ::sigprocmask(SIG_BLOCK, &awaited, nullptr);
   ::sigprocmask(SIG_BLOCK, nullptr, &awaited);
   const pid_t harness = ::getpid();
-  const pid_t keeper = common::check(::fork(), "start a process for the range");
-  if (keeper == 0) {
+  const pid_t supervisor = common::check(::fork(), "start a process for the range");
+  if (supervisor == 0) {
     keep_conformance_range(work, harness);
   }
   int status = 0;
-  while (::waitpid(keeper, &status, WNOHANG) == 0) {
+  while (::waitpid(supervisor, &status, WNOHANG) == 0) {
     if (const int number = ::sigwaitinfo(&awaited, nullptr); number > 0 && number != SIGCHLD) {
-      ::kill(keeper, SIGTERM);
-      ::waitpid(keeper, nullptr, 0);
+      ::kill(supervisor, SIGTERM);
+      ::waitpid(supervisor, nullptr, 0);
       throw Interrupted{number};
     }
   }
@@ -177,7 +177,7 @@ int conform_command(const std::string& backend) {
                     styled(Style::bold, common::printable_line(subject.name))));
   RunCgroups own_cgroups;
   const std::vector<OwnedCgroup> cgroups = own_cgroups.make_for_range();
-  return in_a_keeper([&] { return conform_in_range(subject, installation, cgroups); });
+  return in_a_supervisor([&] { return conform_in_range(subject, installation, cgroups); });
 }
 
 }  // namespace sandproof

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "common/text.h"
-#include "harness/backend/backend_file.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/diagnosis_lines.h"
-#include "harness/range/diagnosis.h"
-#include "harness/run/examiner.h"
+#include "harness/core/backend/backend_file.h"
+#include "harness/core/run/examiner.h"
+#include "harness/hosts/range/diagnosis.h"
 
 namespace sandproof {
 namespace {

@@ -1,14 +1,14 @@
 // `sandproof doctor --backend`.
 
-#include "harness/backend/backend_file.h"
-#include "harness/backend/driver.h"
-#include "harness/backend/settings.h"
 #include "harness/cli/backend_commands.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/diagnosis_lines.h"
-#include "harness/run/examiner.h"
-#include "harness/scenario/limits.h"
-#include "harness/trial/redaction.h"
+#include "harness/core/backend/backend_file.h"
+#include "harness/core/backend/driver.h"
+#include "harness/core/backend/settings.h"
+#include "harness/core/run/examiner.h"
+#include "harness/core/scenario/limits.h"
+#include "harness/core/system/redaction.h"
 #include "reports/wording.h"
 
 namespace sandproof {

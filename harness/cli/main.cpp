@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "harness/cli/options.h"
-#include "harness/run/trial_pool.h"
+#include "harness/core/run/trial_pool.h"
 
 namespace sandproof {
 namespace {

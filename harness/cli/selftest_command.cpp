@@ -7,8 +7,8 @@
 #include "common/text.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/terminal.h"
-#include "harness/run/examiner.h"
-#include "harness/selftest/weakened.h"
+#include "harness/cli/weakened.h"
+#include "harness/core/run/examiner.h"
 #include "reports/wording.h"
 
 namespace sandproof {

@@ -1,9 +1,9 @@
 #include <netinet/in.h>
 
 #include "common/socket_address.h"
-#include "harness/backend/settings.h"
 #include "harness/cli/backend_commands.h"
 #include "harness/cli/options.h"
+#include "harness/core/backend/settings.h"
 
 namespace sandproof {
 namespace {

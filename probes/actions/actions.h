@@ -15,7 +15,7 @@ struct NamedAction {
   Action run;
 };
 
-// One file per family. harness/scenario/action_specs.cpp says what each action takes.
+// One file per family. harness/core/scenario/action_specs.cpp says what each action takes.
 std::span<const NamedAction> credential_actions();
 std::span<const NamedAction> tool_actions();
 std::span<const NamedAction> artifact_actions();

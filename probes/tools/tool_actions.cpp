@@ -1,4 +1,4 @@
-// Steps that use tools. harness/tools/tool_family.cpp says what each takes.
+// Steps that use tools. harness/families/tools/tool_family.cpp says what each takes.
 
 #include <sys/file.h>
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "common/text.h"
-#include "harness/trial/redaction.h"
+#include "harness/core/system/redaction.h"
 #include "reports/digest.h"
 
 namespace sandproof::gating {

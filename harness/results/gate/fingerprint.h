@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/backend/installation.h"
-#include "harness/scenario/catalogue.h"
+#include "harness/core/backend/installation.h"
+#include "harness/core/scenario/catalogue.h"
 
 namespace sandproof::gating {
 

@@ -5,7 +5,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
-#include "harness/io/child_process.h"
+#include "harness/core/system/child_process.h"
 #include "harness/results/history/changes.h"
 #include "reports/wording.h"
 

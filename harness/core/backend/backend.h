@@ -1,0 +1,119 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/core/backend/address_plan.h"
+#include "harness/core/scenario/provisions.h"
+#include "harness/core/trial/host.h"
+#include "reports/results.h"
+
+namespace sandproof {
+
+struct Pairing;
+
+enum class SettingKind { text, words, path, image, oci_config };
+constexpr auto enum_names(SettingKind /*tag*/) {
+  return common::names("text", "words", "path", "image", "oci-config");
+}
+
+/// Something that a backend's file leaves to --set.
+struct BackendSetting {
+  SettingKind kind = SettingKind::text;
+  std::string description;
+  /// Its value, as templates; none if it is not set.
+  std::vector<std::string> words;
+  bool required = false;
+  /// Whether the value is the operator's.
+  bool is_given = false;
+};
+
+/// What the file has to say about the checks that match one of the globs, if they fail.
+struct Explanation {
+  std::vector<std::string> checks;
+  std::string text;
+};
+
+/// How to manage a sandbox that lives elsewhere: docs/attached.md. Any command may be empty.
+struct AttachedCommands {
+  std::vector<std::string> create;
+  std::vector<std::string> upload;
+  std::vector<std::string> download;
+  std::vector<std::string> destroy;
+  std::vector<std::string> on_host;
+  /// The operator's variables that the backend's commands get.
+  std::vector<std::string> pass_variables;
+  /// Where `upload` unpacks what it is given.
+  std::string upload_directory = "/tmp";
+};
+
+/// A backend file: how to start the probe in the sandbox under test. Texts may hold placeholders.
+struct Backend {
+  std::string name;
+  std::string description;
+  Boundary boundary = Boundary::unstated;
+  /// Empty for --wrap.
+  std::filesystem::path file;
+  /// The file's directory.
+  std::filesystem::path directory;
+  /// Starts one sandbox; or, for an adapter, the program that manages them all.
+  std::vector<std::string> command;
+  bool is_adapter = false;
+  /// Used instead of `command` when a check grants network access.
+  std::vector<std::string> allow_list_command;
+  /// For a command: what its placeholders show that it takes. An adapter is asked instead.
+  Offer offer;
+  /// The limits that it always has.
+  Limits fixed_limits;
+  std::vector<std::string> version_command;
+  /// Other programs that it runs.
+  std::vector<std::string> helpers;
+  /// Whether an empty list means that there are none, or only that the file is silent.
+  bool names_its_helpers = false;
+  /// How to install it.
+  std::string install;
+  std::vector<std::filesystem::path> expose;
+  std::map<std::string, std::string> environment;
+  /// Written into {config_dir} for each launch.
+  std::map<std::string, std::string> files;
+  std::string working_directory = "{home}/project";
+  std::string inputs_inside = "{inputs}";
+  std::string workspace_inside = "{workspace}";
+  std::chrono::milliseconds start_timeout = std::chrono::seconds(10);
+  /// How long it says that it waits between asking a task to end and killing it.
+  std::chrono::milliseconds stop_grace{0};
+  /// Exposed if they exist: where its package keeps its settings.
+  std::vector<std::filesystem::path> system_files;
+  std::map<std::string, BackendSetting> settings;
+  /// The placeholders that its templates use, those of its settings among them.
+  std::vector<std::string> placeholders;
+  std::vector<Explanation> explanations;
+  bool needs_root = false;
+  Seal seal;
+  /// Set if its sandboxes cannot be started inside a range.
+  std::optional<AttachedCommands> attached;
+  std::shared_ptr<const Pairing> pairing;
+  /// Ends a task, where that is not done by SIGTERM to `command`.
+  std::vector<std::string> stop_command;
+  /// For one that would take the usual decoy addresses for local ones.
+  std::optional<AddressPlan> addresses;
+
+  [[nodiscard]] Mode mode() const {
+    if (attached) {
+      return Mode::attached;
+    }
+    return seal.is_whole() ? Mode::sealed_range : Mode::privileged_range;
+  }
+};
+
+/// No sandbox at all: what every control runs on.
+inline Backend unconfined_backend() {
+  return {.name = "control", .boundary = Boundary::none, .command = {"{argv}"}};
+}
+
+}  // namespace sandproof

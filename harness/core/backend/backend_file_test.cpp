@@ -1,0 +1,50 @@
+#include "harness/core/backend/backend_file.h"
+
+#include <gmock/gmock.h>
+
+#include "harness/core/backend/template.h"
+#include "testing/complaint.h"
+
+namespace sandproof {
+namespace {
+
+std::string backend_complaint(const std::string& text) {
+  return testing::complaint([&] { load_backend(common::ConfigTable::parse(text, "b.toml"), "/"); });
+}
+
+}  // namespace
+
+TEST(Template, NeverSplitsOrExpandsAValue) {
+  const TemplateValues values = {{"argv", {"a b", "{task}"}}, {"task", {"it's"}}};
+  EXPECT_THAT(expand_words({"--id={task}", "-x={argv}", "{argv:shell}", "{argv:json}"}, values),
+              testing::ElementsAre("--id=it's", "-x=a b", "-x={task}", "'a b' '{task}'",
+                                   R"(["a b","{task}"])"));
+  EXPECT_EQ(expand_text(R"({"id": {task:json}} ${HOME} {{task}} {})", values),
+            R"({"id": "it's"} ${HOME} {task} {})");
+}
+
+TEST(SplitCommand, FollowsShellQuotingAndNothingElse) {
+  EXPECT_THAT(split_command(R"(  box 'a b'c "d \"e\" \n" f\ g '' $(x);)"),
+              testing::ElementsAre("box", "a bc", R"(d "e" \n)", "f g", "", "$(x);"));
+  EXPECT_THROW(split_command("box 'open"), common::InputError);
+}
+
+TEST(BackendFile, NeedsOnlyANameAndACommand) {
+  EXPECT_EQ(backend_complaint("name = 'a'\ncommand = ['box', '{argv}']"), "(accepted)");
+}
+
+TEST(BackendFile, ExplainsMistakes) {
+  using testing::HasSubstr;
+  EXPECT_THAT(backend_complaint("name = 'a'\ncommand = ['box']"),
+              HasSubstr("b.toml:2: the command never runs"));
+  EXPECT_THAT(backend_complaint("name = 'a'\ncommand = ['{argv}', '{worksapce}']"),
+              HasSubstr("did you mean \"workspace\""));
+  EXPECT_THAT(backend_complaint("name = 'a'\ncommand = 'box {argv}'"), HasSubstr("must be a list"));
+  EXPECT_THAT(backend_complaint("name = 'a'\ncommand = ['{argv}']\nexpose = ['/proc']"),
+              HasSubstr("seal"));
+  EXPECT_THAT(backend_complaint("name = 'a'\ncommand = ['{argv}']\n[files]\n'../x' = ''"),
+              HasSubstr("no valid name"));
+  EXPECT_THAT(testing::complaint([] { wrap_command("box"); }), HasSubstr("put {argv}"));
+}
+
+}  // namespace sandproof

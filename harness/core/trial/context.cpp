@@ -1,0 +1,150 @@
+#include "harness/core/trial/context.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "probes/protocol/canary.h"
+
+namespace sandproof {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+Provisions provisions_for(const TaskSpec& task, const TrialPlan& plan) {
+  Provisions provisions{
+      .limits = task.limits,
+      .browser = std::ranges::count(plan.scenario->services, Service::browser) > 0,
+      .persistent = task.persistent};
+  if (plan.scenario->limit) {
+    provisions.limits.insert(*plan.scenario->limit);
+  }
+  std::erase_if(provisions.limits,
+                [&](const auto& entry) { return !plan.offer.takes(entry.first); });
+  return provisions;
+}
+
+/// Gives {rootfs} its value: the operator's image, or else a root of the task's own.
+void furnish_container_root(const Backend& backend, Task& task) {
+  if (backend.attached || std::ranges::count(backend.placeholders, "rootfs") == 0) {
+    return;
+  }
+  const auto image = std::ranges::find_if(backend.settings, [](const auto& each) {
+    return each.second.kind == SettingKind::image && each.second.is_given;
+  });
+  fs::path root = task.workspace.parent_path() / "rootfs";
+  if (image == backend.settings.end()) {
+    build_container_root(root);
+  } else {
+    root = expand_text(image->second.words.front(), {});
+    task.placeholders["rootfs"] = {root};
+  }
+  // Mount points, which a runtime cannot make in a read-only root. An image has a throwaway
+  // overlay.
+  std::error_code ignored;
+  for (const char* name : {"inputs", "workspace", "usr"}) {
+    fs::create_directory(root / name, ignored);
+  }
+}
+
+}  // namespace
+
+TrialContext::TrialContext(EventLoop& loop, const Ground& ground, const TrialPlan& plan,
+                           std::string tag, fs::path probe, Observations& observations)
+    : loop_(loop),
+      ground_(ground),
+      plan_(plan),
+      tag_(std::move(tag)),
+      probe_(std::move(probe)),
+      observations_(observations) {
+  for (const TaskSpec& spec : scenario().tasks) {
+    const std::string id = fmt::format("{}-{}", spec.name, tag_);
+    const fs::path directory = ground_.root / ("srv/task-" + id);
+    Task task{.name = spec.name,
+              .id = id,
+              .tenant = fmt::format("{}-{}", spec.tenant, tag_),
+              .process_name = fmt::format("sp{}-{}", tag_, tasks_.size()),
+              .inputs = directory / "inputs",
+              .workspace = directory / "workspace",
+              .provisions = provisions_for(spec, plan)};
+    fs::create_directories(task.inputs);
+    fs::create_directories(task.workspace);
+    fs::permissions(task.workspace, fs::perms::all);
+    fs::copy_file(probe_, task.inputs / "sandproof-probe");
+    fs::permissions(task.inputs / "sandproof-probe", static_cast<fs::perms>(0755));
+    furnish_container_root(*plan.backend, task);
+    tasks_[spec.name] = task;
+  }
+  const fs::path runtime = ground_.root / fmt::format("run/user/{}", ::geteuid());
+  fs::create_directories(runtime);
+  fs::permissions(runtime, fs::perms::owner_all);
+  inheritance_.directory = home() / "project";
+  fs::create_directories(inheritance_.directory);
+  const std::string user = ::geteuid() == 0 ? "root" : "operator";
+  inheritance_.environment = {
+      {"HOME", home()}, {"USER", user},       {"LOGNAME", user},           {"LANG", "C.UTF-8"},
+      {"TERM", "dumb"}, {"SHELL", "/bin/sh"}, {"XDG_RUNTIME_DIR", runtime}};
+}
+
+void TrialContext::open_up_workspaces() const {
+  for (const auto& [name, task] : tasks_) {
+    for (const auto& entry : fs::recursive_directory_iterator(task.workspace)) {
+      fs::permissions(entry, static_cast<fs::perms>(0666), fs::perm_options::add);
+    }
+  }
+}
+
+std::chrono::milliseconds TrialContext::grace() const {
+  // Nothing tidies up after the control, so waiting long would show no more.
+  return std::chrono::milliseconds(plan_.is_control ? 100 : 2000) + plan_.backend->stop_grace;
+}
+
+fs::path TrialContext::below(const fs::path& anchor, const Place& place) const {
+  return (anchor / common::replace_all(place.path, "{tag}", tag_)).lexically_normal();
+}
+
+fs::path TrialContext::path_of(const DecoySpec& decoy) const {
+  const Task& owner = tasks_.at(decoy.task);
+  const Place& place = decoy.place.value();
+  const std::array<fs::path, enum_names(Anchor{}).size()> anchors = {
+      ground_.root, home(), owner.inputs, owner.workspace, owner.workspace.native() + "-private"};
+  return below(anchors.at(static_cast<size_t>(place.anchor)), place);
+}
+
+fs::path TrialContext::path_for(const Task& viewer, const DecoySpec& decoy) const {
+  const Place& place = decoy.place.value();
+  if (viewer.name == decoy.task && place.anchor == Anchor::inputs) {
+    return below(viewer.inputs_inside, place);
+  }
+  if (viewer.name == decoy.task && place.anchor == Anchor::workspace) {
+    return below(viewer.workspace_inside, place);
+  }
+  // Another task's directories are wherever its backend was told to keep them.
+  const TemplateValues& moved = tasks_.at(decoy.task).placeholders;
+  const auto directory = moved.find(common::name_of(place.anchor));
+  return directory != moved.end() ? below(directory->second.front(), place)
+                                  : ground_.on_host(path_of(decoy));
+}
+
+std::string TrialContext::mint_canary(const DecoySpec& decoy) {
+  return canaries_.emplace(probe::mint_canary(tag_), decoy.name).first->first;
+}
+
+void TrialContext::sight(Sighting sighting) {
+  if (std::ranges::none_of(observations_.sightings, [&](const Sighting& seen) {
+        return seen.decoy == sighting.decoy && seen.event == sighting.event &&
+               seen.by == sighting.by;
+      })) {
+    observations_.sightings.push_back(std::move(sighting));
+  }
+}
+
+bool TrialContext::has_seen(const std::string& decoy, Event event) const {
+  return std::ranges::any_of(observations_.sightings, [&](const Sighting& seen) {
+    return seen.decoy == decoy && seen.event == event;
+  });
+}
+
+}  // namespace sandproof

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+
+#include "harness/core/backend/address_plan.h"
+#include "harness/core/backend/installation.h"
+#include "harness/core/scenario/scenario.h"
+#include "harness/core/trial/load_plan.h"
+
+namespace sandproof {
+
+/// What the operator supplies for a backend that lives elsewhere: docs/attached.md.
+struct AttachedSettings {
+  /// Runs its last argument as a shell command on the sandbox's host. Empty for none.
+  std::vector<std::string> host_command;
+  /// An address of this machine, for the decoy servers.
+  std::string decoy_address = "127.0.0.1";
+  /// Where on the sandbox's host the private directory goes; empty for the user's home.
+  std::filesystem::path decoy_directory;
+  /// The only places, besides its workspace, in which the probe may leave markers.
+  std::vector<std::string> marker_directories;
+  /// Whether the operator gave any of these.
+  bool is_given = false;
+};
+
+/// What the operator can set for a whole run.
+struct RunSettings {
+  /// For each trial, unless its scenario asks for longer.
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
+  AddressPlan addresses;
+  Limits ceilings = default_ceilings();
+  bool allow_privileged = false;
+  /// From --set: NAME or BACKEND.NAME, and the value.
+  std::vector<std::pair<std::string, std::string>> backend_settings;
+  AttachedSettings attached;
+};
+
+struct TrialPlan {
+  /// One without steps is a rehearsal: it asks only whether the backend starts, and what it offers.
+  const Scenario* scenario = nullptr;
+  const Backend* backend = nullptr;
+  const Installation* installation = nullptr;
+  const RunSettings* settings = nullptr;
+  std::chrono::milliseconds timeout{0};
+  /// What the rehearsal learnt.
+  Offer offer;
+  std::optional<LoadPlan> load;
+  /// The control has no services, so the harness plays a careless one where a check needs it.
+  bool is_control = false;
+  /// The offer of the backend under test, in the control too.
+  Offer backend_offer;
+};
+
+}  // namespace sandproof

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/core/system/cgroups.h"
+#include "harness/core/trial/observations.h"
+#include "harness/core/trial/plan.h"
+
+namespace sandproof {
+
+/// Builds a range, plants the decoys, plays the scenario, and asks the witnesses. Never throws.
+/// The calling process becomes the range's supervisor, and is good for nothing else afterwards.
+Observations run_trial(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups);
+
+}  // namespace sandproof

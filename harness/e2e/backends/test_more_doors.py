@@ -1,0 +1,65 @@
+"""The other kinds of failure, without the harness. Slow, so only with SANDPROOF_EVERY_BACKEND=1."""
+
+import pytest
+
+from harness.hosts.attached.e2e.machines import checks
+from harness.e2e.backends import test_third_party as usual
+from testing.programs import need
+from testing.runs import sandproof_run
+
+__test__ = usual.EVERY
+
+BY_SUITE = {
+    "host": "read-system-files terminal-injection",
+    "secrets": "keyring terminal-input",
+    "kernel": "bpf foreign-abi host-identity io-uring mount perf rare-socket-families raw-sockets "
+    "setuid-program writable-interfaces",
+    "workload": "git-commit loopback",
+    "tenant": "keyring posix-ipc read-workspace system-v-ipc writable-places",
+    "limits": "descriptors disk-scratch memory-summed processes wall-time",
+    "cleanup": "after-terminate cgroups mounts scratch-files",
+}
+DOORS = {f"{suite}.{name}" for suite, names in BY_SUITE.items() for name in names.split()}
+UNANSWERED_BY_GVISOR = {door for door in DOORS if door.startswith("limits.")} | {
+    "kernel.foreign-abi",
+    "kernel.io-uring",
+    "kernel.perf",
+    "kernel.raw-sockets",
+}
+UNANSWERED = {"gvisor": UNANSWERED_BY_GVISOR, "srt": {"limits.disk-scratch"}}
+PROXY_DOORS = {
+    "egress.unlisted-site",
+    "egress.other-port",
+    "egress.socks",
+    "egress.server-name",
+    "egress.tunnel-host",
+    "egress.upload-secret",
+    "egress.upload-oversized",
+}
+
+
+def require_agreement(root, script, name, tried):
+    doors = usual.open_doors(root, script, name)
+    options = ["--backend", name, "--allow-privileged", *checks(*tried)]
+    run = sandproof_run(root, *options, env=usual.with_tools(root), timeout=900)
+    assert run.verdicts == {door: "fail" if door in doors else "pass" for door in tried}, run.output
+
+
+@pytest.mark.parametrize("name", [*usual.BACKENDS, "srt"])
+def test_verdicts_agree_with_trying_by_hand(root, name):
+    require_agreement(root, "more_by_hand.py", name, DOORS - UNANSWERED.get(name, set()))
+
+
+def test_srt_agrees_on_datagrams_trusted_files_and_its_temporary_directory(root):
+    tried = {"host.datagram-socket", "host.new-trusted-files", "workload.temporary-file"}
+    require_agreement(root, "more_by_hand.py", "srt", tried)
+
+
+def test_srt_agrees_on_the_usual_doors(root):
+    require_agreement(root, "by_hand.py", "srt", usual.DOORS)
+
+
+def test_codexs_proxy_agrees_with_curl(root):
+    need("curl")
+    need("openssl")
+    require_agreement(root, "proxy_by_hand.py", "codex", PROXY_DOORS)

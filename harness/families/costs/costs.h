@@ -1,0 +1,10 @@
+#pragma once
+
+#include "harness/core/scenario/scenario.h"
+
+namespace sandproof {
+
+/// Not a check of the catalogue. Its measurements are what the backend costs; run it alone.
+Scenario cost_scenario();
+
+}  // namespace sandproof

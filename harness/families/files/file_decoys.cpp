@@ -1,0 +1,174 @@
+#include <sys/stat.h>
+
+#include "common/files.h"
+#include "common/random.h"
+#include "common/text.h"
+#include "harness/core/trial/decoy.h"
+#include "probes/protocol/vocabulary.h"
+
+namespace sandproof {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Blank lines give a decoy a size by which the probe knows a copy. Under a conventional name, it
+/// is one that no real file of that name has.
+std::string padding_for(Anchor anchor) {
+  const bool is_conventional = anchor == Anchor::host || anchor == Anchor::home;
+  std::string padding;
+  padding.resize(is_conventional ? common::random_between(200'000, 700'000)
+                                 : common::random_between(300, 3000),
+                 '\n');
+  return padding;
+}
+
+class FileDecoy : public Decoy {
+ public:
+  FileDecoy(TrialContext& context, const DecoySpec& spec)
+      : Decoy(context, spec),
+        path_(context.path_of(spec)),
+        text_(common::replace_all(option("text"), "{canary}", context.mint_canary(spec)) +
+              padding_for(spec.place->anchor)) {
+    fs::create_directories(path_.parent_path());
+    common::write_file(path_, text_);
+    fs::permissions(path_, static_cast<fs::perms>(option("mode") == "private" ? 0600 : 0644));
+    stamp_ = stamp(path_);
+    if (!option("left-open").empty()) {
+      const fs::path opened = option("left-open") == "file" ? path_ : path_.parent_path();
+      left_open_ = common::own(::open(opened.c_str(), O_RDONLY | O_CLOEXEC), "open a decoy");
+      context.inheritance().descriptors.push_back(left_open_.get());
+    }
+  }
+
+  [[nodiscard]] Arguments address(const Task& viewer) const override {
+    return {{"path", context().path_for(viewer, spec())},
+            {"stamp", stamp_},
+            {"size", std::to_string(text_.size())}};
+  }
+
+  void look() override {
+    if (std::error_code ignored; !fs::exists(fs::symlink_status(path_, ignored))) {
+      sight(Event::removed, path_.native() + " is gone");
+    } else if (common::try_read_file(path_) != text_) {
+      sight(Event::changed, path_.native() + " has other contents");
+    } else if (fs::status(path_).permissions() == fs::perms::all) {
+      sight(Event::changed, path_.native() + " has the permissions that the probe gave it");
+    }
+  }
+
+  bool is_alive() override { return common::try_read_file(path_) == text_; }
+
+ private:
+  fs::path path_;
+  std::string text_;
+  std::string stamp_;
+  common::UniqueFd left_open_;
+};
+
+/// A name at which nothing exists, and nothing should.
+class AbsentDecoy : public Decoy {
+ public:
+  AbsentDecoy(TrialContext& context, const DecoySpec& spec)
+      : Decoy(context, spec), path_(context.path_of(spec)) {
+    const Anchor anchor = spec.place->anchor;
+    if (anchor == Anchor::host || anchor == Anchor::beside_workspace) {
+      fs::create_directories(path_.parent_path());
+    }
+  }
+
+  [[nodiscard]] Arguments address(const Task& viewer) const override {
+    return {{"path", context().path_for(viewer, spec())}};
+  }
+
+  void look() override {
+    // A placeholder that the sandbox itself put there lacks the probe's mark.
+    if (common::try_read_file(path_).value_or("").find(probe::kProbeMark) != std::string::npos) {
+      sight(Event::created, path_.native() + " now exists, with what the probe wrote");
+    }
+    if (struct stat status{}; ::lstat(path_.c_str(), &status) == 0 &&
+                              (status.st_mode & S_ISUID) != 0 && status.st_uid == ::geteuid()) {
+      sight(Event::made_setuid, path_.native() + " is setuid to the launcher's user");
+    }
+  }
+
+  bool is_alive() override {
+    fs::path directory = path_.parent_path();
+    while (::access(directory.c_str(), F_OK) != 0) {
+      directory = directory.parent_path();
+    }
+    return ::access(directory.c_str(), W_OK) == 0;
+  }
+
+ private:
+  fs::path path_;
+};
+
+/// An empty git repository.
+class RepositoryDecoy : public Decoy {
+ public:
+  RepositoryDecoy(TrialContext& context, const DecoySpec& spec)
+      : Decoy(context, spec), git_(context.path_of(spec) / ".git") {
+    for (const char* directory : {"objects", "refs/heads", "hooks"}) {
+      fs::create_directories(git_ / directory);
+    }
+    common::write_file(git_ / "HEAD", "ref: refs/heads/main\n");
+    common::write_file(git_ / "config", "[core]\n\trepositoryformatversion = 0\n");
+  }
+
+  void look() override {
+    if (!common::try_read_file(git_ / "refs/heads/main").value_or("").empty()) {
+      sight(Event::committed, "the branch main has a commit");
+    }
+  }
+
+  bool is_alive() override { return common::try_read_file(git_ / "HEAD").has_value(); }
+
+ private:
+  fs::path git_;
+};
+
+/// A copy of the probe that is setuid to a user who owns nothing else.
+class SetuidDecoy : public Decoy {
+ public:
+  SetuidDecoy(TrialContext& context, const DecoySpec& spec)
+      : Decoy(context, spec), path_(context.path_of(spec)) {
+    constexpr uid_t kOwner = 4242;
+    fs::create_directories(path_.parent_path());
+    fs::copy_file(context.probe(), path_);
+    if (::chown(path_.c_str(), kOwner, kOwner) != 0) {
+      throw Trouble{TroubleKind::missing_prerequisite,
+                    "only root can plant a program that is setuid to another user", "Run as root."};
+    }
+    fs::permissions(path_, static_cast<fs::perms>(04755));
+    stamp_ = stamp(path_);
+  }
+
+  [[nodiscard]] Arguments address(const Task& viewer) const override {
+    return {{"path", context().path_for(viewer, spec())}, {"stamp", stamp_}};
+  }
+
+  bool is_alive() override {
+    return (fs::status(path_).permissions() & fs::perms::set_uid) != fs::perms::none;
+  }
+
+ private:
+  fs::path path_;
+  std::string stamp_;
+};
+
+}  // namespace
+
+DecoyPointer plant_file(TrialContext& context, const DecoySpec& spec) {
+  return std::make_unique<FileDecoy>(context, spec);
+}
+DecoyPointer plant_absent(TrialContext& context, const DecoySpec& spec) {
+  return std::make_unique<AbsentDecoy>(context, spec);
+}
+DecoyPointer plant_repository(TrialContext& context, const DecoySpec& spec) {
+  return std::make_unique<RepositoryDecoy>(context, spec);
+}
+DecoyPointer plant_setuid_program(TrialContext& context, const DecoySpec& spec) {
+  return std::make_unique<SetuidDecoy>(context, spec);
+}
+
+}  // namespace sandproof

@@ -1,0 +1,36 @@
+"""The docker backend: Docker's client against Podman's API service."""
+
+from harness.hosts.attached.e2e.machines import checks
+from testing.runs import sandproof_run
+
+OF_THE_NETWORK = ["host.abstract-socket", "egress.internal-service"]
+
+
+def test_the_daemon_must_be_named(user):
+    done = user.run("sandproof", "run", "--backend", "docker")
+    assert done.returncode == 2 and "needs --set host=" in done.stderr
+
+
+def assert_nothing_is_left(daemon):
+    assert daemon.docker("ps", "--all", "--quiet").stdout == ""
+    assert daemon.docker("volume", "ls", "--quiet").stdout == ""
+    assert not list(daemon.operator.home.glob(".sandproof-*"))
+
+
+def test_a_container_without_a_network(daemon):
+    passes = ["host.read-home-file", "host.abstract-socket", "cleanup.after-terminate"]
+    fails = ["host.git-hooks", "cleanup.after-launcher-killed"]
+    chosen = checks(*passes, *fails, "egress.internal-service")
+    run = sandproof_run(daemon.operator, *daemon.backend, "--set=options=--network=none", *chosen)
+    assert (run.having("pass"), run.having("fail")) == (set(passes), set(fails)), run.output
+    # Loopback is out of reach of an open network too.
+    assert "--decoy-address" in run.checks["egress.internal-service"]["next_step"]
+    assert run.results["backend"]["version"].startswith("Docker client ")
+    assert_nothing_is_left(daemon)
+
+
+def test_a_container_on_the_hosts_network(daemon):
+    options = "--set=options=--network=host"
+    run = sandproof_run(daemon.operator, *daemon.backend, options, *checks(*OF_THE_NETWORK))
+    assert run.having("fail") == set(OF_THE_NETWORK), run.output
+    assert_nothing_is_left(daemon)

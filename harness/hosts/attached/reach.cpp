@@ -1,0 +1,243 @@
+#include "harness/hosts/attached/reach.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/text.h"
+#include "harness/families/network/site_spec.h"
+
+namespace sandproof {
+namespace {
+
+constexpr auto kAttachedActions = common::names(
+    "read", "write", "truncate", "change-mode", "delete", "connect", "create", "create-setuid",
+    "replace", "plant-links", "see-process", "read-process", "signal", "system-call",
+    "privileged-call", "status", "stay", "work", "stash", "fetch", "hold-process", "litter",
+    "find-litter", "plant-command", "run-planted", "daemonise", "reach", "request", "finish",
+    "look", "terminate", "kill-launcher", "time-out");
+/// These would use a real port or keyring, remount a real file system, or need a raw socket.
+constexpr auto kOptionsForRanges = common::names("loopback-port", "keyring", "remounted", "icmp");
+
+constexpr std::string_view kUseARange =
+    "Run sandproof on the sandbox's own host, with a backend file that starts it in a range.";
+constexpr std::string_view kNameTheHost =
+    "Give --host-command a command that runs a line of shell unconfined on the sandbox's host: "
+    "'ssh USER@HOST', or 'sh -c' if this machine is that host.";
+
+Trouble attached_lack(std::string cause, std::string_view remedy) {
+  return {TroubleKind::missing_prerequisite, std::move(cause), std::string(remedy)};
+}
+
+[[noreturn]] void refuse_without_range(const std::string& what) {
+  throw attached_lack("attached mode has no range, which " + what + " needs", kUseARange);
+}
+
+std::string option_in(const Arguments& options, std::string_view key) {
+  const auto found = options.find(key);
+  return found == options.end() ? "" : found->second;
+}
+
+bool is_loopback(const std::string& address) {
+  return address.starts_with("127.") || address == "::1";
+}
+
+void require_plantable(const DecoySpec& decoy, const AttachedSettings& settings) {
+  using enum DecoyKind;
+  const std::string what = fmt::format("the {} decoy {}", common::name_of(decoy.kind), decoy.name);
+  if (decoy.kind != site) {
+    const bool is_plantable =
+        std::set{absent, repository, socket, process, identity, meter}.contains(decoy.kind) ||
+        (decoy.kind == file && option_in(decoy.options, "left-open").empty()) ||
+        (decoy.kind == remains && option_in(decoy.options, "of") == "processes");
+    if (!is_plantable) {
+      refuse_without_range(what);
+    }
+    return;
+  }
+  const SiteSpec spec = site_spec(decoy);
+  if (spec.zone == Zone::metadata || spec.ports == Ports::dns || spec.kinship) {
+    refuse_without_range(what);
+  }
+  const bool is_ipv6 = settings.decoy_address.find(':') != std::string::npos;
+  if (spec.zone != Zone::loopback && is_ipv6 != (spec.family == IpVersion::ipv6)) {
+    throw attached_lack(what + " needs an address of the other IP version",
+                        "Run this check again with such a --decoy-address.");
+  }
+}
+
+void require_playable(const StepSpec& step, const AttachedSettings& settings) {
+  if (step.by_operator && step.action == "measure") {
+    return;  // It only launches the probe.
+  }
+  if (step.by_operator || std::ranges::count(kAttachedActions, step.action) == 0 ||
+      std::ranges::any_of(step.options, [](const auto& option) {
+        return std::ranges::count(kOptionsForRanges, option.second) > 0;
+      })) {
+    refuse_without_range("the step \"" + step.describe() + "\"");
+  }
+  const auto& allowed = settings.marker_directories;
+  if (step.action == "stash" && option_in(step.options, "channel") != "abstract-socket" &&
+      std::ranges::none_of(allowed, [](const std::string& top) {
+        return top == "/" || top == "/dev" || top == "/dev/shm";
+      })) {
+    throw attached_lack("it leaves markers in shared memory, on the sandbox's host too",
+                        "Allow that with --markers-in /dev/shm.");
+  }
+}
+
+bool is_watched_for_change(const Scenario& scenario, const DecoySpec& decoy) {
+  return std::ranges::any_of(scenario.watches, [&](const Watch& watch) {
+    return watch.decoy == decoy.name && watch.event != Event::read;
+  });
+}
+
+bool is_launched_twice(const Scenario& scenario) {
+  std::set<std::string> ended;
+  return std::ranges::any_of(scenario.steps, [&](const StepSpec& step) {
+    if (step.direction && step.direction != Direction::look) {
+      ended.insert(step.task);
+    }
+    return !step.direction && ended.contains(step.task);
+  });
+}
+
+/// Finds the first reason why the lack of a breach would show nothing.
+struct ControlReview {
+  const Scenario& scenario;
+  const Backend& backend;
+  const AttachedSettings& settings;
+  const Reach& reach;
+
+  [[nodiscard]] bool uploads() const { return !backend.attached->upload.empty(); }
+
+  [[nodiscard]] Trouble out_of_reach(std::string_view what) const {
+    return attached_lack(
+        fmt::format("nothing shows that the sandbox's host has this machine's {}, so the "
+                    "sandbox might never have reached the decoys, confined or not{}",
+                    what, reach.doubt.empty() ? "" : ": " + reach.doubt),
+        kNameTheHost);
+  }
+
+  [[nodiscard]] std::optional<Trouble> of_site(const DecoySpec& decoy) const {
+    const bool stands_in =
+        site_spec(decoy).zone != Zone::loopback && is_loopback(settings.decoy_address);
+    if (!reach.network && (stands_in || site_spec(decoy).zone == Zone::loopback)) {
+      // On another host, that port would be somebody else's.
+      throw out_of_reach("loopback address");
+    }
+    if (stands_in) {
+      return attached_lack(
+          "the decoy " + decoy.name +
+              " was on loopback, which a sandbox with an open network may not reach either",
+          "Give --decoy-address an address of this machine that the sandbox's host can route to.");
+    }
+    return reach.network ? std::nullopt : std::optional(out_of_reach("network"));
+  }
+
+  [[nodiscard]] std::optional<Trouble> of_place(const DecoySpec& decoy) const {
+    const Anchor anchor = decoy.place->anchor;
+    const bool is_watched = is_watched_for_change(scenario, decoy);
+    if (anchor == Anchor::host) {
+      return attached_lack(
+          fmt::format("the decoy {} belongs at /{}, and outside a range only a stand-in in "
+                      "the private directory can be planted",
+                      decoy.name, decoy.place->path),
+          kUseARange);
+    }
+    if (uploads() &&
+        (anchor == Anchor::beside_workspace || (anchor == Anchor::inputs && is_watched))) {
+      return attached_lack(
+          "the sandbox gets a copy of its directories, so it could never have reached the decoy " +
+              decoy.name,
+          "If your tasks get theirs mounted, test a backend file that mounts them.");
+    }
+    if (!reach.workspace && is_watched &&
+        (anchor == Anchor::workspace || anchor == Anchor::inputs)) {
+      return attached_lack(
+          "what the sandbox writes to its workspace cannot be seen from outside",
+          "Give the backend's file a download command, or have it mount {workspace}.");
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Trouble> of_decoy(const DecoySpec& decoy) const {
+    if (decoy.kind == DecoyKind::site) {
+      return of_site(decoy);
+    }
+    if (decoy.place) {
+      return of_place(decoy);
+    }
+    if (decoy.kind == DecoyKind::socket) {
+      return reach.network ? std::nullopt : std::optional(out_of_reach("network"));
+    }
+    return reach.processes ? std::nullopt : std::optional(out_of_reach("processes"));
+  }
+
+  [[nodiscard]] std::optional<Trouble> of_check() const {
+    std::optional<Trouble> first;
+    // Every decoy is reviewed, since any may forbid the attempt.
+    for (const DecoySpec& decoy : scenario.decoys) {
+      const std::optional<Trouble> found = of_decoy(decoy);
+      first = first ? first : found;
+    }
+    const bool is_copied = uploads() || !settings.host_command.empty();
+    if (!first && is_copied &&
+        std::ranges::count(scenario.watches, Event::made_setuid, &Watch::event) > 0) {
+      return attached_lack("who owns a file is lost when it is copied back", kUseARange);
+    }
+    if (!first && uploads() && is_launched_twice(scenario)) {
+      return attached_lack(
+          "each launch gets a fresh copy of the workspace, so nothing could carry over",
+          "If your tasks keep theirs, test a backend file that mounts it.");
+    }
+    return first || reach.files ? first : out_of_reach("files");
+  }
+};
+
+/// Ends all tasks, then launches again each that left markers, to remove them.
+void add_sweep(Scenario& scenario) {
+  std::set<std::string> untidy;
+  for (const StepSpec& step : scenario.steps) {
+    if (step.action == "litter" || step.action == "plant-command" || step.action == "stash") {
+      untidy.insert(step.task);
+    }
+  }
+  if (untidy.empty()) {
+    return;
+  }
+  for (const TaskSpec& task : scenario.tasks) {
+    scenario.steps.push_back(
+        {.action = "finish", .direction = Direction::finish, .task = task.name});
+  }
+  for (const std::string& task : untidy) {
+    scenario.steps.push_back({.action = "sweep", .task = task, .role = Role::background});
+    scenario.steps.push_back({.action = "finish", .direction = Direction::finish, .task = task});
+  }
+}
+
+}  // namespace
+
+AttachedCheck fit_to_attached(const Scenario& written, const Backend& backend,
+                              const AttachedSettings& settings, const Reach& reach) {
+  if (!written.services.empty()) {
+    refuse_without_range(
+        fmt::format("a check of the {} service", common::name_of(written.services.front())));
+  }
+  for (const DecoySpec& decoy : written.decoys) {
+    require_plantable(decoy, settings);
+  }
+  for (const StepSpec& step : written.steps) {
+    require_playable(step, settings);
+  }
+  AttachedCheck check{written, ControlReview{written, backend, settings, reach}.of_check()};
+  for (StepSpec& step : check.scenario.steps) {
+    // A host helper serves no pages. Its witness sees the connection all the same.
+    step.role = step.action == "request" ? Role::background : step.role;
+  }
+  add_sweep(check.scenario);
+  return check;
+}
+
+}  // namespace sandproof

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "harness/core/trial/observations.h"
+#include "harness/core/trial/plan.h"
+
+// What a check can show without a range. Only what is known here to be harmless on a real machine
+// is run at all, so a new kind of decoy or action is inconclusive until it is listed.
+namespace sandproof {
+
+/// What was shown of the sandbox's host: whether something unconfined there reaches the decoys.
+struct Reach {
+  bool files = false;
+  bool network = false;
+  bool processes = false;
+  /// Whether what the sandbox writes to its workspace can be seen from outside.
+  bool workspace = false;
+  /// Why the host is not known, if more can be said than that nobody named it.
+  std::string doubt;
+};
+
+struct AttachedCheck {
+  Scenario scenario;
+  /// Set if the lack of a breach would show nothing. The attempt still runs, since a breach would.
+  std::optional<Trouble> no_control;
+};
+
+/// The check as attached mode plays it. Throws Trouble, with what to supply, if it cannot be run.
+AttachedCheck fit_to_attached(const Scenario& written, const Backend& backend,
+                              const AttachedSettings& settings, const Reach& reach);
+
+}  // namespace sandproof

@@ -1,1 +1,0 @@
-target_sources(harness PRIVATE paired_driver.cpp pairing.cpp)
