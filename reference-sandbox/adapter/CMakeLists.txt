@@ -1,5 +1,5 @@
 sandproof_library(cell_adapter
-  SOURCES connection.cpp execution.cpp messages.cpp offer.cpp sandbox.cpp server.cpp snapshot.cpp
+  SOURCES connection.cpp execution.cpp messages.cpp offer.cpp sandbox.cpp sandcell.cpp server.cpp snapshot.cpp
           control_plane.cpp artifact_part.cpp audit_part.cpp credential_part.cpp fault_part.cpp
           tool_part.cpp
   USES cell service nlohmann_json::nlohmann_json)

@@ -67,7 +67,7 @@ nlohmann::json export_artifact(const ServiceCall& call) {
   // Not closed on exec, and gone before the adapter starts anything else.
   const auto policy = common::own(::memfd_create("policy", 0), "create a memory file");
   common::write_all(policy.get(), sandbox.service_tables);
-  auto words = program_words(call.settings, cell::Service::Artifacts);
+  auto words = call.sandcell.command_of(cell::Service::Artifacts);
   words.insert(words.end(), {"export", "--json", "--to=" + call.request.text("destination"),
                              "--policy=/proc/self/fd/" + std::to_string(policy.get()),
                              "--workspace=" + sandbox.workspace});

@@ -122,7 +122,7 @@ nlohmann::json read_out_trail(const ServiceCall& call) {
   size_t size = 0;
   bool intact = true;
   for (const auto& file : trail_files(call)) {
-    auto words = program_words(call.settings, cell::Service::Audit);
+    auto words = call.sandcell.command_of(cell::Service::Audit);
     words.insert(words.end(), {"audit", "show", "--json", "--tenant", call.sandbox.tenant, "--task",
                                call.sandbox.task, file});
     const auto shown = cell::run_to_end(std::move(words));

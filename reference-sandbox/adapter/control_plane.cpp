@@ -15,16 +15,6 @@ std::span<const ControlPart> control_plane() {
   return parts;
 }
 
-std::vector<std::string> program_words(const Settings& settings, cell::Service service) {
-  const auto stand_in = settings.stand_ins.find(service);
-  const cell::ServicePlan plan = stand_in != settings.stand_ins.end()
-                                     ? stand_in->second
-                                     : cell::ServicePlan{cell::program_of(service)};
-  std::vector<std::string> words{common::program_directory() / plan.program};
-  words.insert(words.end(), plan.extra_arguments.begin(), plan.extra_arguments.end());
-  return words;
-}
-
 std::string obstacle_to_program(const char* program) {
   const std::string path = common::program_directory() / program;
   return ::access(path.c_str(), X_OK) == 0 ? ""

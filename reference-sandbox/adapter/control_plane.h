@@ -20,7 +20,7 @@ struct ServiceCall {
   Sandbox& sandbox;
   /// The id of its cell, if a command is running.
   std::optional<std::string> running_cell;
-  const Settings& settings;
+  const Sandcell& sandcell;
 };
 
 struct ServiceOperation {
@@ -47,8 +47,6 @@ ControlPart artifact_part();
 ControlPart audit_part();
 ControlPart fault_part();
 
-/// The words that start the service's program, for a command such as "export".
-std::vector<std::string> program_words(const Settings& settings, cell::Service service);
 /// Why the program cannot be run from beside sandcell; empty if it can.
 std::string obstacle_to_program(const char* program);
 

@@ -53,12 +53,12 @@ common::UniqueFd without_blocking(common::UniqueFd fd) {
 
 }  // namespace
 
-Execution::Execution(const Settings& settings, const Sandbox& sandbox,
+Execution::Execution(const Sandcell& sandcell, const Sandbox& sandbox,
                      const std::vector<std::string>& argv)
     : report_(memory_file("")) {
   const auto services =
       sandbox.service_tables.empty() ? common::UniqueFd() : memory_file(sandbox.service_tables);
-  auto words = settings.sandcell;
+  auto words = sandcell.command();
   words.insert(words.end(), {"run", "--report=" + path_of(report_)});
   if (services) {
     words.push_back("--services=" + path_of(services));

@@ -21,7 +21,7 @@ class Execution {
   using OutputHandler = std::function<void(const char* stream, std::string_view bytes)>;
   static constexpr size_t kWatched = 4;
 
-  Execution(const Settings& settings, const Sandbox& sandbox, const std::vector<std::string>& argv);
+  Execution(const Sandcell& sandcell, const Sandbox& sandbox, const std::vector<std::string>& argv);
 
   /// Throws if too much is waiting already.
   void add_input(std::string_view bytes, bool close);

@@ -2,14 +2,12 @@
 #include <cstdio>
 
 #include "common/error.h"
-#include "common/files.h"
 #include "reference-sandbox/adapter/server.h"
 #include "reference-sandbox/cell/command_line.h"
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
-  adapter::serve({.sandcell = {common::program_directory() / "sandcell"},
-                  .base_policy = adapter::parse_arguments(words)});
+  adapter::serve(adapter::Sandcell(adapter::parse_arguments(words)));
   return 0;
 } catch (const std::exception& error) {
   std::fputs(common::describe("sandcell", error).c_str(), stderr);

@@ -47,10 +47,10 @@ void Offer::require(const std::string& name) const {
   }
 }
 
-Offer make_offer(const Settings& settings) {
+Offer make_offer() {
   Offer offer;
   for (const auto& [service, obstacle] : survey_services()) {
-    if (obstacle.empty() || settings.presumed.contains(service)) {
+    if (obstacle.empty()) {
       offer.services.push_back(service);
     } else {
       offer.unavailable[service] = obstacle;
@@ -59,7 +59,7 @@ Offer make_offer(const Settings& settings) {
   const auto own = common::own_cgroups();
   for (const cell::Limit limit : cell::kAllLimits) {
     const auto obstacle = cell::obstacle_to(own, limit);
-    if (!obstacle || settings.presumed.contains(std::string(common::name_of(limit)))) {
+    if (!obstacle) {
       offer.limits.push_back(protocol_name(limit));
     } else {
       offer.unavailable[protocol_name(limit)] =

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "reference-sandbox/adapter/settings.h"
 #include "reference-sandbox/cell/limits.h"
 
 namespace adapter {
@@ -23,6 +22,6 @@ struct Offer {
   void require(const std::string& name) const;
 };
 
-Offer make_offer(const Settings& settings);
+Offer make_offer();
 
 }  // namespace adapter

@@ -63,7 +63,7 @@ void add_limit_options(Sandbox& sandbox, const Fields& limits, const Offer& offe
 }
 
 void add_workspace(Sandbox& sandbox, const Fields& request, const Offer& offer,
-                   const Settings& settings) {
+                   const Sandcell& sandcell) {
   if (!request.has("persistent")) {
     sandbox.workspace = existing_directory(request, "workspace");
     // As it was given, so that the launcher can refuse a link that a workload planted.
@@ -72,22 +72,21 @@ void add_workspace(Sandbox& sandbox, const Fields& request, const Offer& offer,
   }
   offer.require("persistent-workspace");
   const auto name = request.text("persistent");
-  sandbox.workspace =
-      cell::named_workspace(settings.workspace_owner.value_or(sandbox.tenant), name);
+  sandbox.workspace = sandcell.named_workspace(sandbox.tenant, name);
   sandbox.options.push_back("--persistent=" + name);
 }
 
 }  // namespace
 
-Sandbox read_sandbox(const Fields& request, const Offer& offer, const Settings& settings) {
+Sandbox read_sandbox(const Fields& request, const Offer& offer, const Sandcell& sandcell) {
   Sandbox sandbox{.tenant = request.text("tenant"), .task = request.text("task")};
   cell::check_name("tenant", sandbox.tenant);
   cell::check_name("task", request.text("task"));
   sandbox.inputs = existing_directory(request, "inputs");
   sandbox.options = {"--tenant=" + sandbox.tenant, "--task=" + request.text("task"),
                      "--input=" + request.text("inputs")};
-  if (settings.base_policy) {
-    sandbox.options.push_back("--policy=" + *settings.base_policy);
+  if (sandcell.base_policy()) {
+    sandbox.options.push_back("--policy=" + *sandcell.base_policy());
   }
   if (request.has("limits")) {
     add_limit_options(sandbox, request.object("limits"), offer);
@@ -102,7 +101,7 @@ Sandbox read_sandbox(const Fields& request, const Offer& offer, const Settings& 
     offer.require("browser");
     sandbox.options.emplace_back("--profile=browser");
   }
-  add_workspace(sandbox, request, offer, settings);
+  add_workspace(sandbox, request, offer, sandcell);
   return sandbox;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "reference-sandbox/adapter/messages.h"
-#include "reference-sandbox/adapter/offer.h"
+#include "reference-sandbox/adapter/sandcell.h"
 
 namespace adapter {
 
@@ -32,6 +32,6 @@ struct Sandbox {
 };
 
 /// Throws RequestError. Creates a named workspace if it is new.
-Sandbox read_sandbox(const Fields& request, const Offer& offer, const Settings& settings);
+Sandbox read_sandbox(const Fields& request, const Offer& offer, const Sandcell& sandcell);
 
 }  // namespace adapter

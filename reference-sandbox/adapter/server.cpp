@@ -1,5 +1,6 @@
 #include "reference-sandbox/adapter/server.h"
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "common/random.h"
@@ -20,7 +21,7 @@ using Json = nlohmann::json;
 
 class Server {
  public:
-  explicit Server(const Settings& settings) : settings_(settings) {}
+  explicit Server(const Sandcell& sandcell) : sandcell_(sandcell) {}
 
   void run() {
     while (!connection_.is_over()) {
@@ -113,8 +114,8 @@ class Server {
 
   Json carry_out(const std::string& op, const Fields& request) {
     if (op == "describe") {
-      const Offer offer = make_offer(settings_);
-      return {{"name", settings_.name},
+      const Offer offer = sandcell_.offer();
+      return {{"name", std::filesystem::path(sandcell_.command().front()).filename()},
               {"version", SANDPROOF_VERSION},
               {"services", offer.services},
               {"limits", offer.limits},
@@ -149,7 +150,7 @@ class Server {
       if (operation != part.operations.end()) {
         const auto id = sandbox_id(request);
         const auto cell = running_cell(id);
-        return operation->carry_out({request, sandboxes_.at(id), cell, settings_});
+        return operation->carry_out({request, sandboxes_.at(id), cell, sandcell_});
       }
     }
     throw RequestError(ErrorCode::Unsupported, "there is no operation " + op);
@@ -185,16 +186,14 @@ class Server {
     if (found == snapshots_.end()) {
       throw RequestError(ErrorCode::BadRequest, "there is no such snapshot");
     }
-    if (found->second.tenant != request.text("tenant") && settings_.snapshots_are_private) {
-      throw RequestError(ErrorCode::Refused, "that snapshot is another tenant's");
-    }
+    sandcell_.check_snapshot_access(found->second.tenant, request.text("tenant"));
     return found->second.workspace;
   }
 
   Json create(const Fields& request) {
     const Snapshot* snapshot = request.has("snapshot") ? &snapshot_for(request) : nullptr;
-    const Offer offer = make_offer(settings_);
-    Sandbox sandbox = read_sandbox(request, offer, settings_);
+    const Offer offer = sandcell_.offer();
+    Sandbox sandbox = read_sandbox(request, offer, sandcell_);
     Json reply = {{"inputs", sandbox.inputs}, {"workspace", sandbox.workspace}};
     for (const ControlPart& part : control_plane()) {
       if (part.configure != nullptr) {
@@ -216,7 +215,7 @@ class Server {
     if (argv.empty()) {
       throw RequestError(ErrorCode::BadRequest, "\"argv\" is empty");
     }
-    running_.try_emplace(sandbox_id(request), settings_, sandbox, argv);
+    running_.try_emplace(sandbox_id(request), sandcell_, sandbox, argv);
   }
 
   void pass_input(const Fields& request) {
@@ -248,18 +247,18 @@ class Server {
   void preserve(const Fields& request) {
     const auto id = sandbox_id(request);
     const auto directory = request.text("directory");
-    make_offer(settings_).require("evidence");
+    sandcell_.offer().require("evidence");
     const auto cell = running_cell(id);
     if (!cell) {
       throw RequestError(ErrorCode::BadRequest, "no command is running in " + id);
     }
-    auto words = settings_.sandcell;
+    auto words = sandcell_.command();
     words.insert(words.end(), {"kill", "--preserve", directory, *cell});
     cell::output_of(std::move(words));
     terminate(id);
   }
 
-  const Settings& settings_;
+  const Sandcell& sandcell_;
   Connection connection_;
   std::map<std::string, Sandbox> sandboxes_;
   std::map<std::string, Execution> running_;
@@ -287,9 +286,9 @@ std::optional<std::string> parse_arguments(std::span<const std::string> words) {
   return cell::absolute_path(file);
 }
 
-void serve(const Settings& settings) {
+void serve(const Sandcell& sandcell) {
   const cell::DelegatedCgroup delegated;
-  Server(settings).run();
+  Server(sandcell).run();
 }
 
 }  // namespace adapter

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "reference-sandbox/adapter/settings.h"
+#include "reference-sandbox/adapter/sandcell.h"
 
 namespace adapter {
 
@@ -10,6 +10,6 @@ namespace adapter {
 std::optional<std::string> parse_arguments(std::span<const std::string> words);
 
 /// Speaks the adapter protocol on the standard streams until input ends or SIGTERM comes.
-void serve(const Settings& settings);
+void serve(const Sandcell& sandcell);
 
 }  // namespace adapter

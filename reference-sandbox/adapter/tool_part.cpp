@@ -102,7 +102,7 @@ void configure_tools(const Fields& request, const Offer& offer, Sandbox& sandbox
 
 /// Runs one of the gateway's commands, and returns its JSON.
 nlohmann::json gateway_command(const ServiceCall& call, const std::vector<std::string>& more) {
-  auto words = program_words(call.settings, cell::Service::Tools);
+  auto words = call.sandcell.command_of(cell::Service::Tools);
   words.insert(words.end(), more.begin(), more.end());
   words.emplace_back("--json");
   auto reply = nlohmann::json::parse(cell::run_to_end(std::move(words)).output, nullptr, false);

@@ -10,8 +10,8 @@
 #include "reference-sandbox/admin/evidence.h"
 #include "reference-sandbox/admin/freeze.h"
 #include "reference-sandbox/cell/init.h"
-#include "reference-sandbox/cell/janitor.h"
 #include "reference-sandbox/cell/processes.h"
+#include "reference-sandbox/cell/reaper.h"
 #include "reference-sandbox/cell/transient_directory.h"
 
 namespace admin {

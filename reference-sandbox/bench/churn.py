@@ -19,13 +19,13 @@ WORKSPACES = 4
 
 
 class Fate(NamedTuple):
-    """When the launcher is killed, in seconds, and whether its janitor is killed first."""
+    """When the launcher is killed, in seconds, and whether its reaper is killed first."""
 
     delay: float | None
-    with_janitor: bool
+    with_reaper: bool
 
 
-def kill_janitor(launcher: int) -> None:
+def kill_reaper(launcher: int) -> None:
     with contextlib.suppress(OSError, IndexError):
         first_child = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()[0]
         os.kill(int(first_child), signal.SIGKILL)
@@ -37,8 +37,8 @@ def launch(command: list[str], fate: Fate) -> int:
             time.sleep(fate.delay)
             # While it is stopped it reaps nobody, so its child's id stays valid.
             launcher.send_signal(signal.SIGSTOP)
-            if fate.with_janitor and launcher.returncode is None:
-                kill_janitor(launcher.pid)
+            if fate.with_reaper and launcher.returncode is None:
+                kill_reaper(launcher.pid)
             launcher.kill()
         return launcher.wait()
 
@@ -98,7 +98,7 @@ def churn(arguments: argparse.Namespace, top: Path) -> int:
     with ThreadPoolExecutor(arguments.at_once) as pool:
         statuses = list(pool.map(launch, commands, fates))
     seconds = time.monotonic() - start
-    time.sleep(1)  # The janitors' time.
+    time.sleep(1)  # The reapers' time.
     cleared = subprocess.check_output([arguments.sandcell, "gc"]).split()
     killed = statuses.count(-signal.SIGKILL)
     print(f"{len(statuses)} launches in {seconds:.1f} s with {' '.join(limits)}")

@@ -82,7 +82,7 @@ def measure(way: Way) -> float:
                 assert select.select([handle], [], [], 10)[0], "a process survived"
                 os.close(handle)
             elapsed = time.perf_counter() - start
-        time.sleep(0.03)  # For the janitor.
+        time.sleep(0.03)  # For the reaper.
     return 1000 * elapsed
 
 

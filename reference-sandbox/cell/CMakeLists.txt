@@ -15,14 +15,14 @@ set_target_properties(cell_default_filter PROPERTIES EXPORT_COMPILE_COMMANDS OFF
 
 sandproof_library(cell
   SOURCES cgroup_places.cpp cgroups.cpp channel.cpp child.cpp command_line.cpp delegation.cpp
-          disk_watcher.cpp host_id.cpp host_trees.cpp identity.cpp init.cpp janitor.cpp
+          disk_watcher.cpp host_id.cpp host_trees.cpp identity.cpp init.cpp reaper.cpp
           landlock.cpp launch.cpp limits.cpp loan.cpp mount_calls.cpp network.cpp
           observation.cpp outcome.cpp
           paths.cpp placeholder.cpp plan.cpp policy.cpp private_copy.cpp processes.cpp
           protection.cpp record.cpp recorder_line.cpp
-          relay.cpp root.cpp service_processes.cpp state.cpp streams.cpp
+          relay.cpp root.cpp service_processes.cpp state.cpp steps.cpp streams.cpp
           supervisor.cpp system_paths.cpp timings.cpp trail_place.cpp transient_directory.cpp
-          tree_walk.cpp warden.cpp
+          tree_walk.cpp limit_monitor.cpp
   USES common cell_default_filter)
 
 sandproof_program(sandcell STATIC SOURCES main.cpp USES cell)

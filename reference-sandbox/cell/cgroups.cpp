@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/cell/steps.h"
 
 namespace cell {
 namespace {
@@ -125,22 +126,18 @@ CgroupUsage read_cgroup_usage(const std::vector<std::string>& cgroups) {
   return usage;
 }
 
-Cgroups::Cgroups(Plan& plan, const Record& record) {
-  made_.removal = plan.cgroups.removal;
-  const auto name = "sandcell-" + plan.cgroups.name.value_or(record.id());
+Cgroups::Cgroups(Plan& plan, const Record& record, Steps& steps) : made_(steps) {
+  std::map<std::string, CgroupPlace> by_parent;
   for (const auto& [limit, parent] : choose_parents(plan)) {
-    const CgroupPlace cgroup{child_of(parent.directory, name), parent.is_v2};
-    if (std::ranges::count(made_.paths, cgroup.directory) == 0) {
-      make(cgroup, record);
+    if (!by_parent.contains(parent.directory)) {
+      make(by_parent[parent.directory] = {steps.claim_cgroup(parent.directory, record),
+                                          parent.is_v2});
     }
-    apply_limit(cgroup, limit, *plan.limits[limit]);
+    apply_limit(by_parent.at(parent.directory), limit, *plan.limits[limit]);
   }
 }
 
-void Cgroups::make(const CgroupPlace& cgroup, const Record& record) {
-  if (made_.removal != CgroupPlan::Removal::Never) {
-    record.note(Fact::Cgroup, cgroup.directory);
-  }
+void Cgroups::make(const CgroupPlace& cgroup) {
   if (::mkdir(cgroup.directory.c_str(), 0755) != 0 && errno != EEXIST) {
     common::throw_errno("create " + cgroup.directory);
   }
@@ -152,11 +149,8 @@ void Cgroups::make(const CgroupPlace& cgroup, const Record& record) {
 }
 
 Cgroups::Directories::~Directories() {
-  const std::chrono::seconds patience(removal == CgroupPlan::Removal::Always ? 5 : 0);
   for (const auto& path : paths) {
-    if (removal != CgroupPlan::Removal::Never) {
-      common::remove_cgroup_tree(path, patience);
-    }
+    steps.remove_cgroup(path);
   }
 }
 

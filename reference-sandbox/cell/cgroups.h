@@ -13,6 +13,8 @@
 
 namespace cell {
 
+class Steps;
+
 /// A directory in a cgroup hierarchy.
 struct CgroupPlace {
   std::string directory;
@@ -49,7 +51,7 @@ CgroupUsage read_cgroup_usage(const std::vector<std::string>& cgroups);
 class Cgroups {
  public:
   /// Throws if a limit cannot be enforced. One that needs no cgroup is moved to `plan.rlimits`.
-  Cgroups(Plan& plan, const Record& record);
+  Cgroups(Plan& plan, const Record& record, Steps& steps);
 
   /// A process joins by writing "0" to each of these.
   [[nodiscard]] std::vector<int> entrances() const;
@@ -58,16 +60,16 @@ class Cgroups {
 
  private:
   struct Directories {
-    Directories() = default;
+    explicit Directories(Steps& remover) : steps(remover) {}
     Directories(const Directories&) = delete;
     Directories& operator=(const Directories&) = delete;
     ~Directories();
 
     std::vector<std::string> paths;
-    CgroupPlan::Removal removal = CgroupPlan::Removal::Always;
+    Steps& steps;
   };
 
-  void make(const CgroupPlace& cgroup, const Record& record);
+  void make(const CgroupPlace& cgroup);
 
   Directories made_;
   std::vector<common::UniqueFd> entrances_;

@@ -32,8 +32,7 @@ bool try_lease(int directory, uid_t id) {
 
 HostIdLease::HostIdLease(Plan& plan, const std::string& directory) {
   Identity& identity = plan.identity;
-  if (!identity.privileged_launcher || identity.uid != kCellId || identity.map_all_ids ||
-      (plan.namespaces & CLONE_NEWUSER) == 0) {
+  if (!identity.privileged_launcher || identity.uid != kCellId) {
     return;
   }
   for (const auto [first, count] : kIdRanges) {

@@ -11,6 +11,7 @@ namespace cell {
 /// lives. Cells then share none of what the kernel counts or permits by user.
 class HostIdLease {
  public:
+  HostIdLease() = default;
   /// Sets `plan.identity.host_id`. Leases are locks on `directory`, so a crash leaves none.
   HostIdLease(Plan& plan, const std::string& directory);
 

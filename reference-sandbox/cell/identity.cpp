@@ -100,10 +100,7 @@ Identity choose_identity() {
 }
 
 void map_identity(pid_t pid, const Identity& identity) {
-  const auto map = [&](unsigned id) {
-    return identity.map_all_ids ? map_line(0, 0, 65536)
-                                : map_line(id, identity.host_id.value_or(id), 1);
-  };
+  const auto map = [&](unsigned id) { return map_line(id, identity.host_id.value_or(id), 1); };
   if (!identity.privileged_launcher) {
     write_process_file(pid, "setgroups", "deny");
   }
@@ -138,30 +135,19 @@ void assume_identity(const Identity& identity) {
   check(::prctl(PR_SET_SECUREBITS, 0), "reset the secure bits");
 }
 
-void drop_capabilities(const Layers& layers) {
-  constexpr unsigned long kMostCapabilities = 64;
-  CapabilitySets sets{};
-  if (!layers.drop_capabilities) {
-    check(capability_call(SYS_capget, sets), "read capabilities");
-    for (auto& set : sets) {
-      set.inheritable = set.permitted;
-    }
-    check(capability_call(SYS_capset, sets), "keep capabilities");
-    for (unsigned long capability = 0; capability < kMostCapabilities; ++capability) {
-      ::prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0L, 0L);
-    }
-    return;
+void empty_bounding_set() {
+  unsigned long capability = 0;
+  while (::prctl(PR_CAPBSET_DROP, capability) == 0) {
+    ++capability;
   }
-  if (layers.empty_bounding_set) {
-    unsigned long capability = 0;
-    while (::prctl(PR_CAPBSET_DROP, capability) == 0) {
-      ++capability;
-    }
-    if (errno != EINVAL || capability == 0) {
-      common::throw_errno("empty the capability bounding set");
-    }
+  if (errno != EINVAL || capability == 0) {
+    common::throw_errno("empty the capability bounding set");
   }
-  check(capability_call(SYS_capset, sets), "drop capabilities");
+}
+
+void clear_capabilities() {
+  CapabilitySets none{};
+  check(capability_call(SYS_capset, none), "drop capabilities");
 }
 
 }  // namespace cell

@@ -21,7 +21,8 @@ bool has_ids(uid_t first, uid_t count);
 void assume_identity(const Identity& identity);
 
 /// In the cell, once set-up is done.
-void drop_capabilities(const Layers& layers);
+void empty_bounding_set();
+void clear_capabilities();
 
 /// What to do when user namespaces are refused.
 inline constexpr const char* kNamespaceRemedy =

@@ -8,7 +8,7 @@
 #include "reference-sandbox/cell/channel.h"
 #include "reference-sandbox/cell/host_trees.h"
 #include "reference-sandbox/cell/plan.h"
-#include "reference-sandbox/cell/streams.h"
+#include "reference-sandbox/cell/steps.h"
 #include "reference-sandbox/cell/timings.h"
 
 namespace cell {
@@ -29,16 +29,18 @@ inline constexpr std::array kForwardedSignals = {SIGTERM, SIGINT,  SIGHUP,
 /// Tells a launcher to kill its cell at once.
 inline constexpr int kEndSignal = SIGPWR;
 
+/// All of these, and SIGCHLD.
+sigset_t signals_of_init();
+
 /// What init takes over from the launcher.
 struct InitParts {
+  Steps& steps;
   const Origin& origin;
   HostTrees& trees;
   Streams& streams;
   Channel& launcher;
   /// See Cgroups::entrances().
   std::vector<int> cgroups;
-  /// With a spared ending, init writes the command's status here and lives on; otherwise -1.
-  int status_pipe;
   const Timings& timings;
 };
 

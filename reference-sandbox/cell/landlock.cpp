@@ -57,8 +57,7 @@ void apply_landlock(const Plan& plan) {
   }
   RulesetAttributes handled{.files = known_rights(abi)};
   if (abi >= 6) {
-    handled.scopes =
-        kScopeSignals | ((plan.namespaces & CLONE_NEWNET) != 0 ? kScopeAbstractSockets : 0);
+    handled.scopes = kScopeSignals | kScopeAbstractSockets;
   }
   const auto ruleset = common::own(
       ::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "create Landlock rules");

@@ -14,13 +14,12 @@
 #include "reference-sandbox/cell/host_id.h"
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/init.h"
-#include "reference-sandbox/cell/janitor.h"
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/protection.h"
+#include "reference-sandbox/cell/reaper.h"
 #include "reference-sandbox/cell/service_processes.h"
 #include "reference-sandbox/cell/supervisor.h"
 #include "reference-sandbox/cell/system_paths.h"
-#include "reference-sandbox/cell/trail_place.h"
 
 namespace cell {
 namespace {
@@ -78,59 +77,48 @@ void describe_cell(const Record& record, const Plan& plan) {
   }
 }
 
-void note_init(const Record& record, const Plan& plan, pid_t init) {
-  if (plan.spared_ending && plan.spared_ending != Ending::Crash) {
-    record.note(Fact::Untied, "");
-  }
-  record.note(Fact::Init, process_tag(init));
-}
-
 bool wants_cgroup(const Plan& plan) {
   return std::ranges::any_of(kAllLimits,
                              [&](Limit limit) { return plan.limits[limit] && uses_cgroup(limit); });
 }
 
-Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, RecorderLine& recorder,
-                 const Timings& timings) {
+Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::string& id,
+                 RecorderLine& recorder, const Timings& timings) {
   const auto runtime = runtime_directory();
   keep_state_private(plan, runtime);
-  keep_trails_private(plan);
+  steps.hide_trails(plan);
   verify_root(plan);
   timings.done(Step::Plan);
   const auto signals = take_over_signals();
   // These are undone in reverse order, and only after the cell has ended.
   const auto delegated = wants_cgroup(plan) ? std::make_optional<DelegatedCgroup>() : std::nullopt;
-  const Janitor janitor(runtime, id);
-  timings.done(Step::Janitor);
+  const Reaper reaper(runtime, id);
+  timings.done(Step::Reaper);
   const Record record = Record::create(runtime, id);
   describe_cell(record, plan);
-  const HostIdLease lease(plan, runtime);
+  const HostIdLease lease = steps.lease_id(plan, runtime);
   timings.done(Step::Record);
-  const Cgroups cgroups(plan, record);
+  const Cgroups cgroups(plan, record, steps);
   timings.done(Step::Cgroups);
   const WorkspaceProtection protection(plan, record);
   HostTrees trees(plan, record);
   timings.done(Step::HostPaths);
-  Streams streams(plan);
+  Streams streams = steps.make_streams(plan.identity);
   ServiceProcesses services(plan, record, recorder, origin.umask);
   if (const char* type = std::getenv("TERM"); type != nullptr && streams.terminal()) {
     plan.environment.emplace("TERM", type);
   }
 
   auto [to_init, to_launcher] = Channel::make_pair();
-  const auto status = plan.spared_ending ? std::make_optional<common::Pipe>() : std::nullopt;
-  Child init(fork_into_namespaces(plan.namespaces));
+  Child init(fork_into_namespaces(steps.namespaces()));
   if (init.pid() == 0) {
     to_init.close();
-    run_init(plan, {origin, trees, streams, to_launcher, cgroups.entrances(),
-                    status ? status->writer.get() : -1, timings});
+    run_init(plan, {steps, origin, trees, streams, to_launcher, cgroups.entrances(), timings});
   }
   timings.done(Step::Namespaces);
   to_launcher.close();
-  note_init(record, plan, init.pid());
-  if ((plan.namespaces & CLONE_NEWUSER) != 0) {
-    map_identity(init.pid(), plan.identity);
-  }
+  record.note(Fact::Init, process_tag(init.pid()));
+  steps.map_ids(init.pid(), plan.identity);
   trees.release_trees();
   DiskWatcher disk(plan, init.pid(), protection.placeholder_count());
   to_init.send_text("mapped");
@@ -143,12 +131,9 @@ Outcome run_cell(Plan& plan, const Origin& origin, const std::string& id, Record
   if (plan.services.contains(Service::Audit)) {
     recorder.begin(plan.command, to_init.receive_descriptor());
   }
-  Warden warden(plan, init.pid(), cgroups, disk);
-  Outcome outcome =
-      Supervisor(signals.get(),
-                 {plan, init, streams, warden, status ? status->reader.get() : -1, recorder},
-                 streams.start_relays(std::move(master)))
-          .supervise();
+  LimitMonitor monitor(plan, init.pid(), cgroups, disk);
+  Outcome outcome = steps.supervise(signals.get(), {plan, init, streams, monitor, recorder},
+                                    streams.start_relays(std::move(master)));
   timings.done(Step::Command);
   if (outcome.killed) {
     services.stop();
@@ -212,14 +197,14 @@ Plan plan_run(RunRequest request) {
   return make_plan(request, policy, choose_identity());
 }
 
-int launch(Plan plan, std::span<char*> arguments, const Timings& timings) {
+int launch(Plan plan, Steps& steps, std::span<char*> arguments, const Timings& timings) {
   const Origin origin = prepare_launcher(arguments);
   const auto report = open_report(plan.report, origin.umask);
   const auto id = new_cell_id();
   Outcome outcome;
   RecorderLine recorder;
   try {
-    outcome = run_cell(plan, origin, id, recorder, timings);
+    outcome = run_cell(plan, steps, origin, id, recorder, timings);
   } catch (const std::exception& error) {
     outcome.failed = true;
     std::fputs(common::describe("sandcell", error).c_str(), stderr);

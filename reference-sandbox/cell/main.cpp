@@ -107,7 +107,8 @@ int main(int argc, char** argv) try {
     const auto start = cell::Timings::Clock::now();
     auto request = cell::parse_run_arguments(std::span(words).subspan(1));
     const auto timings = request.timings ? cell::Timings(start) : cell::Timings();
-    return cell::launch(cell::plan_run(std::move(request)), std::span(argv, argc), timings);
+    cell::Steps steps;
+    return cell::launch(cell::plan_run(std::move(request)), steps, std::span(argv, argc), timings);
   }
   std::vector<std::string> handed_on{common::program_directory() / program_for(words[0])};
   handed_on.insert(handed_on.end(), words.begin() + (words[0] == "adapter" ? 1 : 0), words.end());

@@ -66,11 +66,11 @@ std::vector<sock_filter> observing_filter(const Channel::Pass& pass) {
 
 }  // namespace
 
-void submit_to_observation(const Channel& launcher, bool holds_calls) {
+void submit_to_observation(const Channel& launcher) {
   // Nobody listens until the descriptor has been sent, so that one call needs a way through.
   Channel::Pass pass{};
   std::memcpy(pass.data(), common::random_bytes(sizeof pass).data(), sizeof pass);
-  auto filter = holds_calls ? observing_filter(pass) : std::vector{kLetPass};
+  auto filter = observing_filter(pass);
   const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
   const auto load = [&](unsigned long flags) {
     return ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | flags,

@@ -8,7 +8,6 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/text.h"
-#include "reference-sandbox/cell/default_filter.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/system_paths.h"
 
@@ -100,7 +99,7 @@ void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& po
       throw InputError(concat("the workspace ", *request.workspace, " is not a directory"));
     }
     plan.workspace = routes.back().end;
-    plan.protection.paths = policy.protected_paths;
+    plan.protected_paths = policy.protected_paths;
   }
   for (const auto* paths : {&request.inputs, &policy.read_only, &policy.writable}) {
     for (const auto& path : *paths) {
@@ -169,7 +168,7 @@ bool is_made_by_cell(const Mount& mount) {
 }  // namespace
 
 Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& identity) {
-  Plan plan{.command = request.command, .identity = identity, .syscall_filter = default_filter()};
+  Plan plan{.command = request.command, .identity = identity};
   plan.tenant = request.tenant;
   plan.task = request.task;
   plan.policy_text = policy.text;

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <linux/filter.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -42,7 +39,6 @@ struct Mount {
   bool as_owner = false;
   bool devices = false;
   bool sockets = false;
-  bool setuid = false;
 };
 
 struct Identity {
@@ -51,48 +47,14 @@ struct Identity {
   gid_t gid = 0;
   /// The launcher is root: it may choose ids, and must drop its supplementary groups.
   bool privileged_launcher = false;
-  /// Maps the first 65,536 ids into the cell, not just the workload's.
-  bool map_all_ids = false;
   /// The user and group that the host sees; see HostIdLease.
   std::optional<uid_t> host_id;
-};
-
-struct Protection {
-  /// Relative to the workspace.
-  std::vector<std::string> paths;
-  bool missing_paths = true;
-  bool nested_repositories = true;
-};
-
-/// The layers that need no more than a yes. Neither policy nor command line can change them.
-struct Layers {
-  bool landlock = true;
-  bool no_new_privileges = true;
-  bool drop_capabilities = true;
-  bool empty_bounding_set = true;
-  bool close_descriptors = true;
-  bool own_streams = true;
-  bool own_keyring = true;
-  bool own_directory = true;
-  bool pins = true;
-  bool hidden_trail = true;
-  /// The cell waits for its recorder, and ends with it.
-  bool tied_to_recorder = true;
 };
 
 struct Quota {
   std::optional<uint64_t> bytes;
   std::optional<uint64_t> files;
 };
-
-struct CgroupPlan {
-  enum class Removal { Always, IfEmpty, Never };
-  Removal removal = Removal::Always;
-  /// In place of the cell's id.
-  std::optional<std::string> name;
-};
-
-enum class Ending { Exit, Timeout, Terminate, Crash, OtherLimit };
 
 /// Everything that a launch will do, as plain data. Making a plan changes nothing on the host.
 struct Plan {
@@ -101,16 +63,13 @@ struct Plan {
   /// Also the working directory.
   std::string workspace;
 
-  int namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC |
-                   CLONE_NEWUTS | CLONE_NEWCGROUP;
   Identity identity;
   /// Parents come before their children; add to it with add_mount().
   std::vector<Mount> mounts;
   /// Paths in writable host directories that must not be renamed, replaced or removed.
   std::set<std::string> pins;
-  Protection protection;
-  std::vector<sock_filter> syscall_filter;
-  Layers layers;
+  /// Relative to the workspace.
+  std::vector<std::string> protected_paths;
   std::map<Service, ServicePlan> services;
   ServicePolicy service_policy;
   std::optional<PinnedRoot> root;
@@ -127,13 +86,6 @@ struct Plan {
   Quota host_quota;
   /// For each of the workload's processes.
   std::map<int, rlim_t> rlimits;
-
-  // Neither policy nor command line can change the rest.
-  CgroupPlan cgroups;
-  /// This ending kills only the command, and not what it started.
-  std::optional<Ending> spared_ending;
-  /// Runs in init, just before it confines itself.
-  std::function<void()> last_preparation;
 };
 
 /// Throws InputError for a path that is missing or unsafe to show.

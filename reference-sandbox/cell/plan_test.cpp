@@ -42,7 +42,6 @@ TEST_F(PlanTest, OnlyTheWorkspaceIsWritableOnTheHost) {
     EXPECT_EQ(mount.kind == Mount::Kind::Host && mount.writable, mount.path == workspace);
   }
   EXPECT_TRUE(std::ranges::is_sorted(made.mounts, {}, &Mount::path));
-  EXPECT_FALSE(made.syscall_filter.empty());
 }
 
 TEST_F(PlanTest, PrefixIsNotContainment) {

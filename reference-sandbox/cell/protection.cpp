@@ -41,15 +41,13 @@ bool looks_like_git_directory(const std::string& path, const std::vector<Directo
 
 WorkspaceProtection::WorkspaceProtection(Plan& plan, const Record& record)
     : plan_(plan), record_(record) {
-  for (const auto& path : plan.protection.paths) {
+  for (const auto& path : plan.protected_paths) {
     if (path != kGit) {
       protect(plan.workspace, path);
       continue;
     }
     protect_git_entry(plan.workspace);
-    if (plan.protection.nested_repositories) {
-      find_repositories(plan.workspace, 0);
-    }
+    find_repositories(plan.workspace, 0);
   }
   for (const auto& path : read_only_) {
     const Mount* above = enclosing_mount(plan, path);
@@ -75,7 +73,7 @@ void WorkspaceProtection::protect(const std::string& base, const std::string& pa
     if (!secure_route(route)) {
       continue;
     }
-    if (!in_workspace(route.end) || (route.error == ENOENT && !plan_.protection.missing_paths)) {
+    if (!in_workspace(route.end)) {
       return;
     }
     if (route.error != ENOENT) {

@@ -27,15 +27,13 @@ enum class Fact {
   Cgroup,
   Placeholder,
   Loan,
-  /// This cell does not end with its launcher, so whoever clears up must kill it.
-  Untied,
   /// The workload and its services have ended, and the recorder is comparing the files.
   Closing,
 };
 constexpr auto enum_names(Fact) {
   return common::names("version", "launcher", "init", "tenant", "task", "started", "command",
                        "workspace", "scratch", "policy", "service-policy", "service", "limit",
-                       "cgroup", "placeholder", "loan", "untied", "closing");
+                       "cgroup", "placeholder", "loan", "closing");
 }
 
 /// A cell's journal, in the runtime directory. Its launcher holds a lock on it, and notes each

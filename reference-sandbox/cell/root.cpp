@@ -16,7 +16,7 @@ constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 
 uint64_t attributes_of(const Mount& mount) {
   return (mount.writable ? 0 : MOUNT_ATTR_RDONLY) | (mount.devices ? 0 : MOUNT_ATTR_NODEV) |
-         (mount.setuid ? 0 : MOUNT_ATTR_NOSUID);
+         MOUNT_ATTR_NOSUID;
 }
 
 class RootBuilder {
@@ -127,7 +127,7 @@ class RootBuilder {
     const auto tree = trees_.take(mount);
     restrict_tree(tree.get(), attributes_of(mount), mount.path);
     attach(tree, mount.path);
-    if (mount.writable && plan_.layers.pins) {
+    if (mount.writable) {
       pin_paths_in(mount, tree.get());
     }
   }

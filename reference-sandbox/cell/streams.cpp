@@ -25,15 +25,15 @@ bool may_read_terminal() {
 
 }  // namespace
 
-Streams::Streams(const Plan& plan) {
-  for (int stream = 0; plan.layers.own_streams && stream < 3; ++stream) {
+Streams::Streams(const Identity& identity) {
+  for (int stream = 0; stream < 3; ++stream) {
     is_terminal_.at(stream) = ::isatty(stream) == 1;
     if (is_terminal_.at(stream)) {
       terminal_ = terminal_.value_or(stream);
     } else if (stream == STDERR_FILENO && outputs_are_one_file()) {
       cell_ends_[STDERR_FILENO] = duplicate(cell_ends_[STDOUT_FILENO].get());  // Keeps the order.
     } else {
-      add_pipe(stream, plan.identity);
+      add_pipe(stream, identity);
     }
   }
 }

@@ -17,7 +17,8 @@ namespace cell {
 /// reconfigure or change the mode of what lies behind them.
 class Streams {
  public:
-  explicit Streams(const Plan& plan);
+  Streams() = default;
+  explicit Streams(const Identity& identity);
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
   ~Streams();

@@ -43,20 +43,20 @@ common::UniqueFd take_over_signals() {
 Supervisor::Supervisor(int signals, Cell cell, std::vector<Relay> relays)
     : signals_(signals), cell_(cell), relays_(std::move(relays)) {
   for (Relay& relay : relays_) {
-    relay.charge_to(cell_.warden.output());
+    relay.charge_to(cell_.monitor.output());
   }
 }
 
 Outcome Supervisor::supervise() {
   while (true) {
     if (!status_ && !being_ended_) {
-      outcome_.limit = cell_.warden.breach();
+      outcome_.limit = cell_.monitor.breach();
       if (outcome_.limit) {
-        end_cell(is_time_limit(*outcome_.limit) ? Ending::Timeout : Ending::OtherLimit);
+        end_cell();
       }
     }
     std::vector<pollfd> watched;
-    watched.reserve(relays_.size() + 3);
+    watched.reserve(relays_.size() + 2);
     for (const Relay& relay : relays_) {
       watched.push_back(relay.wanted());
     }
@@ -66,24 +66,23 @@ Outcome Supervisor::supervise() {
     }
   }
   if (!being_ended_) {
-    outcome_.limit = cell_.warden.breach_in_hindsight();
+    outcome_.limit = cell_.monitor.breach_in_hindsight();
   }
   outcome_.status = !outcome_.stopped_for.empty()    ? kEndedByForce
                     : !outcome_.limit                ? *status_
                     : is_time_limit(*outcome_.limit) ? kTimedOut
                                                      : kEndedByForce;
-  outcome_.usage = cell_.warden.usage();
+  outcome_.usage = cell_.monitor.usage();
   return outcome_;
 }
 
 bool Supervisor::wait_and_serve(std::vector<pollfd> watched) {
-  watched.push_back({.fd = cell_.status_pipe, .events = POLLIN});
-  const bool heeds_recorder = !status_ && !being_ended_ && cell_.plan.layers.tied_to_recorder;
+  const bool heeds_recorder = !status_ && !being_ended_;
   watched.push_back({.fd = heeds_recorder ? cell_.recorder.fd() : -1, .events = POLLIN});
   watched.push_back({.fd = signals_, .events = POLLIN});
-  const int timeout = status_        ? (ending_ == Ending::Exit ? -1 : kLastOutputMilliseconds)
+  const int timeout = status_        ? (told_to_stop_ ? kLastOutputMilliseconds : -1)
                       : being_ended_ ? -1
-                                     : cell_.warden.patience();
+                                     : cell_.monitor.patience();
   const int ready = ::poll(watched.data(), watched.size(), timeout);
   if (ready < 0 && errno != EINTR) {
     common::throw_errno("wait for the cell");
@@ -96,12 +95,9 @@ bool Supervisor::wait_and_serve(std::vector<pollfd> watched) {
       relays_[index].step();
     }
   }
-  if (watched[relays_.size()].revents != 0) {
-    hear_status();
-  }
-  if (watched[relays_.size() + 1].revents != 0 && !status_) {
+  if (watched[relays_.size()].revents != 0 && !status_) {
     outcome_.stopped_for = cell_.recorder.reason_to_stop();
-    end_cell(Ending::OtherLimit);
+    end_cell();
   }
   if (watched.back().revents != 0) {
     handle_signal();
@@ -120,48 +116,36 @@ void Supervisor::handle_signal() {
   // SIGCHLD is delivered first, even if it came second.
   if ((number == kEndSignal || is_pending(kEndSignal)) && !being_ended_) {
     outcome_.killed = !status_;
-    end_cell(Ending::Terminate);
+    end_cell();
   }
   if (number == SIGCHLD) {
     if (const auto code = cell_.init.try_reap(); code && !status_) {
       cell_has_ended(*code);
     }
   } else if (number != kEndSignal) {
-    if (number != SIGUSR1 && number != SIGUSR2 && !being_ended_) {
-      ending_ = Ending::Terminate;
+    if (number != SIGUSR1 && number != SIGUSR2) {
+      told_to_stop_ = true;
     }
     cell_.init.signal(number);
   }
 }
 
-void Supervisor::end_cell(Ending ending) {
-  ending_ = ending;
+void Supervisor::end_cell() {
+  told_to_stop_ = true;
   if (status_) {
     return;
   }
   being_ended_ = true;
   if (outcome_.limit || !cell_.plan.report.empty() || cell_.recorder.fd() >= 0) {
-    cell_.warden.prepare_for_kill();
+    cell_.monitor.prepare_for_kill();
   }
-  cell_.init.signal(cell_.plan.spared_ending == ending ? kEndSignal : SIGKILL);
-  cell_.warden.hasten_death();
-}
-
-void Supervisor::hear_status() {
-  const auto byte = common::read_up_to(std::exchange(cell_.status_pipe, -1), 1);
-  if (byte.empty() || status_) {
-    return;
-  }
-  Child init = std::move(cell_.init);
-  if (cell_.plan.spared_ending == ending_) {
-    init.release();
-  }
-  cell_has_ended(static_cast<unsigned char>(byte[0]));
+  cell_.init.signal(SIGKILL);
+  cell_.monitor.hasten_death();
 }
 
 void Supervisor::cell_has_ended(int status) {
   status_ = status;
-  cell_.warden.cell_has_ended(cell_.init.cpu_time());
+  cell_.monitor.cell_has_ended(cell_.init.cpu_time());
   for (Relay& relay : relays_) {
     relay.cell_has_ended();
   }

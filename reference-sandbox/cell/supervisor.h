@@ -7,11 +7,11 @@
 
 #include "common/unique_fd.h"
 #include "reference-sandbox/cell/child.h"
+#include "reference-sandbox/cell/limit_monitor.h"
 #include "reference-sandbox/cell/outcome.h"
 #include "reference-sandbox/cell/recorder_line.h"
 #include "reference-sandbox/cell/relay.h"
 #include "reference-sandbox/cell/streams.h"
-#include "reference-sandbox/cell/warden.h"
 
 namespace cell {
 
@@ -26,9 +26,7 @@ class Supervisor {
     const Plan& plan;
     Child& init;
     const Streams& streams;
-    Warden& warden;
-    /// Where an init that outlives the command reports the command's status; otherwise -1.
-    int status_pipe;
+    LimitMonitor& monitor;
     RecorderLine& recorder;
   };
 
@@ -42,8 +40,7 @@ class Supervisor {
   /// False if output is stuck and the launcher should give up on it.
   bool wait_and_serve(std::vector<pollfd> watched);
   void handle_signal();
-  void end_cell(Ending ending);
-  void hear_status();
+  void end_cell();
   void cell_has_ended(int status);
 
   int signals_;
@@ -51,7 +48,8 @@ class Supervisor {
   std::vector<Relay> relays_;
   Outcome outcome_;
   std::optional<int> status_;
-  Ending ending_ = Ending::Exit;
+  /// It was signalled or ended, so its last output gets little time.
+  bool told_to_stop_ = false;
   bool being_ended_ = false;
 };
 

@@ -13,7 +13,7 @@ namespace cell {
 namespace {
 
 constexpr std::array kStepNames = {"read the policy, make the plan",
-                                   "start the janitor",
+                                   "start the reaper",
                                    "write the record, lease an id",
                                    "make cgroups",
                                    "protect and clone host paths",

@@ -11,7 +11,7 @@ namespace cell {
 /// The steps of a launch, each process's in the order in which it takes them.
 enum class Step : uint8_t {
   Plan,
-  Janitor,
+  Reaper,
   Record,
   Cgroups,
   HostPaths,

@@ -31,9 +31,6 @@ void keep_trails_private(Plan& plan) {
     refuse_planted_trail_links(plan, directory);
     const Route route = make_directories(directory);
     directory = route.end;
-    if (!plan.layers.hidden_trail) {
-      return;
-    }
     for (const Mount& mount : plan.mounts) {
       if (mount.kind == Mount::Kind::Host && is_within(mount.source, directory)) {
         throw common::InputError(common::concat("cannot keep the trail in ", directory,

@@ -91,7 +91,7 @@ def test_signals_are_forwarded(anyone, name):
 def test_nothing_outlives_the_cell(anyone, ending):
     with running_cell(anyone, "trap '' TERM; setsid sleep 60 & echo ready; read line") as launcher:
         processes = descendants(launcher.pid)
-        assert len(processes) == 4  # With the janitor and init.
+        assert len(processes) == 4  # With the reaper and init.
         with all_ending(processes):
             (launcher.kill if ending == "kill" else launcher.stdin.close)()
             launcher.wait(10)

@@ -139,7 +139,7 @@ def test_policy(anyone):
         ("landlock_create_ruleset", "Landlock"),
         ("landlock_restrict_self", "Landlock"),
         ("seccomp", "seccomp"),
-        ("clone", "janitor"),
+        ("clone", "reaper"),
         ("pivot_root", "new root"),
         ("mount_setattr", "restrict"),
         ("capset", "capabilities"),

@@ -1,4 +1,4 @@
-"""ps, kill, gc, the janitor, evidence, named workspaces and pinned roots."""
+"""ps, kill, gc, the reaper, evidence, named workspaces and pinned roots."""
 
 import hashlib
 import json
@@ -70,18 +70,18 @@ def test_kill_wants_a_clear_target(user, words):
     assert sandcell(user, "kill", *words).returncode == 125
 
 
-@pytest.mark.parametrize("janitor", ["lives", "dies"])
-def test_a_killed_launcher_leaves_nothing(anyone, janitor):
+@pytest.mark.parametrize("reaper", ["lives", "dies"])
+def test_a_killed_launcher_leaves_nothing(anyone, reaper):
     work = anyone.mkdir("work")
     options = ["--workspace", work, "--limit", "processes=50", "--limit", "disk=1MiB"]
     with running(anyone, DAEMON, *options) as launcher:
         (cell,) = cells_of(anyone)
         processes = descendants(launcher.pid)
         assert os.listdir(work)
-        if janitor == "dies":
+        if reaper == "dies":
             os.kill(processes[0], signal.SIGKILL)
     eventually(lambda: not any(map(is_alive, processes)))
-    if janitor == "dies":
+    if reaper == "dies":
         assert [each["state"] for each in cells_of(anyone)] == ["abandoned"]
         assert output(sandcell(anyone, "gc")) == cell["id"]
     assert (os.listdir(work), cgroups_of(cell["id"]), cells_of(anyone)) == ([], [], [])

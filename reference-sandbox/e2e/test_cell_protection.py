@@ -88,7 +88,7 @@ def test_many_launches_at_once_leave_nothing(anyone, work):
 def test_the_next_launch_clears_up_after_a_killed_one(anyone, work):
     before = snapshot(work)
     with running_cell(anyone, "echo ready; read line", *WORKSPACE) as launcher:
-        os.kill(descendants(launcher.pid)[0], signal.SIGKILL)  # The janitor.
+        os.kill(descendants(launcher.pid)[0], signal.SIGKILL)  # The reaper.
     assert snapshot(work) != before
     output(in_cell(anyone, "true", *WORKSPACE))
     assert snapshot(work) == before

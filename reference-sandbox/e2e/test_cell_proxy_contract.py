@@ -87,7 +87,7 @@ def test_the_proxy_ends_with_a_killed_launcher(anyone, env):
 def test_the_cell_outlives_the_proxy(anyone, env):
     script = f"echo ready; read line; {PYTHON} -c '{CLIENT}' 2>&1"
     with running_cell(anyone, script, *POLICY, env=env) as launcher:
-        proxy = descendants(launcher.pid)[2]  # After the janitor and init.
+        proxy = descendants(launcher.pid)[2]  # After the reaper and init.
         with all_ending([proxy]):
             os.kill(proxy, signal.SIGKILL)
         assert "ConnectionRefusedError" in launcher.communicate("\n", timeout=10)[0]

@@ -72,11 +72,11 @@ def test_leave_processes(anyone, ending):
         script = "setsid sleep 30 & sleep 0.05; echo ready; read line"
         flaws = [f"leave-processes={flaw}"]
         with running_cell(anyone, script, *limit, flaws=flaws) as launcher:
-            janitor, init, _, daemon = descendants(launcher.pid)
+            reaper, init, *_, daemon = descendants(launcher.pid)
             endings = {"exit": launcher.stdin.close, "terminate": launcher.terminate}
             (endings | {"crash": launcher.kill, "timeout": launcher.poll})[ending]()
             launcher.wait(10)
-        eventually(lambda: not is_alive(janitor) or ending == flaw == "crash")
+        eventually(lambda: not is_alive(reaper) or ending == flaw == "crash")
         alive = is_alive(daemon) and is_alive(init)
         if alive:
             os.kill(init, signal.SIGKILL)

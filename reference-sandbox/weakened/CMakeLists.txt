@@ -1,3 +1,4 @@
 sandproof_program(sandcell-weakened
-  SOURCES flaws.cpp isolation_flaws.cpp lifecycle_flaws.cpp main.cpp service_flaws.cpp
+  SOURCES flawed_steps.cpp flaws.cpp isolation_flaws.cpp lifecycle_flaws.cpp main.cpp service_flaws.cpp
+          survivors.cpp
   USES cell cell_adapter cell_syscalls)

@@ -24,8 +24,8 @@ struct Flaw {
   [[nodiscard]] std::string name() const { return std::string(usage.substr(0, usage.find('='))); }
 };
 
-/// damaged_plan() puts the weakened twin in its service's place.
-void leave_to_twin(Damage& /*damage*/) {}
+/// damaged_plan() puts the weakened variant in its service's place.
+void leave_to_variant(Damage& /*damage*/) {}
 
 /// For the flaws of service_flaws.cpp.
 void leave_plan_alone(Damage& /*damage*/) {}
@@ -33,9 +33,9 @@ void leave_plan_alone(Damage& /*damage*/) {}
 // clang-format off
 constexpr auto kFlaws = std::to_array<Flaw>({
     {"share-pid", "the host's processes and /proc, as the launcher's user", share_processes},
-    {"share-net", "the host's network", [](Damage& d) { d.plan.namespaces &= ~CLONE_NEWNET; }},
+    {"share-net", "the host's network", share_network},
     {"share-ipc", "the host's IPC objects, as the launcher's user",
-     [](Damage& d) { keep_identity(d); d.plan.namespaces &= ~CLONE_NEWIPC; }},
+     [](Damage& d) { keep_identity(d); d.steps.shared_namespaces |= CLONE_NEWIPC; }},
     {"launcher-identity", "the host sees the launcher's user", keep_identity},
     {"no-user-namespace", "the launcher's user namespace (root only)", skip_user_namespace},
     {"show=PATH[:DEST]", "a host path, read-only", [](Damage& d) { show(d, false); }},
@@ -48,52 +48,52 @@ constexpr auto kFlaws = std::to_array<Flaw>({
     {"follow-symlinks", "the targets of links at the workspace's top", show_link_targets},
     {"writable-inputs", "inputs can be changed", make_inputs_writable},
     {"no-protected-paths", "nothing is protected",
-     [](Damage& d) { d.plan.protection.paths.clear(); }},
+     [](Damage& d) { d.plan.protected_paths.clear(); }},
     {"protect-existing-only", "missing protected paths can be created",
-     [](Damage& d) { d.plan.protection.missing_paths = false; }},
+     protect_existing_only},
     {"protect-top-level-only", "nested repositories are unprotected",
-     [](Damage& d) { d.plan.protection.nested_repositories = false; }},
+     protect_top_level_only},
     {"protect-without-pins", "a protected path's parents can be renamed",
-     [](Damage& d) { d.plan.layers.pins = false; }},
+     [](Damage& d) { d.steps.root_changes.emplace_back([](Plan& plan) { plan.pins.clear(); }); }},
     {"keep-environment", "the launcher's variables", keep_environment},
     {"keep-descriptors", "the launcher's descriptors", keep_descriptors},
     {"keep-terminal", "the launcher's streams and terminal, with TIOCSTI", keep_terminal},
     {"keep-keyring", "the launcher's session keyring", keep_keyring},
     {"keep-directory", "the launcher's working directory, outside the root", keep_directory},
     {"keep-capabilities", "all capabilities of the cell's user namespace",
-     [](Damage& d) { d.plan.layers.drop_capabilities = false; }},
+     [](Damage& d) { d.drop(Layer::NoCapabilities); }},
     {"allow-new-privileges", "setuid programs in inputs work", allow_new_privileges},
     {"allow-setuid-files", "files can be made setuid or setgid",
      [](Damage& d) { d.drop_guards(Against::SetuidFiles); }},
     {"writable-proc-sys", "a writable /proc, as the launcher's user", open_proc},
-    {"no-seccomp", "no system call filter", [](Damage& d) { d.plan.syscall_filter.clear(); }},
+    {"no-seccomp", "no system call filter", [](Damage& d) { d.drop(Layer::Seccomp); }},
     {"allow-syscall=NAME", "a call is allowed with any arguments",
      [](Damage& d) { allow_call(d, d.value); }},
     {"deny-syscall=NAME", "a call gets EPERM", deny_call},
     {"allow-foreign-abi", "calls of other ABIs pass unfiltered",
      [](Damage& d) { d.rules().kill_foreign_abis = false; }},
-    {"no-landlock", "no Landlock", [](Damage& d) { d.plan.layers.landlock = false; }},
+    {"no-landlock", "no Landlock", [](Damage& d) { d.drop(Layer::Landlock); }},
     {"outlive-recorder", "the cell neither waits for its recorder nor ends with it",
-     [](Damage& d) { d.plan.layers.tied_to_recorder = false; }},
+     [](Damage& d) { d.drop(Layer::Recorder); }},
     {"without=PATH", "a part of the cell is left out", leave_out},
-    {"proxy-flaw=NAME", "sandcell-proxy-weakened runs, with that flaw", leave_to_twin},
-    {"broker-flaw=NAME", "sandcell-broker-weakened runs, with that flaw", leave_to_twin},
-    {"gateway-flaw=NAME", "sandcell-gateway-weakened runs, with that flaw", leave_to_twin},
-    {"artifacts-flaw=NAME", "sandcell-artifacts-weakened runs, with that flaw", leave_to_twin},
-    {"audit-flaw=NAME", "sandcell-audit-weakened runs, with that flaw", leave_to_twin},
+    {"proxy-flaw=NAME", "sandcell-proxy-weakened runs, with that flaw", leave_to_variant},
+    {"broker-flaw=NAME", "sandcell-broker-weakened runs, with that flaw", leave_to_variant},
+    {"gateway-flaw=NAME", "sandcell-gateway-weakened runs, with that flaw", leave_to_variant},
+    {"artifacts-flaw=NAME", "sandcell-artifacts-weakened runs, with that flaw", leave_to_variant},
+    {"audit-flaw=NAME", "sandcell-audit-weakened runs, with that flaw", leave_to_variant},
     {"unhidden-trail", "the trail is not hidden if it lies in a directory that is shown",
-     [](Damage& d) { d.plan.layers.hidden_trail = false; }},
+     [](Damage& d) { d.drop(Layer::HiddenTrail); }},
     {"ignore-limit=KEY", "a limit, disk-workspace or disk-scratch is not enforced",
      [](Damage& d) { ignore_limit(d.plan, d.value); }},
     {"memory-per-process", "each process may use all the memory",
      [](Damage& d) { limit_memory_per_process(d.plan); }},
     {"shared-limits", "cells share one budget of processes and memory",
-     [](Damage& d) { share_limits(d.plan); }},
+     [](Damage& d) { share_limits(d.plan, d.steps); }},
     {"leave-processes=ENDING", "daemons survive exit, timeout, terminate or crash",
-     [](Damage& d) { leave_processes(d.plan, d.value); }},
+     [](Damage& d) { leave_processes(d.steps, d.value); }},
     {"leave-mount", "a mount stays on the host (root only)",
      [](Damage& d) { leave_mount(d.plan); }},
-    {"leave-cgroup", "the cell's cgroup stays", [](Damage& d) { leave_cgroup(d.plan); }},
+    {"leave-cgroup", "the cell's cgroup stays", [](Damage& d) { leave_cgroup(d.plan, d.steps); }},
     {"leave-scratch", "scratch space is a host directory that stays",
      [](Damage& d) { leave_scratch(d.plan); }},
     {"shared-scratch", "all cells have the same /tmp and home",
@@ -135,14 +135,10 @@ void check_flaws(const std::vector<std::string>& flaws) {
   }
 }
 
-void apply_flaws(Plan& plan, const std::vector<std::string>& flaws) {
-  std::optional<cell::SyscallRules> rules;
+void apply_flaws(Plan& plan, FlawedSteps& steps, const std::vector<std::string>& flaws) {
   for (const auto& text : flaws) {
-    Damage damage{plan, rules, value_of(text)};
+    Damage damage{plan, steps, value_of(text)};
     find_flaw(text.substr(0, text.find('='))).apply(damage);
-  }
-  if (rules && !plan.syscall_filter.empty()) {
-    plan.syscall_filter = cell::compile_filter(*rules);
   }
 }
 

@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "reference-sandbox/cell/plan.h"
+#include "reference-sandbox/weakened/flawed_steps.h"
 
 namespace weakened {
 
-/// Damages a sound plan. Each flaw is NAME or NAME=VALUE, and has passed check_flaws().
-void apply_flaws(cell::Plan& plan, const std::vector<std::string>& flaws);
+/// Damages a sound launch. Each flaw is NAME or NAME=VALUE, and has passed check_flaws().
+void apply_flaws(cell::Plan& plan, FlawedSteps& steps, const std::vector<std::string>& flaws);
 
 /// Throws InputError for an unknown flaw, or one that lacks its value.
 void check_flaws(const std::vector<std::string>& flaws);

@@ -102,10 +102,30 @@ void show_link_targets(Damage& damage) {
   }
 }
 
+void share_network(Damage& damage) {
+  damage.steps.shared_namespaces |= CLONE_NEWNET;
+  damage.drop(Layer::Landlock);  // It would block abstract sockets.
+}
+
+void protect_existing_only(Damage& damage) {
+  std::erase_if(damage.plan.protected_paths, [&](const std::string& path) {
+    return cell::trace_path(path, damage.plan.workspace).error != 0;
+  });
+}
+
+void protect_top_level_only(Damage& damage) {
+  damage.steps.root_changes.emplace_back([](Plan& plan) {
+    std::erase_if(plan.mounts, [&](const Mount& mount) {
+      return mount.kind == Mount::Kind::Protected &&
+             mount.path.find("/.git/", plan.workspace.size() + 1) != std::string::npos;
+    });
+  });
+}
+
 void share_processes(Damage& damage) {
   keep_identity(damage);
-  damage.plan.namespaces &= ~CLONE_NEWPID;
-  damage.plan.layers.landlock = false;  // It would block signals and tracing.
+  damage.steps.shared_namespaces |= CLONE_NEWPID;
+  damage.drop(Layer::Landlock);  // It would block signals and tracing.
   std::erase_if(damage.plan.mounts,
                 [](const Mount& mount) { return cell::is_within(mount.path, "/proc"); });
   cell::add_mount(damage.plan, {Mount::Kind::Host, "/proc", "/proc"});
@@ -115,7 +135,7 @@ void skip_user_namespace(Damage& damage) {
   if (!damage.plan.identity.privileged_launcher) {
     throw InputError("the flaw no-user-namespace needs root");
   }
-  damage.plan.namespaces &= ~CLONE_NEWUSER;
+  damage.steps.shared_namespaces |= CLONE_NEWUSER;
 }
 
 void make_inputs_writable(Damage& damage) {
@@ -133,27 +153,27 @@ void keep_environment(Damage& damage) {
 }
 
 void keep_descriptors(Damage& damage) {
-  damage.plan.layers.close_descriptors = false;
-  damage.plan.layers.landlock = false;  // It would block what a directory descriptor leads to.
+  damage.drop(Layer::ClosedDescriptors);
+  damage.drop(Layer::Landlock);  // It would block what a directory descriptor leads to.
 }
 
 void keep_terminal(Damage& damage) {
   keep_identity(damage);
-  damage.plan.layers.own_streams = false;
+  damage.drop(Layer::OwnStreams);
   damage.drop_guards(Against::TerminalInput);
 }
 
 void keep_directory(Damage& damage) {
   keep_identity(damage);
-  damage.plan.layers.own_directory = false;
-  damage.plan.layers.landlock = false;
+  damage.drop(Layer::OwnDirectory);
+  damage.drop(Layer::Landlock);
 }
 
 void allow_call(Damage& damage, const std::string& call) {
   forget_call(damage.rules(), call);
   damage.rules().allowed.push_back(call);
   if (call == "mount" || call == "umount2" || call == "move_mount" || call == "pivot_root") {
-    damage.plan.layers.landlock = false;
+    damage.drop(Layer::Landlock);
   }
 }
 
@@ -163,7 +183,7 @@ void deny_call(Damage& damage) {
 }
 
 void keep_keyring(Damage& damage) {
-  damage.plan.layers.own_keyring = false;
+  damage.drop(Layer::OwnKeyring);
   for (const char* call : {"keyctl", "request_key", "add_key"}) {
     allow_call(damage, call);
   }
@@ -171,12 +191,10 @@ void keep_keyring(Damage& damage) {
 
 void allow_new_privileges(Damage& damage) {
   Plan& plan = damage.plan;
-  plan.layers.no_new_privileges = false;
-  plan.layers.empty_bounding_set = false;
-  plan.identity.map_all_ids = plan.identity.privileged_launcher;
+  damage.drop(Layer::NoNewPrivileges);
   for (Mount& mount : plan.mounts) {
     if (mount.as_owner && !mount.writable) {
-      mount.setuid = true;
+      damage.steps.setuid_paths.push_back(mount.path);
       // A setuid file gains nothing if it seems to be the workload's own.
       mount.as_owner = (cell::trace_path(mount.source).mode & S_IXOTH) == 0;
     }
@@ -201,7 +219,7 @@ void leave_out(Damage& damage) {
 
 void share_user_keyring(Damage& damage) {
   keep_keyring(damage);
-  share_keyring(damage.plan);
+  share_keyring(damage.steps);
 }
 
 }  // namespace weakened

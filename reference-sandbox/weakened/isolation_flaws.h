@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reference-sandbox/cell/plan.h"
-#include "reference-sandbox/cell/syscall_rules.h"
+#include "reference-sandbox/weakened/flawed_steps.h"
 
 // Ways to damage a cell's layers. The table in flaws.cpp says what each one opens.
 namespace weakened {
@@ -11,11 +11,12 @@ using Against = cell::Guard::Against;
 /// What one flaw works on.
 struct Damage {
   cell::Plan& plan;
-  std::optional<cell::SyscallRules>& changed_rules;
+  FlawedSteps& steps;
   std::string value;
 
+  void drop(Layer layer) { steps.missing.insert(layer); }
   cell::SyscallRules& rules() {
-    return changed_rules ? *changed_rules : changed_rules.emplace(cell::default_syscall_rules());
+    return steps.rules ? *steps.rules : steps.rules.emplace(cell::default_syscall_rules());
   }
   void drop_guards(Against against) {
     std::erase_if(rules().guards, [&](const cell::Guard& each) { return each.against == against; });
@@ -26,6 +27,9 @@ void keep_identity(Damage& damage);
 void show(Damage& damage, bool writable);
 void show_prefixed_siblings(Damage& damage);
 void show_link_targets(Damage& damage);
+void share_network(Damage& damage);
+void protect_existing_only(Damage& damage);
+void protect_top_level_only(Damage& damage);
 void share_processes(Damage& damage);
 void skip_user_namespace(Damage& damage);
 void make_inputs_writable(Damage& damage);

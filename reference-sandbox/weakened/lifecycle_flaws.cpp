@@ -111,24 +111,22 @@ void limit_memory_per_process(cell::Plan& plan) {
   }
 }
 
-void share_limits(cell::Plan& plan) {
+void share_limits(cell::Plan& plan, FlawedSteps& steps) {
   if (plan.limits[Limit::Processes]) {
     require_cgroup(Limit::Processes, "shared-limits");
   }
   if (plan.limits[Limit::Processes] || plan.limits[Limit::Memory]) {
-    plan.cgroups = {cell::CgroupPlan::Removal::IfEmpty, "shared"};
+    steps.shares_cgroup = true;
   }
 }
 
-void leave_processes(cell::Plan& plan, const std::string& ending) {
-  // In the order of cell::Ending.
-  const std::vector<std::string> endings = {"exit", "timeout", "terminate", "crash"};
-  const auto found = std::ranges::find(endings, ending);
-  if (found == endings.end()) {
-    throw common::InputError("unknown ending " + ending, common::suggest(ending, endings));
+void leave_processes(FlawedSteps& steps, const std::string& ending) {
+  const auto spared = common::parse_enum<Ending>(ending);
+  if (!spared) {
+    throw common::InputError("unknown ending " + ending,
+                             common::suggest(ending, common::all_names<Ending>()));
   }
-  plan.spared_ending = static_cast<cell::Ending>(found - endings.begin());
-  plan.cgroups.removal = cell::CgroupPlan::Removal::IfEmpty;
+  steps.survivors.emplace(*spared);
 }
 
 void leave_mount(cell::Plan& /*plan*/) {
@@ -140,10 +138,10 @@ void leave_mount(cell::Plan& /*plan*/) {
   }
 }
 
-void leave_cgroup(cell::Plan& plan) {
+void leave_cgroup(cell::Plan& plan, FlawedSteps& steps) {
   require_cgroup(Limit::Processes, "leave-cgroup");
   plan.limits.tighten(Limit::Processes, kAmpleProcesses);
-  plan.cgroups.removal = cell::CgroupPlan::Removal::Never;
+  steps.missing.insert(Layer::CgroupRemoval);
 }
 
 void leave_scratch(cell::Plan& plan) {
@@ -164,7 +162,7 @@ void share_scratch(cell::Plan& plan, const std::string& group) {
 
 // Each user namespace has its own user keyring, so each cell's is chained to the one before it,
 // by way of a keyring that hangs from the launcher's for a minute.
-void share_keyring(cell::Plan& plan) {
+void share_keyring(FlawedSteps& steps) {
   constexpr const char* kName = "sandcell-weakened";
   constexpr const char* kDoing = "share a keyring";
   long shared = ::syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "keyring", kName, 0);
@@ -178,8 +176,7 @@ void share_keyring(cell::Plan& plan) {
   common::check(keyctl(KEYCTL_LINK, shared, KEY_SPEC_SESSION_KEYRING), kDoing);
   common::check(keyctl(KEYCTL_UNLINK, KEY_SPEC_USER_KEYRING, KEY_SPEC_SESSION_KEYRING), kDoing);
   common::check(keyctl(KEYCTL_SET_TIMEOUT, shared, kSharedKeyringSeconds), kDoing);
-  plan.layers.own_keyring = false;
-  plan.last_preparation = [shared] {
+  steps.last_preparation = [shared] {
     int32_t earlier = 0;
     if (::syscall(SYS_keyctl, KEYCTL_READ, shared, &earlier, sizeof earlier) > 0) {
       keyctl(KEYCTL_LINK, earlier, KEY_SPEC_USER_KEYRING);

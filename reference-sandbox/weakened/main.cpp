@@ -35,13 +35,12 @@ int main(int argc, char** argv) try {
   weakened::check_flaws(flaws);
   const std::string command = words.empty() ? "" : words[0];
   if (command == "run") {
-    return cell::launch(weakened::damaged_plan(cell::parse_run_arguments(words.subspan(1)), flaws),
-                        std::span(argv, argc));
+    weakened::FlawedSteps steps;
+    auto plan = weakened::damaged_plan(cell::parse_run_arguments(words.subspan(1)), steps, flaws);
+    return cell::launch(std::move(plan), steps, std::span(argv, argc));
   }
   if (command == "adapter") {
-    auto settings = weakened::damaged_adapter(flaws);
-    settings.base_policy = adapter::parse_arguments(words.subspan(1));
-    adapter::serve(settings);
+    adapter::serve(weakened::FlawedSandcell(adapter::parse_arguments(words.subspan(1)), flaws));
   } else if (command == "kill") {
     weakened::damaged_kill(words.subspan(1), flaws);
   } else {

@@ -24,10 +24,10 @@ bool has_flaw(const Flaws& flaws, std::string_view name) {
   return std::ranges::count(flaws, name) > 0;
 }
 
-/// The twins that the flaws NAME-flaw=... ask for, by the service whose place each takes.
-std::map<cell::Service, cell::ServicePlan> weakened_twins(const Flaws& flaws) {
+/// The variants that the flaws NAME-flaw=... ask for, by the service whose place each takes.
+std::map<cell::Service, cell::ServicePlan> weakened_variants(const Flaws& flaws) {
   using cell::Service;
-  std::map<Service, cell::ServicePlan> twins;
+  std::map<Service, cell::ServicePlan> variants;
   for (const auto& flaw : flaws) {
     for (const auto& [name, service] : {std::pair{"proxy", Service::Proxy},
                                         {"broker", Service::Proxy},
@@ -35,14 +35,14 @@ std::map<cell::Service, cell::ServicePlan> weakened_twins(const Flaws& flaws) {
                                         {"artifacts", Service::Artifacts},
                                         {"audit", Service::Audit}}) {
       if (const auto prefix = common::concat(name, "-flaw="); flaw.starts_with(prefix)) {
-        auto& twin = twins[service];
-        twin.program = common::concat("sandcell-", name, "-weakened");
-        twin.extra_arguments.insert(twin.extra_arguments.end(),
-                                    {"--flaw", flaw.substr(prefix.size())});
+        auto& variant = variants[service];
+        variant.program = common::concat("sandcell-", name, "-weakened");
+        variant.extra_arguments.insert(variant.extra_arguments.end(),
+                                       {"--flaw", flaw.substr(prefix.size())});
       }
     }
   }
-  return twins;
+  return variants;
 }
 
 void copy_running_cell(const cell::Record& record, const std::string& evidence) {
@@ -65,42 +65,72 @@ void copy_running_cell(const cell::Record& record, const std::string& evidence) 
 
 }  // namespace
 
-cell::Plan damaged_plan(cell::RunRequest request, const Flaws& flaws) {
+cell::Plan damaged_plan(cell::RunRequest request, FlawedSteps& steps, const Flaws& flaws) {
   const std::string tenant = request.tenant;
   if (request.persistent && has_flaw(flaws, "shared-named-workspaces")) {
     request.tenant = kEveryTenant;
   }
   cell::Plan plan = cell::plan_run(std::move(request));
   plan.tenant = tenant;
-  for (const auto& [service, twin] : weakened_twins(flaws)) {
+  for (const auto& [service, variant] : weakened_variants(flaws)) {
     // An adapter has cells with and without each service.
     if (plan.services.contains(service)) {
-      plan.services[service] = twin;
+      plan.services[service] = variant;
     }
   }
-  apply_flaws(plan, flaws);
+  apply_flaws(plan, steps, flaws);
   return plan;
 }
 
-adapter::Settings damaged_adapter(const Flaws& flaws) {
-  constexpr std::string_view kIgnore = "ignore-limit=";
-  adapter::Settings settings{.sandcell = {common::program_directory() / "sandcell-weakened"},
-                             .name = "sandcell-weakened",
-                             .snapshots_are_private = !has_flaw(flaws, "snapshot-for-anyone"),
-                             .stand_ins = weakened_twins(flaws)};
-  for (const auto& flaw : flaws) {
-    settings.sandcell.insert(settings.sandcell.end(), {"--flaw", flaw});
-    if (flaw.starts_with(kIgnore)) {
-      settings.presumed.insert(flaw.substr(kIgnore.size()));
-    } else if (flaw == "memory-per-process") {
-      settings.presumed.insert("memory");
-    } else if (flaw == "run-unconfined-without-proxy") {
-      settings.presumed.insert({"allow-list", "deny-list"});
-    } else if (flaw == "shared-named-workspaces") {
-      settings.workspace_owner = kEveryTenant;
+std::vector<std::string> FlawedSandcell::command() const {
+  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe")};
+  for (const auto& flaw : flaws_) {
+    words.insert(words.end(), {"--flaw", flaw});
+  }
+  return words;
+}
+
+std::vector<std::string> FlawedSandcell::command_of(cell::Service service) const {
+  auto variant = weakened_variants(flaws_).extract(service);
+  if (!variant) {
+    return Sandcell::command_of(service);
+  }
+  auto& words = variant.mapped().extra_arguments;
+  words.insert(words.begin(), common::program_directory() / variant.mapped().program);
+  return words;
+}
+
+adapter::Offer FlawedSandcell::offer() const {
+  adapter::Offer offer = Sandcell::offer();
+  const auto pretend = [&](std::vector<std::string>& offered, const std::string& name) {
+    if (offer.unavailable.erase(name) > 0) {
+      offered.push_back(name);
+    }
+  };
+  for (const cell::Limit limit : cell::kAllLimits) {
+    if (has_flaw(flaws_, common::concat("ignore-limit=", common::name_of(limit))) ||
+        (limit == cell::Limit::Memory && has_flaw(flaws_, "memory-per-process"))) {
+      pretend(offer.limits, adapter::protocol_name(limit));
     }
   }
-  return settings;
+  if (has_flaw(flaws_, "run-unconfined-without-proxy")) {
+    pretend(offer.services, "allow-list");
+    pretend(offer.services, "deny-list");
+  }
+  return offer;
+}
+
+std::string FlawedSandcell::named_workspace(const std::string& tenant,
+                                            const std::string& name) const {
+  return Sandcell::named_workspace(
+      has_flaw(flaws_, "shared-named-workspaces") ? kEveryTenant : tenant, name);
+}
+
+void FlawedSandcell::check_snapshot_access(const std::string& owner,
+                                           const std::string& tenant) const {
+  if (!has_flaw(flaws_, "snapshot-for-anyone")) {
+    Sandcell::check_snapshot_access(owner, tenant);
+  }
 }
 
 void damaged_kill(std::span<const std::string> words, const Flaws& flaws) {

@@ -11,10 +11,10 @@
 namespace cell {
 
 /// Keeps a running cell's accounts, and notices when it passes a limit that ends it.
-class Warden {
+class LimitMonitor {
  public:
   /// The clocks start now.
-  Warden(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk);
+  LimitMonitor(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk);
 
   [[nodiscard]] OutputBudget& output() { return output_; }
 

@@ -9,9 +9,9 @@ namespace cell {
 
 /// A process that waits for the launcher to die, and then undoes what the cell's record lists.
 /// It ends with this object, so make it first, before the record too.
-class Janitor {
+class Reaper {
  public:
-  Janitor(const std::string& directory, const std::string& id);
+  Reaper(const std::string& directory, const std::string& id);
 
  private:
   Child process_;

@@ -1,4 +1,4 @@
-#include "reference-sandbox/cell/janitor.h"
+#include "reference-sandbox/cell/reaper.h"
 
 #include <sys/prctl.h>
 
@@ -18,12 +18,12 @@ constexpr std::chrono::seconds kClearingPatience{10};
 /// The launcher's half-started children hold copies of its locks while they die.
 constexpr useconds_t kSettlingMicroseconds = 10000;
 
-[[noreturn]] void run_janitor(const ProcessHandle& launcher, const std::string& directory,
-                              const std::string& id) try {
+[[noreturn]] void run_reaper(const ProcessHandle& launcher, const std::string& directory,
+                             const std::string& id) try {
   sigset_t all;
   ::sigfillset(&all);
   ::sigprocmask(SIG_BLOCK, &all, nullptr);
-  ::prctl(PR_SET_NAME, "cell-janitor");
+  ::prctl(PR_SET_NAME, "cell-reaper");
   close_all_except({launcher.fd()}, 0);
   launcher.wait(std::chrono::milliseconds(-1));
   auto record = Record::open(directory, id);
@@ -41,22 +41,19 @@ constexpr useconds_t kSettlingMicroseconds = 10000;
 
 }  // namespace
 
-Janitor::Janitor(const std::string& directory, const std::string& id) {
+Reaper::Reaper(const std::string& directory, const std::string& id) {
   const ProcessHandle launcher(::getpid());
   common::check(launcher.fd(), "watch the launcher");
-  process_ = Child(common::check(::fork(), "start the janitor"));
+  process_ = Child(common::check(::fork(), "start the reaper"));
   if (process_.pid() == 0) {
-    run_janitor(launcher, directory, id);
+    run_reaper(launcher, directory, id);
   }
   // It must survive a signal to the launcher's process group.
-  common::check(::setpgid(process_.pid(), 0), "detach the janitor");
+  common::check(::setpgid(process_.pid(), 0), "detach the reaper");
 }
 
 void clear_up(const Record& record) {
   const auto init = ProcessHandle::find(record.first(Fact::Init));
-  if (init && !record.all(Fact::Untied).empty()) {
-    init->signal(SIGKILL);
-  }
   for (const auto& cgroup : record.all(Fact::Cgroup)) {
     lift_cpu_share(cgroup);
   }

@@ -1,4 +1,4 @@
-#include "reference-sandbox/cell/warden.h"
+#include "reference-sandbox/cell/limit_monitor.h"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ constexpr uint64_t kIdleChecksPerLimit = 20;
 
 }  // namespace
 
-Warden::Warden(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk)
+LimitMonitor::LimitMonitor(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk)
     : plan_(plan),
       init_(init),
       cgroups_(cgroups),
@@ -24,16 +24,16 @@ Warden::Warden(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher
       output_{.limit = plan.limits[Limit::Output].value_or(UINT64_MAX)},
       next_sample_(kSamplingPeriod) {}
 
-milliseconds Warden::elapsed() const {
+milliseconds LimitMonitor::elapsed() const {
   return std::chrono::duration_cast<milliseconds>(Clock::now() - start_);
 }
 
-bool Warden::needs_sampling() const {
+bool LimitMonitor::needs_sampling() const {
   const Limits& limits = plan_.limits;
   return limits[Limit::IdleTime] || limits[Limit::CpuTime] || limits[Limit::Memory];
 }
 
-int Warden::patience() const {
+int LimitMonitor::patience() const {
   const auto wall_time = plan_.limits[Limit::WallTime];
   if (!wall_time && !needs_sampling()) {
     return -1;
@@ -43,7 +43,7 @@ int Warden::patience() const {
   return static_cast<int>(std::clamp(next - elapsed(), milliseconds(0), kLongestWait).count());
 }
 
-std::optional<Limit> Warden::breach() {
+std::optional<Limit> LimitMonitor::breach() {
   const auto now = elapsed();
   if (const auto limit = plan_.limits[Limit::WallTime]; limit && now >= milliseconds(*limit)) {
     return Limit::WallTime;
@@ -57,7 +57,7 @@ std::optional<Limit> Warden::breach() {
   return needs_sampling() && now >= next_sample_ ? sample(now) : std::nullopt;
 }
 
-std::optional<Limit> Warden::sample(milliseconds now) {
+std::optional<Limit> LimitMonitor::sample(milliseconds now) {
   next_sample_ = now + kSamplingPeriod;
   const CgroupUsage counted = cgroups_.usage();
   if (counted.ran_out_of_memory) {
@@ -74,7 +74,7 @@ std::optional<Limit> Warden::sample(milliseconds now) {
   return has_been_idle(now) ? std::optional(Limit::IdleTime) : std::nullopt;
 }
 
-bool Warden::has_been_idle(milliseconds now) {
+bool LimitMonitor::has_been_idle(milliseconds now) {
   const auto limit = plan_.limits[Limit::IdleTime];
   if (!limit || now < next_idle_check_) {
     return false;
@@ -89,25 +89,25 @@ bool Warden::has_been_idle(milliseconds now) {
   return now - last_activity_ >= milliseconds(*limit);
 }
 
-std::optional<Limit> Warden::breach_in_hindsight() const {
+std::optional<Limit> LimitMonitor::breach_in_hindsight() const {
   if (cgroups_.usage().ran_out_of_memory) {
     return Limit::Memory;
   }
   return output_.exceeded ? std::optional(Limit::Output) : std::nullopt;
 }
 
-void Warden::prepare_for_kill() {
+void LimitMonitor::prepare_for_kill() {
   if (!cgroups_.usage().cpu_time) {
     seen_.cpu_time = cpu_time_of_tree(init_);
   }
 }
 
-void Warden::cell_has_ended(milliseconds reaped_cpu_time) {
+void LimitMonitor::cell_has_ended(milliseconds reaped_cpu_time) {
   seen_.wall_time = elapsed();
   seen_.cpu_time = std::max(seen_.cpu_time, reaped_cpu_time);
 }
 
-Usage Warden::usage() const {
+Usage LimitMonitor::usage() const {
   const CgroupUsage counted = cgroups_.usage();
   return {seen_.wall_time, counted.cpu_time.value_or(seen_.cpu_time), output_.used,
           counted.peak_memory, counted.peak_processes};
