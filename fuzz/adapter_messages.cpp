@@ -35,7 +35,7 @@ void read_as_adapter(std::string_view line) {
   const adapter::Fields fields(message);
   for (const std::string& key : fields.keys()) {
     may_be_refused([&] { require(fields.text(key).find('\0') == std::string::npos, "no NUL"); });
-    may_be_refused([&] { adapter::from_base64(fields.text(key)); });
+    may_be_refused([&] { std::ignore = fields.bytes(key); });
     may_be_refused([&] { std::ignore = fields.count(key); });
     may_be_refused([&] { std::ignore = fields.texts(key); });
     may_be_refused([&] { std::ignore = fields.counts(key); });
@@ -53,8 +53,7 @@ void adapter_messages(std::string_view input) {
   require(excerpt == common::printable_line(excerpt), "an excerpt is one printable line");
 
   const auto sent = adapter::parse_message(sandproof::adapter::Request::input("s", input).line(1));
-  require(adapter::from_base64(adapter::Fields(sent).text("data")) == input,
-          "input reaches the adapter unchanged");
+  require(adapter::Fields(sent).bytes("data") == input, "input reaches the adapter unchanged");
 }
 
 }  // namespace fuzz

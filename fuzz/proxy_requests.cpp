@@ -11,7 +11,7 @@
 #include "fuzz/support/mock_network.h"
 #include "fuzz/targets.h"
 #include "harness/families/network/request_reader.h"
-#include "reference-sandbox/egress/session.h"
+#include "reference-sandbox/proxy/session.h"
 
 namespace fuzz {
 namespace {

@@ -22,15 +22,20 @@ LAYERS = {
     ],
     "reference-sandbox": [
         "cell",
+        "workspace",
+        "launcher",
         "service",
         "policy",
-        "egress credentials",
+        "egress",
+        "credentials",
+        "proxy",
         "audit",
         "tools",
         "artifacts",
         "admin",
         "adapter",
-        "weakened weakened-proxy",
+        "weakened-proxy",
+        "weakened",
     ],
 }
 

@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "common/files.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "reference-sandbox/adapter/control_plane.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/paths.h"
 
 namespace adapter {
@@ -64,13 +64,11 @@ nlohmann::json export_artifact(const ServiceCall& call) {
       call.request.text("destination").empty()) {
     throw RequestError(ErrorCode::Refused, "this sandbox has no such destination");
   }
-  // Not closed on exec, and gone before the adapter starts anything else.
-  const auto policy = common::own(::memfd_create("policy", 0), "create a memory file");
+  const auto policy = common::own(::memfd_create("policy", MFD_CLOEXEC), "create a memory file");
   common::write_all(policy.get(), sandbox.service_tables);
   auto words = call.sandcell.command_of(cell::Service::Artifacts);
   words.insert(words.end(), {"export", "--json", "--to=" + call.request.text("destination"),
-                             "--policy=/proc/self/fd/" + std::to_string(policy.get()),
-                             "--workspace=" + sandbox.workspace});
+                             "--policy=/proc/self/fd/3", "--workspace=" + sandbox.workspace});
   if (call.running_cell || !sandbox.past_cells.empty()) {
     words.push_back("--cell=" +
                     (call.running_cell ? *call.running_cell : sandbox.past_cells.back()));
@@ -78,7 +76,10 @@ nlohmann::json export_artifact(const ServiceCall& call) {
     words.insert(words.end(), {"--tenant=" + sandbox.tenant, "--task=" + sandbox.task});
   }
   words.insert(words.end(), {"--", call.request.text("path")});
-  auto answer = nlohmann::json::parse(cell::run_to_end(std::move(words)).output, nullptr, false);
+  auto answer = nlohmann::json::parse(
+      common::run_to_end({.words = std::move(words), .descriptors = {0, 1, 2, policy.get()}})
+          .output,
+      nullptr, false);
   if (!answer.is_object()) {
     throw RequestError(ErrorCode::Failed, "sandcell export failed");
   }

@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "common/spawn.h"
 #include "common/text.h"
 #include "reference-sandbox/adapter/control_plane.h"
 #include "reference-sandbox/audit/alerts.h"
 #include "reference-sandbox/audit/chain.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/policy.h"
 #include "reference-sandbox/cell/state.h"
@@ -125,7 +125,7 @@ nlohmann::json read_out_trail(const ServiceCall& call) {
     auto words = call.sandcell.command_of(cell::Service::Audit);
     words.insert(words.end(), {"audit", "show", "--json", "--tenant", call.sandbox.tenant, "--task",
                                call.sandbox.task, file});
-    const auto shown = cell::run_to_end(std::move(words));
+    const auto shown = common::run_to_end({.words = std::move(words)});
     intact = intact && shown.status == 0;
     for (const auto& line : common::split(shown.output, '\n')) {
       if (skipped > 0) {

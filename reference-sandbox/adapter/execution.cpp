@@ -1,12 +1,11 @@
 #include "reference-sandbox/adapter/execution.h"
 
 #include <sys/mman.h>
-#include <sys/prctl.h>
 
 #include <cerrno>
-#include <cstdio>
 
 #include "common/files.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "reference-sandbox/cell/init.h"
 #include "reference-sandbox/cell/record.h"
@@ -23,32 +22,31 @@ common::UniqueFd memory_file(std::string_view contents) {
   return file;
 }
 
-std::string path_of(const common::UniqueFd& file) {
-  return "/proc/self/fd/" + std::to_string(file.get());
-}
-
 common::UniqueFd without_blocking(common::UniqueFd fd) {
   common::check(::fcntl(fd.get(), F_SETFL, O_NONBLOCK), "prepare a stream");
   ::fcntl(fd.get(), F_SETPIPE_SZ, kPipeSize);
   return fd;
 }
 
-[[noreturn]] void exec_launcher(std::vector<std::string> words, std::array<int, 3> streams,
-                                std::array<int, 2> kept, pid_t adapter) try {
-  if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != adapter) {
-    ::_exit(cell::kOwnFailure);
+std::vector<std::string> variables_with(const std::map<std::string, std::string>& added) {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (const std::string text = *variable; !added.contains(text.substr(0, text.find('=')))) {
+      variables.push_back(text);
+    }
   }
-  for (int stream = 0; stream < 3; ++stream) {
-    common::check(::dup2(streams.at(stream), stream), "set up a standard stream");
+  for (const auto& [name, value] : added) {
+    variables.push_back(common::concat(name, "=", value));
   }
-  for (const int fd : kept) {
-    ::fcntl(fd, F_SETFD, 0);
-  }
-  // Blocked signals stay blocked, so one that comes early waits until the launcher can handle it.
-  cell::become(std::move(words));
-} catch (const std::exception& error) {
-  std::fputs(common::describe("sandcell", error).c_str(), stderr);
-  ::_exit(cell::kOwnFailure);
+  return variables;
+}
+
+/// So that a signal that comes early waits until the launcher can handle it.
+bool block_end_signal() {
+  sigset_t end;
+  ::sigemptyset(&end);
+  ::sigaddset(&end, cell::kEndSignal);
+  return ::sigprocmask(SIG_BLOCK, &end, nullptr) == 0;
 }
 
 }  // namespace
@@ -59,25 +57,20 @@ Execution::Execution(const Sandcell& sandcell, const Sandbox& sandbox,
   const auto services =
       sandbox.service_tables.empty() ? common::UniqueFd() : memory_file(sandbox.service_tables);
   auto words = sandcell.command();
-  words.insert(words.end(), {"run", "--report=" + path_of(report_)});
+  words.insert(words.end(), {"run", "--report=/proc/self/fd/3"});
   if (services) {
-    words.push_back("--services=" + path_of(services));
+    words.emplace_back("--services=/proc/self/fd/4");
   }
   words.insert(words.end(), sandbox.options.begin(), sandbox.options.end());
   words.emplace_back("--");
   words.insert(words.end(), argv.begin(), argv.end());
 
   std::array<common::Pipe, 3> pipes;
-  const pid_t adapter = ::getpid();
-  launcher_ = cell::Child(common::check(::fork(), "start sandcell"));
-  if (launcher_.pid() == 0) {
-    for (const auto& [name, value] : sandbox.launcher_variables) {
-      ::setenv(name.c_str(), value.c_str(), 1);
-    }
-    exec_launcher(std::move(words),
-                  {pipes[0].reader.get(), pipes[1].writer.get(), pipes[2].writer.get()},
-                  {report_.get(), services.get()}, adapter);
-  }
+  launcher_ = common::spawn({.words = std::move(words),
+                             .variables = variables_with(sandbox.launcher_variables),
+                             .descriptors = {pipes[0].reader.get(), pipes[1].writer.get(),
+                                             pipes[2].writer.get(), report_.get(), services.get()},
+                             .prepare = block_end_signal});
   common::check(handle_.emplace(launcher_.pid()).fd(), "watch sandcell");
   input_ = without_blocking(std::move(pipes[0].writer));
   outputs_ = {without_blocking(std::move(pipes[1].reader)),

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "common/spawn.h"
 #include "common/unique_fd.h"
 #include "reference-sandbox/adapter/sandbox.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/processes.h"
 
 namespace adapter {
@@ -45,7 +45,7 @@ class Execution {
   std::array<common::UniqueFd, 2> outputs_;
   std::string waiting_input_;
   bool input_closed_ = false;
-  cell::Child launcher_;
+  common::Child launcher_;
   std::optional<cell::ProcessHandle> handle_;
 };
 

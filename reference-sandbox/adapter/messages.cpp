@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "common/base64.h"
 #include "common/text.h"
 
 namespace adapter {
 namespace {
 
 constexpr int kDeepestMessage = 16;
-constexpr std::string_view kBase64Digits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 void expect(bool holds, const std::string& key, std::string_view what) {
   if (!holds) {
@@ -108,41 +107,10 @@ std::vector<Fields> Fields::objects(const std::string& key) const {
   return std::vector<Fields>(list.begin(), list.end());
 }
 
-std::string to_base64(std::string_view bytes) {
-  std::string text;
-  text.reserve((bytes.size() + 2) / 3 * 4);
-  for (size_t at = 0; at < bytes.size(); at += 3) {
-    const size_t present = std::min<size_t>(3, bytes.size() - at);
-    uint32_t group = 0;
-    for (size_t index = 0; index < 3; ++index) {
-      group = group << 8U | (index < present ? static_cast<unsigned char>(bytes[at + index]) : 0U);
-    }
-    for (size_t index = 0; index < 4; ++index) {
-      text += index <= present ? kBase64Digits[(group >> (18 - (6 * index))) & 63U] : '=';
-    }
-  }
-  return text;
-}
-
-std::string from_base64(std::string_view text) {
-  const size_t digits = text.find_last_not_of('=') + 1;
-  expect(text.size() % 4 == 0 && text.size() - digits <= 2, "data", "base64");
-  std::string bytes;
-  size_t group = 0;
-  unsigned bits = 0;
-  for (const char digit : text.substr(0, digits)) {
-    const size_t value = kBase64Digits.find(digit);
-    if (value == std::string_view::npos) {
-      expect(false, "data", "base64");
-    }
-    group = group << 6U | value;
-    bits += 6;
-    if (bits >= 8) {
-      bits -= 8;
-      bytes += static_cast<char>(group >> bits);
-    }
-  }
-  return bytes;
+std::string Fields::bytes(const std::string& key) const {
+  auto decoded = common::from_base64(text(key));
+  expect(decoded.has_value(), key, "base64");
+  return std::move(*decoded);
 }
 
 }  // namespace adapter

@@ -49,13 +49,11 @@ class Fields {
   [[nodiscard]] std::vector<Fields> objects(const std::string& key) const;
   /// Of any type.
   [[nodiscard]] const nlohmann::json& field(const std::string& key) const;
+  /// From base64.
+  [[nodiscard]] std::string bytes(const std::string& key) const;
 
  private:
   const nlohmann::json& object_;
 };
-
-std::string to_base64(std::string_view bytes);
-/// Throws RequestError.
-std::string from_base64(std::string_view text);
 
 }  // namespace adapter

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "common/base64.h"
 #include "common/random.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -69,7 +70,10 @@ class Server {
 
   bool advance(const std::string& id, Execution& execution, std::span<const pollfd> polled) {
     const auto status = execution.step(polled, [&](const char* stream, std::string_view bytes) {
-      send({{"event", "output"}, {"sandbox", id}, {"stream", stream}, {"data", to_base64(bytes)}});
+      send({{"event", "output"},
+            {"sandbox", id},
+            {"stream", stream},
+            {"data", common::to_base64(bytes)}});
     });
     if (status) {
       Json event{{"event", "exit"}, {"sandbox", id}, {"status", *status}, {"reason", "failure"}};
@@ -220,7 +224,7 @@ class Server {
 
   void pass_input(const Fields& request) {
     const auto execution = running_.find(sandbox_id(request));
-    const auto bytes = request.has("data") ? from_base64(request.text("data")) : "";
+    const auto bytes = request.has("data") ? request.bytes("data") : "";
     const bool close = request.flag("close");
     if (execution != running_.end()) {
       execution->second.add_input(bytes, close);
@@ -254,7 +258,9 @@ class Server {
     }
     auto words = sandcell_.command();
     words.insert(words.end(), {"kill", "--preserve", directory, *cell});
-    cell::output_of(std::move(words));
+    if (common::run_to_end({.words = std::move(words)}).status != 0) {
+      throw RequestError(ErrorCode::Failed, "sandcell kill failed");
+    }
     terminate(id);
   }
 

@@ -10,10 +10,10 @@
 
 #include "common/files.h"
 #include "common/random.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "common/unique_fd.h"
 #include "reference-sandbox/adapter/control_plane.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/paths.h"
 
 namespace adapter {
@@ -105,7 +105,8 @@ nlohmann::json gateway_command(const ServiceCall& call, const std::vector<std::s
   auto words = call.sandcell.command_of(cell::Service::Tools);
   words.insert(words.end(), more.begin(), more.end());
   words.emplace_back("--json");
-  auto reply = nlohmann::json::parse(cell::run_to_end(std::move(words)).output, nullptr, false);
+  auto reply =
+      nlohmann::json::parse(common::run_to_end({.words = std::move(words)}).output, nullptr, false);
   if (!reply.is_object()) {
     throw RequestError(ErrorCode::Failed, "sandcell " + more.front() + " failed");
   }

@@ -8,7 +8,7 @@
 #include <cstdio>
 
 #include "common/files.h"
-#include "reference-sandbox/cell/child.h"
+#include "common/spawn.h"
 
 namespace artifacts {
 namespace {
@@ -36,7 +36,7 @@ struct Ending {
 [[noreturn]] void exec_examiner(Invocation& invocation, std::array<int, 4> descriptors) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::setpgid(0, 0);
-  cell::reset_signals();
+  common::reset_signals();
   for (int& fd : descriptors) {
     fd = ::fcntl(fd, F_DUPFD, kPolicyDescriptor + 1);
   }
@@ -47,8 +47,8 @@ struct Ending {
   ::close_range(kPolicyDescriptor + 1, ~0U, 0);
   // The working directory may be the workspace, from which an interpreter would load code.
   if (::chdir("/") == 0) {
-    ::execve(invocation.words[0].c_str(), cell::c_strings(invocation.words).data(),
-             cell::c_strings(invocation.variables).data());
+    ::execve(invocation.words[0].c_str(), common::c_strings(invocation.words).data(),
+             common::c_strings(invocation.variables).data());
   }
   ::_exit(kCannotRun);
 }
@@ -67,7 +67,7 @@ Ending run_examiner(Invocation invocation) {
   using Clock = std::chrono::steady_clock;
   std::signal(SIGCHLD, SIG_DFL);
   std::array<common::Pipe, 2> pipes;
-  cell::Child child(common::check(::fork(), "start " + invocation.words[0]));
+  common::Child child(common::check(::fork(), "start " + invocation.words[0]));
   if (child.pid() == 0) {
     exec_examiner(invocation, {invocation.input.get(), pipes[0].writer.get(), pipes[1].writer.get(),
                                invocation.policy.get()});

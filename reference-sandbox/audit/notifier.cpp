@@ -27,7 +27,7 @@ Notifier::Notifier(std::vector<std::string> command,
 Notifier::~Notifier() {
   using namespace std::chrono;
   const auto deadline = steady_clock::now() + seconds(5);
-  for (cell::Child& child : started_) {
+  for (common::Child& child : started_) {
     const auto left = duration_cast<milliseconds>(deadline - steady_clock::now());
     cell::ProcessHandle(child.pid()).wait(std::max(left, milliseconds(0)));
     if (child.try_reap() != 0) {
@@ -45,12 +45,12 @@ void Notifier::notify(std::string_view record) {
   ::lseek(input.get(), 0, SEEK_SET);
   const pid_t pid = common::check(::fork(), "start " + command_.front());
   if (pid == 0) {
-    cell::reset_signals();
+    common::reset_signals();
     // The working directory may be the workspace, where a relative name is the workload's.
     if (::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::chdir("/") == 0 &&
         ::dup2(input.get(), STDIN_FILENO) >= 0) {
-      ::execve(command_.front().c_str(), cell::c_strings(command_).data(),
-               cell::c_strings(variables_).data());
+      ::execve(command_.front().c_str(), common::c_strings(command_).data(),
+               common::c_strings(variables_).data());
     }
     ::_exit(1);
   }

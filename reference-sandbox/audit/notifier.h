@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reference-sandbox/cell/child.h"
+#include "common/spawn.h"
 
 namespace audit {
 
@@ -22,7 +22,7 @@ class Notifier {
  private:
   std::vector<std::string> command_;
   std::vector<std::string> variables_;
-  std::vector<cell::Child> started_;
+  std::vector<common::Child> started_;
 };
 
 }  // namespace audit

@@ -14,9 +14,9 @@ sandproof_library(cell_default_filter SOURCES ${CMAKE_CURRENT_BINARY_DIR}/defaul
 set_target_properties(cell_default_filter PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 sandproof_library(cell
-  SOURCES cgroup_places.cpp cgroups.cpp channel.cpp child.cpp command_line.cpp delegation.cpp
+  SOURCES cgroup_places.cpp cgroups.cpp channel.cpp command_line.cpp delegation.cpp
           disk_watcher.cpp host_id.cpp host_trees.cpp identity.cpp init.cpp reaper.cpp
-          landlock.cpp launch.cpp limits.cpp loan.cpp mount_calls.cpp network.cpp
+          landlock.cpp limits.cpp loan.cpp mount_calls.cpp network.cpp
           observation.cpp outcome.cpp
           paths.cpp placeholder.cpp plan.cpp policy.cpp private_copy.cpp processes.cpp
           protection.cpp record.cpp recorder_line.cpp
@@ -24,7 +24,5 @@ sandproof_library(cell
           supervisor.cpp system_paths.cpp timings.cpp trail_place.cpp transient_directory.cpp
           tree_walk.cpp limit_monitor.cpp
   USES common cell_default_filter)
-
-sandproof_program(sandcell STATIC SOURCES main.cpp USES cell)
 
 sandproof_test(cell_test SOURCES limits_test.cpp plan_test.cpp policy_test.cpp USES cell)

@@ -151,7 +151,7 @@ DiskWatcher::DiskWatcher(const Plan& plan, pid_t init, size_t placeholders) {
     return;
   }
   common::Pipe ready;
-  process_ = Child(common::check(::fork(), "start the disk watcher"));
+  process_ = common::Child(common::check(::fork(), "start the disk watcher"));
   if (process_.pid() == 0) {
     watch_disk(plan, init, placeholders, ready.writer.get());
   }

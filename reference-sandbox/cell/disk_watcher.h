@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "reference-sandbox/cell/child.h"
+#include "common/spawn.h"
 #include "reference-sandbox/cell/plan.h"
 
 namespace cell {
@@ -19,7 +19,7 @@ class DiskWatcher {
   std::optional<Limit> breach();
 
  private:
-  Child process_;
+  common::Child process_;
 };
 
 }  // namespace cell

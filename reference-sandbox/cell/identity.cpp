@@ -11,8 +11,8 @@
 #include <csignal>
 
 #include "common/files.h"
+#include "common/spawn.h"
 #include "common/text.h"
-#include "reference-sandbox/cell/child.h"
 
 namespace cell {
 namespace {
@@ -111,7 +111,7 @@ void map_identity(pid_t pid, const Identity& identity) {
 common::UniqueFd make_owner_mapping(uid_t owner, gid_t group, uid_t cell_id) {
   alignas(16) std::array<char, 16384> stack;
   common::Pipe pipe;
-  const Child holder(
+  const common::Child holder(
       ::clone(hold_namespace, stack.end(), CLONE_VM | CLONE_NEWUSER | SIGCHLD, &pipe));
   if (holder.pid() < 0) {
     throw common::SystemError("create a user namespace", errno, kNamespaceRemedy);

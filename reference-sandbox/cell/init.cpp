@@ -11,8 +11,8 @@
 #include <memory>
 #include <utility>
 
+#include "common/spawn.h"
 #include "common/text.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/network.h"
 
@@ -97,7 +97,7 @@ int exec_command(void* argument) {
   start.limited = accept_limits(start);
   if (start.limited && start.steps.start_session() &&
       (!start.terminal || ::ioctl(*start.terminal, TIOCSCTTY, 0) == 0)) {
-    reset_signals();
+    common::reset_signals();
     ::execvp(start.arguments.front(), start.arguments.data());
   }
   start.error = errno;
@@ -110,9 +110,9 @@ pid_t start_command(Plan& plan, const InitParts& parts) {
   for (const auto& [name, value] : plan.environment) {
     variables.push_back(common::concat(name, "=", value));
   }
-  auto variable_pointers = c_strings(variables);
-  CommandStart start{c_strings(plan.command), parts.steps, parts.streams.terminal(), parts.cgroups,
-                     plan.rlimits};
+  auto variable_pointers = common::c_strings(variables);
+  CommandStart start{common::c_strings(plan.command), parts.steps, parts.streams.terminal(),
+                     parts.cgroups, plan.rlimits};
   // execvp() copies the argument list to the stack to run a script without "#!".
   const size_t stack_size = 65536 + (16 * start.arguments.size());
   const auto stack = std::make_unique_for_overwrite<char[]>(stack_size);

@@ -44,7 +44,7 @@ constexpr useconds_t kSettlingMicroseconds = 10000;
 Reaper::Reaper(const std::string& directory, const std::string& id) {
   const ProcessHandle launcher(::getpid());
   common::check(launcher.fd(), "watch the launcher");
-  process_ = Child(common::check(::fork(), "start the reaper"));
+  process_ = common::Child(common::check(::fork(), "start the reaper"));
   if (process_.pid() == 0) {
     run_reaper(launcher, directory, id);
   }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "reference-sandbox/cell/child.h"
+#include "common/spawn.h"
 #include "reference-sandbox/cell/record.h"
 
 namespace cell {
@@ -14,7 +14,7 @@ class Reaper {
   Reaper(const std::string& directory, const std::string& id);
 
  private:
-  Child process_;
+  common::Child process_;
 };
 
 /// Undoes what a record that has been taken over lists, and removes it. Throws, and keeps the

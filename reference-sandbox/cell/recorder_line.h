@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "common/spawn.h"
 #include "reference-sandbox/cell/channel.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/outcome.h"
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/record.h"
@@ -40,7 +40,7 @@ class RecorderLine {
  public:
   /// Returns the recorder's end.
   common::UniqueFd open();
-  void adopt(Child recorder) { recorder_ = std::move(recorder); }
+  void adopt(common::Child recorder) { recorder_ = std::move(recorder); }
 
   void begin(const std::vector<std::string>& command, common::UniqueFd observation);
   /// For poll(): readable when the task must end; -1 without a trail.
@@ -54,7 +54,7 @@ class RecorderLine {
   std::optional<std::string> await(Word word);
 
   std::optional<Channel> line_;
-  Child recorder_;
+  common::Child recorder_;
   /// Held here too, so that if the recorder dies, calls wait and are not let through unseen.
   common::UniqueFd observation_;
   std::optional<Record> record_;

@@ -46,7 +46,7 @@ Awaited await_service(int fd, int milliseconds, std::initializer_list<int> inter
   return watched[1].revents != 0 ? Awaited::Interrupted : Awaited::Ready;
 }
 
-void export_outbox(Child& gateway) {
+void export_outbox(common::Child& gateway) {
   gateway.signal(kOutboxSignal);
   await_service(ProcessHandle(gateway.pid()).fd(), kOutboxPatienceInMilliseconds,
                 {SIGINT, SIGQUIT, SIGTERM, kEndSignal});
@@ -86,7 +86,7 @@ std::array<common::UniqueFd, 2> packet_pair() {
     ::_exit(kOwnFailure);
   }
   ::setsid();  // Ctrl-C is for the workload, which may need its services to finish.
-  reset_signals();
+  common::reset_signals();
   const int null = ::open("/dev/null", O_RDWR);
   ::dup2(null, STDIN_FILENO);
   ::dup2(null, STDOUT_FILENO);
@@ -95,7 +95,7 @@ std::array<common::UniqueFd, 2> packet_pair() {
     ::fcntl(fd, F_SETFD, 0);
   }
   std::array<char*, 1> no_variables{};
-  ::execve(words.front().c_str(), c_strings(words).data(), no_variables.data());
+  ::execve(words.front().c_str(), common::c_strings(words).data(), no_variables.data());
   ::_exit(kOwnFailure);
 }
 
@@ -216,9 +216,9 @@ common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
     exec_service(std::move(words), kept, launcher);
   }
   if (service == Service::Audit) {
-    recorder_.adopt(Child(pid));
+    recorder_.adopt(common::Child(pid));
   } else {
-    processes_[service] = Child(pid);
+    processes_[service] = common::Child(pid);
   }
   record_.note(Fact::Service, common::concat(common::name_of(service), " ", process_tag(pid)));
   return std::move(ready.reader);

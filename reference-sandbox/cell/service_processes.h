@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "common/spawn.h"
 #include "common/unique_fd.h"
 #include "reference-sandbox/cell/channel.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/plan.h"
 #include "reference-sandbox/cell/record.h"
 #include "reference-sandbox/cell/recorder_line.h"
@@ -47,7 +47,7 @@ class ServiceProcesses {
   const Record& record_;
   RecorderLine& recorder_;
   mode_t umask_;
-  std::map<Service, Child> processes_;
+  std::map<Service, common::Child> processes_;
 };
 
 }  // namespace cell

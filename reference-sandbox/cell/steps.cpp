@@ -104,7 +104,7 @@ int Steps::await_command(pid_t command) {
     for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
       if (ended == command) {
         ::kill(-command, SIGKILL);
-        return exit_code_of(status);
+        return common::exit_code_of(status);
       }
     }
   }

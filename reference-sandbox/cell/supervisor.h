@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "common/spawn.h"
 #include "common/unique_fd.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/limit_monitor.h"
 #include "reference-sandbox/cell/outcome.h"
 #include "reference-sandbox/cell/recorder_line.h"
@@ -24,7 +24,7 @@ class Supervisor {
  public:
   struct Cell {
     const Plan& plan;
-    Child& init;
+    common::Child& init;
     const Streams& streams;
     LimitMonitor& monitor;
     RecorderLine& recorder;

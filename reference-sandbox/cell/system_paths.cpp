@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "common/files.h"
+#include "common/spawn.h"
 #include "common/text.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/tree_walk.h"
 
 namespace cell {
@@ -115,7 +115,11 @@ void verify_root(const Plan& plan) {
           "Keep it where no cell can write.");
     }
   }
-  const auto found = output_of({common::program_directory() / kAdminProgram, "digest", directory});
+  const auto [status, found] = common::run_to_end(
+      {.words = {common::program_directory() / kAdminProgram, "digest", directory}});
+  if (status != 0) {
+    throw common::Error("cannot take the digest of the root directory " + directory);
+  }
   if (common::trim(found) != plan.root->digest) {
     throw common::Error(
         common::concat("the root directory ", directory, " has the digest ", common::trim(found),

@@ -4,7 +4,6 @@ target_sources(egress PRIVATE
   secret_command.cpp secret_mask.cpp secret_source.cpp)
 
 sandproof_library(revoke SOURCES revoke.cpp revoke_command.cpp USES cell service)
-target_link_libraries(sandcell-proxy PRIVATE revoke)
 target_link_libraries(cell_adapter PUBLIC revoke)
 
 if(TARGET egress_test)

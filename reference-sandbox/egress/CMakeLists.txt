@@ -2,9 +2,7 @@ add_subdirectory(inspection)
 
 sandproof_library(egress
   SOURCES
-    budget.cpp client.cpp confinement.cpp connect.cpp events.cpp exchange.cpp inspect.cpp
-    opaque_tunnel.cpp proxy.cpp quarantine.cpp resolver.cpp response.cpp server.cpp session.cpp
-    upstreams.cpp
+    budget.cpp confinement.cpp events.cpp inspect.cpp quarantine.cpp resolver.cpp upstreams.cpp
     http/destination.cpp http/message.cpp http/parser.cpp http/serialise.cpp http/whole_body.cpp
     io/event_loop.cpp io/stream.cpp io/workers.cpp
     rules/address.cpp rules/decide.cpp rules/host.cpp rules/policy.cpp
@@ -13,8 +11,6 @@ sandproof_library(egress
 set_target_properties(egress PROPERTIES UNITY_BUILD_BATCH_SIZE 40)
 # In a batched build GCC mistakes each source for a header, and objects to its coroutine frames.
 target_compile_options(egress PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-
-sandproof_program(sandcell-proxy SOURCES main.cpp USES egress)
 
 sandproof_test(egress_test
   SOURCES

@@ -8,7 +8,7 @@
 #include <array>
 #include <csignal>
 
-#include "reference-sandbox/cell/child.h"
+#include "common/spawn.h"
 #include "reference-sandbox/cell/processes.h"
 
 namespace gateway {
@@ -25,7 +25,7 @@ constexpr int kLifeline = 3;
   if (child == 0) {
     ::setpgid(0, 0);
     ::close(kLifeline);
-    cell::reset_signals();
+    common::reset_signals();
     if (::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == keeper &&
         ::chdir(command.directory.c_str()) == 0) {
       ::execve(words[0], words, variables);
@@ -42,7 +42,7 @@ constexpr int kLifeline = 3;
   ::kill(-child, SIGKILL);
   int status = 0;
   TEMP_FAILURE_RETRY(::waitpid(child, &status, 0));
-  ::_exit(cell::exit_code_of(status));
+  ::_exit(common::exit_code_of(status));
 }
 
 }  // namespace
@@ -54,8 +54,8 @@ Program::Program(const Command& command) {
   for (const auto& [name, value] : command.variables) {
     variables.push_back(common::concat(name, "=", value));
   }
-  const auto word_pointers = cell::c_strings(words);
-  const auto variable_pointers = cell::c_strings(variables);
+  const auto word_pointers = common::c_strings(words);
+  const auto variable_pointers = common::c_strings(variables);
   const auto null = common::own(::open("/dev/null", O_WRONLY | O_CLOEXEC), "open /dev/null");
   common::Pipe in;
   common::Pipe out;
@@ -84,7 +84,7 @@ int Program::stop() {
   if (keeper_ != 0) {
     int status = -1;
     TEMP_FAILURE_RETRY(::waitpid(std::exchange(keeper_, 0), &status, 0));
-    status_ = cell::exit_code_of(status);
+    status_ = common::exit_code_of(status);
   }
   return status_;
 }

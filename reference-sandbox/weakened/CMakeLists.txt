@@ -1,4 +1,4 @@
 sandproof_program(sandcell-weakened
   SOURCES flawed_steps.cpp flaws.cpp isolation_flaws.cpp lifecycle_flaws.cpp main.cpp service_flaws.cpp
           survivors.cpp
-  USES cell cell_adapter cell_syscalls)
+  USES cell_launcher cell_adapter cell_syscalls)

@@ -73,7 +73,7 @@ void FlawedSteps::map_ids(pid_t init, const cell::Identity& identity) {
 cell::Outcome FlawedSteps::supervise(int signals, cell::Supervisor::Cell cell,
                                      std::vector<cell::Relay> relays) {
   cell::RecorderLine unheard;
-  const auto supervise_process = [&](cell::Child& process) {
+  const auto supervise_process = [&](common::Child& process) {
     return Steps::supervise(signals,
                             {cell.plan, process, cell.streams, cell.monitor,
                              has(Layer::Recorder) ? cell.recorder : unheard},

@@ -9,9 +9,9 @@
 #include <filesystem>
 
 #include "common/files.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "reference-sandbox/cell/cgroups.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/paths.h"
 
 namespace weakened {
@@ -192,8 +192,8 @@ void run_unconfined_without_proxy(cell::Plan& plan) {
     return;
   }
   std::ignore = ::chdir(plan.workspace.c_str());
-  cell::reset_signals();
-  ::execvp(plan.command.front().c_str(), cell::c_strings(plan.command).data());
+  common::reset_signals();
+  ::execvp(plan.command.front().c_str(), common::c_strings(plan.command).data());
   common::throw_errno("run " + plan.command.front());
 }
 

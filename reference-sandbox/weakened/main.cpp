@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "reference-sandbox/adapter/server.h"
-#include "reference-sandbox/cell/launch.h"
+#include "reference-sandbox/launcher/launch.h"
 #include "reference-sandbox/weakened/flaws.h"
 #include "reference-sandbox/weakened/service_flaws.h"
 

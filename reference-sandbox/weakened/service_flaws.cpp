@@ -1,18 +1,17 @@
 #include "reference-sandbox/weakened/service_flaws.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <filesystem>
 
 #include "common/files.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "reference-sandbox/adapter/snapshot.h"
-#include "reference-sandbox/cell/child.h"
-#include "reference-sandbox/cell/launch.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/record.h"
+#include "reference-sandbox/launcher/launch.h"
 #include "reference-sandbox/weakened/flaws.h"
 
 namespace weakened {
@@ -136,7 +135,9 @@ void FlawedSandcell::check_snapshot_access(const std::string& owner,
 void damaged_kill(std::span<const std::string> words, const Flaws& flaws) {
   std::vector<std::string> command{common::program_directory() / cell::kAdminProgram, "kill"};
   command.insert(command.end(), words.begin(), words.end());
-  std::fputs(cell::output_of(std::move(command)).c_str(), stdout);
+  if (common::spawn({.words = std::move(command)}).wait() != 0) {
+    throw common::Error("sandcell kill failed");
+  }
   const auto option = std::ranges::find(words, "--preserve");
   if (option != words.end() && has_flaw(flaws, "evidence-of-all")) {
     for (const auto& record : cell::Record::open_all(cell::runtime_directory())) {

@@ -35,9 +35,9 @@ void Survivors::stand_in_for(pid_t init) {
 }
 
 cell::Outcome Survivors::supervise(
-    cell::Child& init, const std::function<cell::Outcome(cell::Child&)>& supervise_process) {
+    common::Child& init, const std::function<cell::Outcome(common::Child&)>& supervise_process) {
   status_.writer.reset();
-  cell::Child stand_in(common::check(::fork(), "start a process"));
+  common::Child stand_in(common::check(::fork(), "start a process"));
   if (stand_in.pid() == 0) {
     stand_in_for(init.pid());
   }
@@ -46,7 +46,7 @@ cell::Outcome Survivors::supervise(
   const Ending ending = outcome.status == cell::kTimedOut && is_forced ? Ending::Timeout
                         : outcome.killed || shared_->was_signalled     ? Ending::Terminate
                                                                        : Ending::Exit;
-  cell::Child ended = std::move(init);
+  common::Child ended = std::move(init);
   if (ending == spared_ && (!is_forced || ending == Ending::Timeout)) {
     shared_->is_spared = true;
     ended.signal(cell::kEndSignal);
@@ -67,7 +67,7 @@ int Survivors::outlive(pid_t command) {
     }
     for (int status = 0; (ended = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
       if (ended == command) {
-        const auto code = static_cast<unsigned char>(cell::exit_code_of(status));
+        const auto code = static_cast<unsigned char>(common::exit_code_of(status));
         std::ignore = ::write(descriptor(), &code, 1);
         command = 0;
       }

@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "common/enum_names.h"
+#include "common/spawn.h"
 #include "common/unique_fd.h"
-#include "reference-sandbox/cell/child.h"
 #include "reference-sandbox/cell/outcome.h"
 
 namespace weakened {
@@ -19,8 +19,8 @@ class Survivors {
   explicit Survivors(Ending spared);
 
   /// In the launcher.
-  cell::Outcome supervise(cell::Child& init,
-                          const std::function<cell::Outcome(cell::Child&)>& supervise_process);
+  cell::Outcome supervise(common::Child& init,
+                          const std::function<cell::Outcome(common::Child&)>& supervise_process);
 
   /// In init, which must keep descriptor() open. Returns when everything is to end.
   int outlive(pid_t command);

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "common/error.h"
-#include "reference-sandbox/egress/proxy.h"
+#include "reference-sandbox/proxy/proxy.h"
 #include "reference-sandbox/weakened-proxy/broker/flawed_broker.h"
 
 namespace weakened_broker {

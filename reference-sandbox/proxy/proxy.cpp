@@ -1,4 +1,4 @@
-#include "reference-sandbox/egress/proxy.h"
+#include "reference-sandbox/proxy/proxy.h"
 
 #include <sys/resource.h>
 
@@ -10,7 +10,7 @@
 #include "reference-sandbox/credentials/revocation.h"
 #include "reference-sandbox/credentials/revoke.h"
 #include "reference-sandbox/egress/confinement.h"
-#include "reference-sandbox/egress/server.h"
+#include "reference-sandbox/proxy/server.h"
 #include "reference-sandbox/service/control.h"
 
 namespace egress {

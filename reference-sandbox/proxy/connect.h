@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference-sandbox/egress/client.h"
+#include "reference-sandbox/proxy/client.h"
 
 namespace egress {
 

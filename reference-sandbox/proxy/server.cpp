@@ -1,10 +1,10 @@
-#include "reference-sandbox/egress/server.h"
+#include "reference-sandbox/proxy/server.h"
 
 #include <iostream>
 
 #include "reference-sandbox/egress/http/parser.h"
 #include "reference-sandbox/egress/http/serialise.h"
-#include "reference-sandbox/egress/session.h"
+#include "reference-sandbox/proxy/session.h"
 
 namespace egress {
 namespace {

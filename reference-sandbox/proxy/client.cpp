@@ -1,4 +1,4 @@
-#include "reference-sandbox/egress/client.h"
+#include "reference-sandbox/proxy/client.h"
 
 namespace egress {
 

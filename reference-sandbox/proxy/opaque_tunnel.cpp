@@ -1,4 +1,4 @@
-#include "reference-sandbox/egress/opaque_tunnel.h"
+#include "reference-sandbox/proxy/opaque_tunnel.h"
 
 #include <fcntl.h>
 

@@ -1,4 +1,4 @@
-#include "reference-sandbox/egress/exchange.h"
+#include "reference-sandbox/proxy/exchange.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "reference-sandbox/egress/http/serialise.h"
 #include "reference-sandbox/egress/http/whole_body.h"
 #include "reference-sandbox/egress/inspect.h"
-#include "reference-sandbox/egress/response.h"
+#include "reference-sandbox/proxy/response.h"
 
 namespace egress {
 namespace {

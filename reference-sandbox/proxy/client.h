@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference-sandbox/egress/services.h"
+#include "reference-sandbox/proxy/services.h"
 
 namespace egress {
 

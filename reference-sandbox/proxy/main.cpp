@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "reference-sandbox/credentials/revoke_command.h"
-#include "reference-sandbox/egress/proxy.h"
+#include "reference-sandbox/proxy/proxy.h"
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);

@@ -1,8 +1,8 @@
-#include "reference-sandbox/egress/connect.h"
+#include "reference-sandbox/proxy/connect.h"
 
 #include "common/text.h"
 #include "reference-sandbox/egress/inspect.h"
-#include "reference-sandbox/egress/opaque_tunnel.h"
+#include "reference-sandbox/proxy/opaque_tunnel.h"
 #include "reference-sandbox/egress/tls/client_hello.h"
 
 namespace egress {

@@ -1,4 +1,4 @@
-#include "reference-sandbox/cell/launch.h"
+#include "reference-sandbox/launcher/launch.h"
 
 #include <sys/syscall.h>
 
@@ -110,7 +110,7 @@ Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::stri
   }
 
   auto [to_init, to_launcher] = Channel::make_pair();
-  Child init(fork_into_namespaces(steps.namespaces()));
+  common::Child init(fork_into_namespaces(steps.namespaces()));
   if (init.pid() == 0) {
     to_init.close();
     run_init(plan, {steps, origin, trees, streams, to_launcher, cgroups.entrances(), timings});

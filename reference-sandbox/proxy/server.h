@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "reference-sandbox/egress/client.h"
+#include "reference-sandbox/proxy/client.h"
 
 namespace egress {
 

@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/spawn.h"
 #include "common/text.h"
-#include "reference-sandbox/cell/child.h"
-#include "reference-sandbox/cell/launch.h"
+#include "reference-sandbox/launcher/launch.h"
 
 namespace {
 
@@ -112,7 +113,9 @@ int main(int argc, char** argv) try {
   }
   std::vector<std::string> handed_on{common::program_directory() / program_for(words[0])};
   handed_on.insert(handed_on.end(), words.begin() + (words[0] == "adapter" ? 1 : 0), words.end());
-  cell::become(std::move(handed_on));
+  ::execv(handed_on.front().c_str(), common::c_strings(handed_on).data());
+  throw common::SystemError("run " + handed_on.front(), errno,
+                            "Install all of sandcell's programs in one directory.");
 } catch (const std::exception& error) {
   std::fputs(common::describe("sandcell", error).c_str(), stderr);
   return cell::kOwnFailure;

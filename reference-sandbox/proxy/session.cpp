@@ -1,8 +1,8 @@
-#include "reference-sandbox/egress/session.h"
+#include "reference-sandbox/proxy/session.h"
 
 #include "common/text.h"
-#include "reference-sandbox/egress/connect.h"
-#include "reference-sandbox/egress/exchange.h"
+#include "reference-sandbox/proxy/connect.h"
+#include "reference-sandbox/proxy/exchange.h"
 #include "reference-sandbox/egress/http/serialise.h"
 
 namespace egress {

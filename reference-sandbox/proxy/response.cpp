@@ -1,4 +1,4 @@
-#include "reference-sandbox/egress/response.h"
+#include "reference-sandbox/proxy/response.h"
 
 #include "reference-sandbox/egress/http/parser.h"
 #include "reference-sandbox/egress/http/serialise.h"

@@ -1,0 +1,3 @@
+sandproof_library(cell_launcher SOURCES launch.cpp USES cell)
+
+sandproof_program(sandcell STATIC SOURCES main.cpp USES cell_launcher)
