@@ -22,7 +22,7 @@ add_subdirectory(fuzz)
 
 # The programs look for their data in ../share/sandproof, in the build tree as after installation.
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/share/sandproof)
-foreach(data scenarios backends)
+foreach(data scenarios backends fixes)
   file(CREATE_LINK ${CMAKE_SOURCE_DIR}/${data} ${CMAKE_BINARY_DIR}/share/sandproof/${data} SYMBOLIC)
   install(DIRECTORY ${data} DESTINATION share/sandproof USE_SOURCE_PERMISSIONS)
 endforeach()
