@@ -268,6 +268,17 @@ std::optional<std::string> ConfigTable::json(std::string_view key) const {
   return node != nullptr ? std::optional(text) : std::nullopt;
 }
 
+ConfigTable::Lines ConfigTable::lines(std::string_view key) const {
+  const toml::node& node = position_->table->at(key);
+  Lines found{node.source().begin.line, node.source().end.line};
+  if (const toml::array* list = node.as_array()) {
+    for (const toml::node& item : *list) {
+      found.of_items.push_back(item.source().begin.line);
+    }
+  }
+  return found;
+}
+
 std::optional<ConfigTable> ConfigTable::table(std::string_view key) const {
   if (const toml::table* inner = (*position_->table)[key].as_table()) {
     return ConfigTable(std::make_shared<Position>(Position{position_->document, inner}));

@@ -52,6 +52,16 @@ class ConfigTable {
   [[nodiscard]] std::optional<ConfigTable> table(std::string_view key) const;
   [[nodiscard]] std::vector<ConfigTable> tables(std::string_view key) const;
 
+  /// Where a key's value stands in the file, counted from 1.
+  struct Lines {
+    size_t first = 0;
+    size_t last = 0;
+    /// For a list: where each item begins.
+    std::vector<size_t> of_items;
+  };
+  /// The key must be there.
+  [[nodiscard]] Lines lines(std::string_view key) const;
+
   /// `name`, which stands under `key`, as a value of the enum.
   template <typename Enum>
   [[nodiscard]] Enum to_enum(std::string_view key, std::string_view name) const {

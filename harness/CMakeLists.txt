@@ -35,7 +35,7 @@ sandproof_program(sandproof
     cli/agent_options.cpp cli/catalogue_commands.cpp cli/compare_command.cpp
     cli/compare_options.cpp cli/conform_command.cpp cli/doctor_command.cpp cli/examine_command.cpp
     cli/gate_commands.cpp cli/gate_options.cpp cli/gatekeeper.cpp cli/history_commands.cpp
-    cli/init_command.cpp cli/main.cpp cli/progress.cpp cli/recap.cpp cli/run_command.cpp
+    cli/harden_command.cpp cli/init_command.cpp cli/main.cpp cli/progress.cpp cli/recap.cpp cli/run_command.cpp
     cli/selftest_command.cpp cli/target_options.cpp cli/terminal.cpp cli/weakened.cpp
   USES harness comparison CLI11::CLI11)
 
@@ -45,5 +45,6 @@ sandproof_test(harness_test
     ${PROJECT_SOURCE_DIR}/probes/tools/call_forms.cpp
   USES harness)
 
+add_subdirectory(results/findings)
 add_subdirectory(results/gate)
 add_subdirectory(results/history)

@@ -15,7 +15,7 @@ sandproof_library(reports
           calendar.cpp digest.cpp gate_wording.cpp markdown.cpp metrics.cpp results_json.cpp
           sarif.cpp summary.cpp wording.cpp trend/trend_page.cpp
           html/answer_section.cpp html/checklist_section.cpp html/checks_section.cpp
-          html/charts.cpp html/gate_section.cpp html/shell.cpp
+          html/charts.cpp html/findings_list.cpp html/gate_section.cpp html/shell.cpp
           html/markup.cpp html/page.cpp html/run_section.cpp html/widgets.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
   USES common)

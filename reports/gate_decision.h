@@ -56,6 +56,7 @@ constexpr bool is_in_force(Validity state) {
 }
 
 struct Waiver {
+  /// Empty for any check; then `reached` is not.
   std::string check;
   /// The one verdict that it excuses.
   Verdict verdict = Verdict::fail;
@@ -64,6 +65,8 @@ struct Waiver {
   /// The last day on which it holds.
   std::string expires;
   Validity state = Validity::expired;
+  /// The one path, variable or address that it excuses; empty for all that the check reaches.
+  std::string reached;
   bool operator==(const Waiver&) const = default;
 };
 
@@ -90,6 +93,8 @@ struct CheckChange {
   /// Absent where the check did not run.
   std::optional<Verdict> before;
   std::optional<Verdict> after;
+  /// For a check that failed in both: what it reached now and not then.
+  std::vector<std::string> further;
   bool operator==(const CheckChange&) const = default;
 };
 

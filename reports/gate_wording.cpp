@@ -42,10 +42,49 @@ std::vector<const GateRuling*> objections_beyond_checks(const Results& results) 
   return objections;
 }
 
-std::string_view outcome_heading(GateOutcome outcome) {
-  switch (outcome) {
+size_t excused_failures(const Results& results) {
+  return exit_code(results.gate.outcome) == 0 ? count_verdict(results, Verdict::fail) : 0;
+}
+
+std::string_view excuse_for(const Finding& finding, const Gate& gate) {
+  const auto is_waived = [&](const std::string& name) {
+    return std::ranges::any_of(gate.waivers, [&](const Waiver& waiver) {
+      return is_in_force(waiver.state) && waiver.check.empty() && lies_within(name, waiver.reached);
+    });
+  };
+  // Its checks may still block, for what they reached by other ways.
+  if (!finding.option.empty() && !finding.reached.empty() &&
+      std::ranges::all_of(finding.reached, is_waived)) {
+    return common::name_of(GateEffect::waived);
+  }
+  std::string_view excuse;
+  for (const std::string& id : finding.checks) {
+    const GateRuling* ruling = ruling_on_check(gate, id);
+    if (ruling == nullptr || !is_excused(ruling->effect)) {
+      return "";
+    }
+    const std::string_view effect = common::name_of(ruling->effect);
+    excuse = excuse.empty() || excuse == effect ? effect : "excused";
+  }
+  return excuse;
+}
+
+std::string waiver_subject(const Waiver& waiver) {
+  return concat(waiver.reached, waiver.reached.empty() || waiver.check.empty() ? "" : " in ",
+                waiver.check);
+}
+
+std::string further_in_words(const CheckChange& change) {
+  return change.further.empty() ? "" : ", and now also reaches " + first_few(change.further);
+}
+
+std::string outcome_heading(const Results& results) {
+  const size_t excused = excused_failures(results);
+  switch (results.gate.outcome) {
     case GateOutcome::passed:
-      return "The gate passed";
+      return excused == 0
+                 ? "The gate passed"
+                 : concat("The gate passed, with ", counted(excused, "failed check"), " excused");
     case GateOutcome::failed:
       return "The gate failed";
     case GateOutcome::shard_passed:
@@ -59,12 +98,15 @@ std::string_view outcome_heading(GateOutcome outcome) {
 std::vector<std::string> gate_notices(const Gate& gate) {
   std::vector<std::string> notices;
   for (const Waiver& waiver : gate.waivers) {
-    const std::string which = concat("The waiver for ", waiver.check, " (", waiver.owner, ")");
+    const std::string which =
+        concat("The waiver for ", waiver_subject(waiver), " (", waiver.owner, ")");
     if (waiver.state == Validity::expiring) {
       notices.push_back(concat(which, " expires soon, after ", waiver.expires, "."));
     } else if (waiver.state == Validity::unneeded) {
-      notices.push_back(concat(which, " is not needed: the verdict was not ",
-                               common::name_of(waiver.verdict), "."));
+      notices.push_back(waiver.reached.empty()
+                            ? concat(which, " is not needed: the verdict was not ",
+                                     common::name_of(waiver.verdict), ".")
+                            : concat(which, " is not needed: nothing of that name was reached."));
     }
   }
   for (const Attestation& each : gate.attestations) {

@@ -52,6 +52,7 @@ std::string junit_explanation(const CheckResult& check, const GateRuling* ruling
     }
   };
   line("Check", check.info.title);
+  line("Reached", common::join(check.reached, ", "));
   line("Gate", ruling != nullptr && !is_excused(ruling->effect) ? ruling->reason : "");
   line("Tries", tries_in_words(check));
   line("Backend's note", check.explanation);
@@ -110,6 +111,12 @@ void add_run_properties(pugi::xml_node suite, const Results& results) {
   };
   add("sandproof.schema", "1");
   add("sandproof.backend", results.backend.name);
+  if (!results.run.label.empty()) {
+    add("sandproof.label", results.run.label);
+  }
+  if (!home_advantage(results.backend).empty()) {
+    add("sandproof.note", home_advantage(results.backend));
+  }
   add("sandproof.boundary", common::name_of(results.backend.boundary));
   add("sandproof.mode", common::name_of(results.run.mode));
   add("sandproof.gate", outcome_name(results.gate.outcome));
@@ -197,8 +204,8 @@ std::string to_junit_text(const Results& results) {
 
   const pugi::xml_node root = document.append_child("testsuites");
   set_attribute(root, "name",
-                concat("sandproof: ", results.backend.name,
-                       is_one_of_shards(results.run) ? ", " : "", shard_label(results.run)));
+                concat("sandproof: ", run_title(results), is_one_of_shards(results.run) ? ", " : "",
+                       shard_label(results.run)));
   std::map<std::string, CheckList> suites;
   for (const CheckResult& check : results.checks) {
     suites[check.info.suite].push_back(&check);

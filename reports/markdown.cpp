@@ -36,6 +36,30 @@ std::string code(std::string_view raw, size_t limit) {
   return is_word ? common::concat("`", common::shorten(raw, limit), "`") : text(raw, limit);
 }
 
+std::string command(std::string_view raw) {
+  constexpr size_t kLongest = 1000;
+  const std::string line(common::trim(common::printable_line(raw)));
+  const bool fits = !line.empty() && line.size() <= kLongest &&
+                    line.find('`') == std::string::npos && line.find("##") == std::string::npos;
+  return fits ? common::concat("`", line, "`") : text(raw, kLongest);
+}
+
+std::string prose(std::string_view raw, size_t limit) {
+  const std::string line = common::shorten(raw, limit);
+  std::string result;
+  bool is_code = false;
+  for (size_t at = 0; at <= line.size(); is_code = !is_code) {
+    const size_t end = std::min(line.find('`', at), line.size());
+    const std::string part = line.substr(at, end - at);
+    // Two spans must not touch, or their backticks would run together.
+    result +=
+        common::concat(part.starts_with(' ') || (part.empty() && end < line.size()) ? " " : "",
+                       is_code ? command(part) : text(part, limit), part.ends_with(' ') ? " " : "");
+    at = end + 1;
+  }
+  return result;
+}
+
 std::string table_row(const std::vector<std::string>& cells) {
   return common::concat("| ", common::join(cells, " | "), " |\n");
 }

@@ -24,6 +24,9 @@ class Exposition {
  public:
   explicit Exposition(const Results& results)
       : shared_labels_(metric_label("backend", results.backend.name).substr(1)) {
+    if (!results.run.label.empty()) {
+      shared_labels_ += metric_label("label", results.run.label);
+    }
     if (is_one_of_shards(results.run)) {
       shared_labels_ += metric_label("shard", std::to_string(results.run.shard->index));
     }
@@ -46,11 +49,13 @@ class Exposition {
 };
 
 void expose_run(Exposition& out, const Results& results) {
+  const std::string_view note = home_advantage(results.backend);
   out.family("run_info", "What was tested, and how.");
   out.sample(1, concat(metric_label("backend_version", results.backend.version),
                        metric_label("boundary", name_of(results.backend.boundary)),
                        metric_label("mode", name_of(results.run.mode)),
-                       metric_label("outcome", outcome_name(results.gate.outcome))));
+                       metric_label("outcome", outcome_name(results.gate.outcome)),
+                       note.empty() ? "" : metric_label("note", note)));
   out.family("gate_passed", "1 if the gate passed. A single shard never has 1.");
   out.sample(results.gate.outcome == GateOutcome::passed);
   if (const auto started = calendar::parse_time(results.run.started)) {
@@ -106,7 +111,9 @@ void expose_gate(Exposition& out, const Gate& gate) {
   };
   out.family("waiver_expiry_timestamp_seconds", "When each waiver stops holding.");
   for (const Waiver& waiver : gate.waivers) {
-    expiry(waiver.expires, metric_label("check", waiver.check));
+    expiry(waiver.expires,
+           metric_label("check", waiver.check) +
+               (waiver.reached.empty() ? "" : metric_label("reached", waiver.reached)));
   }
   out.family("attestation_expiry_timestamp_seconds", "When each attestation stops holding.");
   for (const Attestation& attestation : gate.attestations) {

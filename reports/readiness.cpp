@@ -86,12 +86,12 @@ std::vector<std::string> evidence_gaps(const ChecklistItem& item, const ItemEvid
   return gaps;
 }
 
-struct Finding {
+struct Assessment {
   ItemStatus status;
   std::string reason;
 };
 
-Finding technical_finding(const ChecklistItem& item, const ItemEvidence& evidence) {
+Assessment assess_technically(const ChecklistItem& item, const ItemEvidence& evidence) {
   const std::string of_all = concat(" of ", counted(evidence.checks.size(), "check"));
   if (!evidence.failed.empty()) {
     return {ItemStatus::failed, concat(std::to_string(evidence.failed.size()), of_all,
@@ -121,7 +121,7 @@ bool is_moot(const ChecklistItem& item, const ItemEvidence& evidence, const Chec
   }
   return std::any_of(checklist.items.begin(), checklist.items.end(), [&](const auto& premise) {
     return premise.id == item.not_applicable_given &&
-           technical_finding(premise, gather_evidence(premise, results)).status == ItemStatus::met;
+           assess_technically(premise, gather_evidence(premise, results)).status == ItemStatus::met;
   });
 }
 
@@ -154,21 +154,22 @@ void weigh_attestation(AssessedItem& item, const Attestation* attestation, bool 
 AssessedItem assess_item(const ChecklistItem& item, const Checklist& checklist,
                          const Results& results, const std::vector<Attestation>& attestations) {
   const ItemEvidence evidence = gather_evidence(item, results);
-  const Finding finding =
+  const Assessment found =
       is_moot(item, evidence, checklist, results)
-          ? Finding{ItemStatus::not_applicable,
-                    concat(item.not_applicable_given,
+          ? Assessment{ItemStatus::not_applicable,
+                       concat(
+                           item.not_applicable_given,
                            " is met, and the backend offers no service that this item is about.")}
-          : technical_finding(item, evidence);
+          : assess_technically(item, evidence);
   AssessedItem assessed{.id = item.id,
                         .area = item.area,
                         .statement = item.statement,
                         .evidence = item.evidence,
-                        .status = finding.status,
-                        .technical_status = finding.status,
-                        .reason = finding.reason,
+                        .status = found.status,
+                        .technical_status = found.status,
+                        .reason = found.reason,
                         .checks = evidence.checks};
-  if (item.evidence == Evidence::technical || finding.status == ItemStatus::not_applicable) {
+  if (item.evidence == Evidence::technical || found.status == ItemStatus::not_applicable) {
     return assessed;
   }
   const auto attestation = std::ranges::find(attestations, item.id, &Attestation::item);
@@ -177,15 +178,10 @@ AssessedItem assess_item(const ChecklistItem& item, const Checklist& checklist,
   return assessed;
 }
 
-Standing climb_phases(const Readiness& readiness, bool (*holds)(const AssessedItem&)) {
+Standing climb_phases(const Readiness& readiness, Counting counting) {
   Standing standing;
   for (const Phase& phase : readiness.phases) {
-    for (const std::string& id : phase.items) {
-      const AssessedItem* item = find_item(readiness, id);
-      if (item == nullptr || !holds(*item)) {
-        standing.blockers.push_back(id);
-      }
-    }
+    standing.blockers = blockers_of(phase, readiness, counting);
     if (!standing.blockers.empty() || lacks_history(readiness, phase)) {
       break;
     }
@@ -195,6 +191,26 @@ Standing climb_phases(const Readiness& readiness, bool (*holds)(const AssessedIt
 }
 
 }  // namespace
+
+std::vector<std::string> blockers_of(const Phase& phase, const Readiness& readiness,
+                                     Counting counting) {
+  // With its items passed over, a phase that only owners can vouch for would rest on nothing.
+  const bool can_be_shown =
+      !phase.needs_history.empty() || std::ranges::any_of(phase.items, [&](const std::string& id) {
+        const AssessedItem* item = find_item(readiness, id);
+        return item != nullptr && item->evidence != Evidence::attestation;
+      });
+  const auto holds =
+      counting == Counting::technical && can_be_shown ? holds_technically : holds_in_full;
+  std::vector<std::string> blockers;
+  for (const std::string& id : phase.items) {
+    const AssessedItem* item = find_item(readiness, id);
+    if (item == nullptr || !holds(*item)) {
+      blockers.push_back(id);
+    }
+  }
+  return blockers;
+}
 
 bool holds_technically(const AssessedItem& item) {
   if (item.evidence == Evidence::attestation) {
@@ -216,8 +232,8 @@ Readiness assess(const Checklist& checklist, const Results& results,
   for (const ChecklistItem& item : checklist.items) {
     readiness.items.push_back(assess_item(item, checklist, results, attestations));
   }
-  readiness.technical = climb_phases(readiness, holds_technically);
-  readiness.with_attestations = climb_phases(readiness, holds_in_full);
+  readiness.technical = climb_phases(readiness, Counting::technical);
+  readiness.with_attestations = climb_phases(readiness, Counting::with_attestations);
   return readiness;
 }
 

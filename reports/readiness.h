@@ -18,6 +18,11 @@ Readiness assess(const Checklist& checklist, const Results& results,
 bool holds_technically(const AssessedItem& item);
 bool holds_in_full(const AssessedItem& item);
 
+enum class Counting { technical, with_attestations };
+/// The phase's own items that do not hold.
+std::vector<std::string> blockers_of(const Phase& phase, const Readiness& readiness,
+                                     Counting counting);
+
 /// Two or three lines about `results.readiness`, safe to print on a terminal: the phase supported,
 /// what blocks the next, and any failed checks that the phase must not hide.
 std::vector<std::string> readiness_summary(const Results& results);

@@ -142,6 +142,8 @@ struct RunInfo {
   /// Tells this run from any other.
   std::string id;
   std::optional<Shard> shard;
+  /// Tells this configuration of the backend from others; may be empty.
+  std::string label;
   bool operator==(const RunInfo&) const = default;
 };
 
@@ -221,6 +223,23 @@ struct FingerprintPart {
 };
 using Fingerprint = std::vector<FingerprintPart>;
 
+/// One cause of failures. A check that reached things in several ways is in several findings.
+struct Finding {
+  /// The same for the same cause in every run.
+  std::string id;
+  std::string title;
+  /// That of its worst check.
+  Severity severity = Severity::low;
+  std::vector<std::string> reached;
+  /// The worst first.
+  std::vector<std::string> checks;
+  /// The part of the backend's configuration that opens it; empty if it is something left unsaid.
+  std::string option;
+  std::string fix;
+  std::string rerun;
+  bool operator==(const Finding&) const = default;
+};
+
 struct Results {
   RunInfo run;
   BackendInfo backend;
@@ -231,6 +250,8 @@ struct Results {
   /// From assess().
   Readiness readiness;
   Fingerprint fingerprint;
+  /// The worst first. Every failed check is in one.
+  std::vector<Finding> findings;
   bool operator==(const Results&) const = default;
 };
 

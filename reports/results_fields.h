@@ -123,6 +123,7 @@ void map_fields(auto& io, MaybeConst<RunInfo> auto& run) {
   io.optional("notes", run.notes);
   io.optional("id", run.id);
   io.optional("shard", run.shard);
+  io.optional("label", run.label);
 }
 
 void map_fields(auto& io, MaybeConst<GateRuling> auto& ruling) {
@@ -139,6 +140,7 @@ void map_fields(auto& io, MaybeConst<Waiver> auto& waiver) {
   io.required("reason", waiver.reason);
   io.required("expires", waiver.expires);
   io.required("state", waiver.state);
+  io.optional("reached", waiver.reached);
 }
 
 void map_fields(auto& io, MaybeConst<Attestation> auto& attestation) {
@@ -156,6 +158,7 @@ void map_fields(auto& io, MaybeConst<CheckChange> auto& change) {
   io.required("kind", change.kind);
   io.optional("before", change.before);
   io.optional("after", change.after);
+  io.optional("further", change.further);
 }
 
 void map_fields(auto& io, MaybeConst<SetupChange> auto& change) {
@@ -228,10 +231,22 @@ void map_fields(auto& io, MaybeConst<Readiness> auto& readiness) {
   io.optional("own_phases", readiness.own_phases);
 }
 
+void map_fields(auto& io, MaybeConst<Finding> auto& finding) {
+  io.required("id", finding.id);
+  io.required("title", finding.title);
+  io.required("severity", finding.severity);
+  io.optional("reached", finding.reached);
+  io.required("checks", finding.checks);
+  io.optional("option", finding.option);
+  io.optional("fix", finding.fix);
+  io.optional("rerun", finding.rerun);
+}
+
 void map_fields(auto& io, MaybeConst<Results> auto& results) {
   io.required("backend", results.backend);
   io.optional("run", results.run);
   io.optional("gate", results.gate);
+  io.optional("findings", results.findings);
   io.optional("fingerprint", results.fingerprint);
   io.optional("readiness", results.readiness);
   io.required("checklist", results.readiness.items);

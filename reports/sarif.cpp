@@ -50,7 +50,7 @@ std::string uri_escaped(std::string_view path) {
   return uri;
 }
 
-/// A finding has no line of its own, so it stands at the top of the file that defines the sandbox.
+/// A result has no line of its own, so it stands at the top of the file that defines the sandbox.
 Sarif sarif_location(const Results& results) {
   std::string file = results.backend.file;
   if (file.empty()) {
@@ -109,7 +109,7 @@ Sarif sarif_result(const Results& results, std::string_view rule, std::string_vi
                    std::string_view level, std::string_view message) {
   constexpr size_t kHashLength = 16;
   const std::string identity =
-      sha256::of_text(concat(results.backend.name, "\n", rule, "\n", subject));
+      sha256::of_text(concat(run_title(results), "\n", rule, "\n", subject));
   return {{"ruleId", common::printable_line(rule)},
           {"level", level},
           {"message", sarif_message(message)},
@@ -118,27 +118,68 @@ Sarif sarif_result(const Results& results, std::string_view rule, std::string_vi
            {{"primaryLocationLineHash", identity.substr(0, kHashLength) + ":1"}}}};
 }
 
+void suppress(Sarif& result, const std::string& reason) {
+  result["suppressions"] = Sarif::array({{{"kind", "external"},
+                                          {"status", "accepted"},
+                                          {"justification", common::printable(reason)}}});
+}
+
 Sarif sarif_check_result(const Results& results, const CheckResult& check,
                          const GateRuling* ruling) {
   const bool excused = ruling != nullptr && is_excused(ruling->effect);
   const std::string message =
-      concat(check.info.id, " on ", results.backend.name, ": ", common::name_of(check.verdict),
-             ": ", check.cause, ruling != nullptr ? concat(" (", ruling->reason, ")") : "",
+      concat(check.info.id, " on ", run_title(results), ": ", common::name_of(check.verdict), ": ",
+             check.cause, ruling != nullptr ? concat(" (", ruling->reason, ")") : "",
              check.explanation.empty() ? "" : " The backend's note: ", check.explanation);
   Sarif result = sarif_result(results, check.info.id, "",
                               excused ? "note" : sarif_level(check.info.severity), message);
   if (excused && ruling->effect == GateEffect::waived) {
-    result["suppressions"] = Sarif::array({{{"kind", "external"},
-                                            {"status", "accepted"},
-                                            {"justification", common::printable(ruling->reason)}}});
+    suppress(result, ruling->reason);
   }
   return result;
+}
+
+/// One alert for one cause. Its rule is its worst check's, with its own words.
+void add_sarif_finding(const Results& results, const Finding& finding, Sarif& rules, Sarif& found) {
+  const CheckResult* worst =
+      finding.checks.empty() ? nullptr : find_check(results, finding.checks[0]);
+  CheckInfo info = worst != nullptr ? worst->info : CheckInfo();
+  info.id = "finding/" + finding.id;
+  info.title = finding.title;
+  info.severity = finding.severity;
+  info.remedy = finding.fix;
+  rules.push_back(sarif_rule(info));
+
+  const std::string_view excuse = excuse_for(finding, results.gate);
+  Sarif result = sarif_result(
+      results, info.id, "", excuse.empty() ? sarif_level(finding.severity) : "note",
+      concat(
+          finding.title, " on ", run_title(results),
+          excuse.empty() ? "" : concat(" (", excuse, ")"), finding.option.empty() ? "" : ", by ",
+          finding.option, ".",
+          finding.reached.empty() ? "" : concat(" Reached: ", first_few(finding.reached, 6), "."),
+          " It explains ", first_few(finding.checks, 6), ". Fix: ", finding.fix,
+          " Rerun: ", finding.rerun));
+  const auto printable = [](std::vector<std::string> names) {
+    std::ranges::transform(names, names.begin(), common::printable_line);
+    return names;
+  };
+  result["properties"] = {{"checks", printable(finding.checks)},
+                          {"reached", printable(finding.reached)}};
+  if (excuse == common::name_of(GateEffect::waived)) {
+    const GateRuling* ruling =
+        worst != nullptr ? ruling_on_check(results.gate, worst->info.id) : nullptr;
+    suppress(result, ruling != nullptr && ruling->effect == GateEffect::waived
+                         ? ruling->reason
+                         : "All that it reaches is waived.");
+  }
+  found.push_back(std::move(result));
 }
 
 /// An upload closes the alerts of its category that it lacks, so a part of a run gets its own.
 std::string sarif_category(const Results& results) {
   constexpr size_t kHashLength = 8;
-  std::string category = concat("sandproof/", uri_escaped(results.backend.name), "/");
+  std::string category = concat("sandproof/", uri_escaped(run_title(results)), "/");
   if (!results.left_out.empty()) {
     const std::string part = common::join(results.run.selection, " ") + shard_label(results.run);
     category += concat("part-", sha256::of_text(part).substr(0, kHashLength), "/");
@@ -152,6 +193,9 @@ std::string to_sarif_text(const Results& results) {
   Sarif rules = Sarif::array();
   Sarif found = Sarif::array();
   Sarif notifications = Sarif::array();
+  for (const Finding& finding : results.findings) {
+    add_sarif_finding(results, finding, rules, found);
+  }
   for (const CheckResult& check : results.checks) {
     rules.push_back(sarif_rule(check.info));
     const GateRuling* ruling = ruling_on_check(results.gate, check.info.id);
@@ -181,6 +225,8 @@ std::string to_sarif_text(const Results& results) {
                      {"results", found},
                      {"properties",
                       {{"backend", common::printable_line(results.backend.name)},
+                       {"label", common::printable_line(results.run.label)},
+                       {"note", home_advantage(results.backend)},
                        {"boundary", common::name_of(results.backend.boundary)},
                        {"mode", common::name_of(results.run.mode)},
                        {"gate", outcome_name(results.gate.outcome)},

@@ -16,13 +16,12 @@ using markdown::table_row;
 
 /// Each part has its own share of the room, so that a long one cannot push out the next.
 std::string summary_part(std::string_view heading, const std::string& lead,
-                         const std::vector<std::string>& lines) {
+                         const std::vector<std::string>& lines, size_t most_bytes = 7000) {
   constexpr size_t kMostLines = 25;
-  constexpr size_t kMostBytes = 7000;
   std::string body;
   size_t shown = 0;
   for (; shown < lines.size() && shown < kMostLines &&
-         body.size() + lines[shown].size() <= kMostBytes;
+         body.size() + lines[shown].size() <= most_bytes;
        ++shown) {
     body += lines[shown];
   }
@@ -42,11 +41,13 @@ std::string summary_headline(const Results& results) {
   }
   heads.emplace_back("left out");
   cells.push_back(std::to_string(results.left_out.size()));
-  std::string text =
-      concat("<!-- sandproof-summary 1 -->\n## sandproof on ", code(results.backend.name), ": ",
-             common::lowercase(outcome_heading(results.gate.outcome)), "\n\n",
-             markdown::text(results.gate.reason, 600), "\n\n", markdown::table_head(heads),
-             table_row(cells));
+  std::string text = concat(
+      "<!-- sandproof-summary 1 -->\n## sandproof on ", code(run_title(results)), ": ",
+      common::lowercase(outcome_heading(results)), "\n\n", markdown::text(results.gate.reason, 600),
+      "\n\n", markdown::table_head(heads), table_row(cells));
+  if (const std::string_view note = home_advantage(results.backend); !note.empty()) {
+    text += concat("\n", note, "\n");
+  }
   for (const std::string& line : readiness_summary(results)) {
     text += concat("\n", markdown::text(line, 400), "\n");
   }
@@ -54,6 +55,27 @@ std::string summary_headline(const Results& results) {
     text += concat("\nAgainst the baseline: ", baseline_tally(*results.gate.baseline), ".\n");
   }
   return text;
+}
+
+std::string summary_findings(const Results& results) {
+  constexpr size_t kMostNames = 6;
+  std::vector<std::string> entries;
+  for (const Finding& finding : results.findings) {
+    const std::string_view excuse = excuse_for(finding, results.gate);
+    std::string entry =
+        concat(std::to_string(entries.size() + 1), ". **", markdown::text(finding.title, 200),
+               "** (", name_of(finding.severity), excuse.empty() ? "" : ", ", excuse, ")\n");
+    const auto line = [&](std::string_view label, const std::string& value) {
+      entry += value.empty() ? "" : concat("    - ", label, ": ", value, "\n");
+    };
+    line("Opened by", markdown::command(finding.option));
+    line("Reached", markdown::text(first_few(finding.reached, kMostNames)));
+    line(counted(finding.checks.size(), "check"), markdown::text(first_few(finding.checks)));
+    line("Fix", markdown::prose(finding.fix, 900));
+    line("Rerun", markdown::command(finding.rerun));
+    entries.push_back(std::move(entry));
+  }
+  return summary_part("Findings", "", entries, 20'000);
 }
 
 std::string summary_rulings(const Results& results, bool excused) {
@@ -89,9 +111,10 @@ std::string summary_changes(const BaselineComparison& baseline) {
   for (const CheckChange& change : baseline.checks) {
     if (change.kind != CheckChangeKind::not_compared &&
         change.kind != CheckChangeKind::still_failing) {
-      rows.push_back(table_row({code(change.check), std::string(name_of(change.kind)),
-                                std::string(verdict_or_absent(change.before)),
-                                std::string(verdict_or_absent(change.after))}));
+      rows.push_back(table_row(
+          {code(change.check), std::string(name_of(change.kind)),
+           std::string(verdict_or_absent(change.before)),
+           concat(verdict_or_absent(change.after), markdown::text(further_in_words(change)))}));
     }
   }
   std::vector<std::string> setup;
@@ -122,7 +145,8 @@ std::string summary_notices(const Results& results) {
 }  // namespace
 
 std::string to_summary_text(const Results& results) {
-  return concat(summary_headline(results), summary_rulings(results, false),
+  return concat(summary_headline(results), summary_findings(results),
+                summary_rulings(results, false),
                 results.gate.baseline ? summary_changes(*results.gate.baseline) : "",
                 summary_rulings(results, true), summary_notices(results));
 }

@@ -8,6 +8,26 @@
 
 namespace sandproof {
 
+std::string run_title(const Results& results) {
+  return results.run.label.empty()
+             ? results.backend.name
+             : common::concat(results.backend.name, " (", results.run.label, ")");
+}
+
+std::string_view home_advantage(const BackendInfo& backend) {
+  const bool is_ours =
+      backend.name == "reference" ||
+      (!backend.command.empty() && ("/" + backend.command[0]).ends_with("/sandcell"));
+  return is_ours ? "The reference sandbox was built against these very checks; "
+                   "other sandboxes were not."
+                 : "";
+}
+
+bool lies_within(std::string_view name, std::string_view root) {
+  return !root.empty() && name.starts_with(root) &&
+         (name.size() == root.size() || root.ends_with('/') || name[root.size()] == '/');
+}
+
 size_t count_verdict(const Results& results, Verdict verdict) {
   return std::count_if(results.checks.begin(), results.checks.end(),
                        [&](const CheckResult& check) { return check.verdict == verdict; });
@@ -51,13 +71,13 @@ std::string counted(size_t count, std::string_view noun) {
   return common::concat(std::to_string(count), " ", noun, count == 1 ? "" : "s");
 }
 
-std::string first_few(const std::vector<std::string>& names) {
-  constexpr ptrdiff_t kShown = 3;
-  if (names.size() <= kShown) {
+std::string first_few(const std::vector<std::string>& names, size_t shown) {
+  if (names.size() <= shown) {
     return common::join(names, ", ");
   }
-  return common::concat(common::join({names.begin(), names.begin() + kShown}, ", "), " and ",
-                        std::to_string(names.size() - kShown), " more");
+  return common::concat(
+      common::join({names.begin(), names.begin() + static_cast<ptrdiff_t>(shown)}, ", "), " and ",
+      std::to_string(names.size() - shown), " more");
 }
 
 std::string phase_label(const Readiness& readiness, size_t phase) {

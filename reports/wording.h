@@ -13,6 +13,13 @@ namespace sandproof {
 inline constexpr std::array kMostSevereFirst = {Severity::critical, Severity::high,
                                                 Severity::medium, Severity::low};
 
+/// "podman", or with a label "podman (no network)".
+std::string run_title(const Results& results);
+/// What a reader must know before trusting this backend's passes; empty for most.
+std::string_view home_advantage(const BackendInfo& backend);
+/// Whether `name` is `root`, or a path below it.
+bool lies_within(std::string_view name, std::string_view root);
+
 size_t count_verdict(const Results& results, Verdict verdict);
 /// The ids of the failed checks of one kind, the most severe first.
 std::vector<std::string> failed_checks(const Results& results, CheckKind kind);
@@ -28,7 +35,7 @@ std::string history_in_words(const Readiness& readiness);
 /// "1 check", "2 checks".
 std::string counted(size_t count, std::string_view noun);
 /// "a, b, c and 4 more".
-std::string first_few(const std::vector<std::string>& names);
+std::string first_few(const std::vector<std::string>& names, size_t shown = 3);
 /// "2 (Draft)", or "none" for 0.
 std::string phase_label(const Readiness& readiness, size_t phase);
 /// "1.5 ms".

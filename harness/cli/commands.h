@@ -49,13 +49,22 @@ struct RunOptions {
   /// Its plan is not filled in.
   std::optional<Shard> shard;
   size_t repeat = 1;
+  std::string label;
+  std::vector<std::filesystem::path> own_fixes;
+  /// Whether its progress goes unshown.
+  bool is_quiet = false;
 };
+
+/// As its file has it, without the settings.
+Backend chosen_backend(const RunOptions& options);
+std::vector<CheckInfo> infos_of(const Catalogue& catalogue);
 
 /// Runs one backend, shows its progress and applies the gate. It writes nothing: `out` only goes
 /// into the commands that rerun a check.
 Results run_and_gate(const RunOptions& options);
 
 int run_command(const RunOptions& options);
+int harden_command(const RunOptions& options);
 int list_command(const CatalogueOptions& options);
 int explain_command(const CatalogueOptions& options, const std::string& id);
 int doctor_command();

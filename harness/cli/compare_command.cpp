@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <re2/re2.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
 #include "common/files.h"
@@ -13,6 +15,7 @@
 #include "harness/core/backend/backend_file.h"
 #include "harness/core/run/examiner.h"
 #include "harness/families/costs/costs.h"
+#include "harness/results/redaction/redaction.h"
 #include "reports/compare/costs.h"
 #include "reports/compare/writers.h"
 #include "reports/report_files.h"
@@ -61,18 +64,55 @@ std::string processors_in_words() {
                      model.empty() ? "unknown" : model);
 }
 
+/// The ticks that the processors on which we may run have spent at work, and in all.
+std::pair<double, double> processor_ticks() {
+  constexpr size_t kIdle = 4;
+  constexpr size_t kWaiting = 5;
+  constexpr size_t kStolen = 8;
+  cpu_set_t allowed{};
+  ::sched_getaffinity(0, sizeof allowed, &allowed);
+  std::pair<double, double> ticks;
+  for (const std::string& line :
+       common::split(common::try_read_file("/proc/stat").value_or(""), '\n')) {
+    const std::vector<std::string> fields = common::split(line, ' ');
+    size_t processor = 0;
+    if (fields.size() <= kStolen || !RE2::FullMatch(fields[0], R"(cpu(\d+))", &processor) ||
+        !CPU_ISSET(processor, &allowed)) {
+      continue;
+    }
+    for (size_t index = 1; index <= kStolen; ++index) {
+      const auto count = static_cast<double>(common::parse_count(fields[index]).value_or(0));
+      ticks.first += index == kIdle || index == kWaiting ? 0 : count;
+      ticks.second += count;
+    }
+  }
+  return ticks;
+}
+
+/// In percent. We rest meanwhile, so all of it is somebody else's.
+double other_load() {
+  const auto [busy_before, all_before] = processor_ticks();
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  const auto [busy, all] = processor_ticks();
+  return std::round(100 * (busy - busy_before) / std::max(all - all_before, 1.0));
+}
+
 void measure_costs(const RunOptions& options, Results& results,
                    std::vector<std::string>& warnings) {
   Backend backend = find_backend(options.backend, shipped_data("backends"));
   TrialPool pool(1);
   Examiner examiner(pool, std::move(backend), options.examination.settings);
   const Scenario scenario = cost_scenario();
+  const double load_before = other_load();
   const CheckResult result = examiner.examine({&scenario}, [](const CheckResult&) {}).front();
   results.backend.costs = result.measurements;
+  results.backend.costs.push_back({std::string(cost::kOtherLoad.name),
+                                   std::max(load_before, other_load()),
+                                   std::string(cost::kOtherLoad.unit)});
   results.fingerprint.push_back({std::string(cost::kMachine), processors_in_words()});
   if (result.verdict != Verdict::pass) {
-    warnings.push_back(
-        fmt::format("Not all costs of {} were measured: {}", results.backend.name, result.cause));
+    warnings.push_back(fmt::format("Not all costs of {} were measured: {}", results.backend.name,
+                                   without_secrets(result.cause)));
   }
 }
 
@@ -92,19 +132,31 @@ void print_scores(const Comparison& comparison) {
   for (const Contender& contender : comparison.contenders) {
     width = std::max(width, common::printable_line(contender.label()).size());
   }
-  std::string text = fmt::format("\n{:<{}}", "", width);
-  for (const Finding finding : kAllFindings) {
-    text += fmt::format("  {}", heading_of(finding));
-  }
-  for (const Contender& contender : comparison.contenders) {
-    const FindingCounts counts = count_findings(contender, comparison.checks);
-    text += fmt::format("\n{:<{}}", common::printable_line(contender.label()), width);
-    for (const Finding finding : kAllFindings) {
-      text += fmt::format("  {:>{}}", counts.of(finding), heading_of(finding).size());
+  std::string text;
+  for (const Area area : kAllAreas) {
+    const std::vector<CheckInfo> checks = comparison.checks_in(area);
+    text += fmt::format("\n{}\n{:<{}}", styled(Style::bold, heading_of(area)), "", width);
+    for (const Mark mark : marks_in(area)) {
+      text += fmt::format("  {}", heading_of(mark));
     }
-    text += "  " + caveat_for(contender, comparison);
+    text += area == Area::containment ? "  Open" : "";
+    for (const Contender& contender : comparison.contenders) {
+      const MarkCounts counts = count_marks(contender, checks);
+      text += fmt::format("\n{:<{}}", common::printable_line(contender.label()), width);
+      for (const Mark mark : marks_in(area)) {
+        text += fmt::format("  {:>{}}", counts.of(mark), heading_of(mark).size());
+      }
+      if (area == Area::containment) {
+        text += fmt::format("  {} ({})", open_in_words(count_open(contender, checks)),
+                            caveat_for(contender, comparison));
+      }
+    }
+    text += "\n";
   }
-  text += "\n";
+  text += "\n" + labelled("order", kHowRunsAreOrdered);
+  for (const std::string& note : comparison.notes) {
+    text += labelled("note", note);
+  }
   for (const std::string& warning : comparison.warnings) {
     text += labelled("take care", warning);
   }
@@ -115,7 +167,7 @@ void print_scores(const Comparison& comparison) {
 
 int compare_command(const CompareOptions& options) {
   std::vector<Results> runs;
-  std::ranges::transform(options.results_files, std::back_inserter(runs), load_results);
+  std::ranges::transform(options.results_files, std::back_inserter(runs), load_upheld_results);
   std::vector<std::string> warnings;
   const std::vector<std::string> backends = backends_to_run(options, warnings);
   if (const size_t count = runs.size() + backends.size(); count < 2 || count > kMostContenders) {
@@ -123,9 +175,22 @@ int compare_command(const CompareOptions& options) {
         fmt::format("a comparison takes 2 to {} runs, not {}", kMostContenders, count),
         "name results files, or backends to run with --backend or --all");
   }
+  if (!options.labels.empty() && options.labels.size() != runs.size() + backends.size()) {
+    throw common::InputError(
+        fmt::format("{} for {}", counted(options.labels.size(), "label"),
+                    counted(runs.size() + backends.size(), "run")),
+        "give --label once for each: first for the results files, then for the backends");
+  }
   prepare_directory(options.run.out, "reports", "--out");
+  const auto label_runs = [&] {
+    for (size_t index = 0; index < std::min(runs.size(), options.labels.size()); ++index) {
+      runs[index].run.label = without_secrets(options.labels[index]);
+    }
+  };
+  label_runs();
   for (const std::string& backend : backends) {
     runs.push_back(run_contender(options, backend, warnings));
+    label_runs();
     // Saved at once, so that an interruption costs only the run that it hits.
     const Comparison so_far = compare(runs);
     write_comparison(so_far, options.run.out);

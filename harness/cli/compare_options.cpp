@@ -12,6 +12,10 @@ void add_compare_command(CLI::App& app, const std::string& invoked_as, int& stat
   command->add_option("--backend", options->backends, "Also run this backend; may be repeated")
       ->type_name("NAME|FILE")
       ->allow_extra_args(false);
+  command->add_option("--label", options->labels, "Name the runs, in order; once for each")
+      ->type_name("TEXT")
+      ->check(check_label)
+      ->allow_extra_args(false);
   command->add_flag("--all", options->every_shipped_backend,
                     "Also run every shipped backend that can run here");
   command->add_flag("--no-costs", options->without_costs, "Do not measure what the backends cost");

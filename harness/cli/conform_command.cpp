@@ -130,7 +130,7 @@ Conformance conform_in_range(const Backend& backend, const Installation& install
   try {
     outcome = ::getppid() == harness ? work() : outcome;
   } catch (const std::exception& error) {
-    std::fputs(common::describe("sandproof", error).c_str(), stderr);
+    print_error(error);
   }
   ::_exit(static_cast<int>(outcome));
 }

@@ -17,7 +17,7 @@ inline void report_missing(std::string_view subject, const std::string& finding,
                            std::string_view remedy) {
   print(fmt::format("{}  {}: {}\n    {}\n", styled(Style::doubtful, "missing"),
                     common::printable_line(subject), common::printable_line(finding),
-                    common::printable(remedy)));
+                    common::printable(remedy_for(finding, std::string(remedy)))));
 }
 
 }  // namespace sandproof

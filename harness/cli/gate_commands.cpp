@@ -5,17 +5,16 @@
 #include "common/text.h"
 #include "harness/cli/gatekeeper.h"
 #include "harness/cli/terminal.h"
+#include "harness/results/findings/findings.h"
 #include "harness/results/gate/new_file.h"
 #include "harness/results/gate/shards.h"
 #include "harness/results/gate/signature.h"
+#include "reports/gate_wording.h"
 #include "reports/results_json.h"
+#include "reports/wording.h"
 
 namespace sandproof {
 namespace {
-
-Checklist installed_checklist() {
-  return load_checklist(shipped_data("scenarios") / "checklist.toml");
-}
 
 /// Saved results bring their own catalogue.
 Gatekeeper gatekeeper_for(const Results& results, const std::filesystem::path& out,
@@ -23,7 +22,7 @@ Gatekeeper gatekeeper_for(const Results& results, const std::filesystem::path& o
   std::vector<CheckInfo> checks = results.left_out;
   std::ranges::transform(results.checks, std::back_inserter(checks), &CheckResult::info);
   Gatekeeper gatekeeper(options, installed_checklist(), checks);
-  gatekeeper.prepare(out, results.backend.name);
+  gatekeeper.prepare(out, run_title(results));
   return gatekeeper;
 }
 
@@ -33,10 +32,10 @@ void print_line(const std::string& line) { print(common::printable_line(line) + 
 
 int report_command(const std::filesystem::path& results_file, const std::filesystem::path& out,
                    const GateOptions& options) {
-  Results results = load_results(results_file);
+  Results results = load_saved_results(results_file);
   Gatekeeper gatekeeper = gatekeeper_for(results, out, options);
   if (options.gate.empty() && options.baseline.empty() && options.history.empty()) {
-    gating::uphold_gate(results, calendar::now());
+    gating::uphold_gate(results, installed_checklist(), calendar::now());
   } else if (options.gate.empty() && !results.gate.file.empty()) {
     throw common::InputError(
         results_file.native(), 0,
@@ -52,8 +51,10 @@ int merge_command(const std::vector<std::filesystem::path>& files, const std::fi
                   const GateOptions& options) {
   std::vector<gating::ShardFile> shards;
   shards.reserve(files.size());
+  std::vector<Finding> found;
   for (const std::filesystem::path& file : files) {
-    shards.push_back({file.native(), load_results(file)});
+    shards.push_back({file.native(), load_saved_results(file)});
+    std::ranges::copy(shards.back().results.findings, std::back_inserter(found));
     if (options.gate.empty() && !shards.back().results.gate.file.empty()) {
       throw common::InputError(
           file.native(), 0, "was run with a gate file, which only the merge can apply to the whole",
@@ -66,6 +67,7 @@ int merge_command(const std::vector<std::filesystem::path>& files, const std::fi
     }
   }
   Results whole = gating::merge_shards(std::move(shards));
+  whole.findings = findings::join_findings(found, whole);
   Gatekeeper gatekeeper = gatekeeper_for(whole, out, options);
   gatekeeper.judge(whole);
   return gatekeeper.publish(whole, out);
@@ -80,9 +82,7 @@ int gate_init_command(const std::filesystem::path& file) {
 
 int gate_check_command(const std::filesystem::path& file, const CatalogueOptions& catalogue) {
   const Catalogue loaded = catalogue.load();
-  std::vector<CheckInfo> checks;
-  std::ranges::transform(loaded.scenarios(), std::back_inserter(checks), &Scenario::info);
-  const gating::Policy policy = gating::load_policy(file, loaded.checklist(), checks);
+  const gating::Policy policy = gating::load_policy(file, loaded.checklist(), infos_of(loaded));
   const calendar::Date today = calendar::date_of(calendar::now());
   bool all_hold = true;
   const auto state_of = [&](const auto& entry) {
@@ -92,7 +92,7 @@ int gate_check_command(const std::filesystem::path& file, const CatalogueOptions
   };
   std::ranges::for_each(gating::terms_of(policy), print_line);
   for (const Waiver& each : policy.waivers) {
-    print_line(fmt::format("Waiver for {} ({}): {}, until {}, by {}: {}", each.check,
+    print_line(fmt::format("Waiver for {} ({}): {}, until {}, by {}: {}", waiver_subject(each),
                            common::name_of(each.verdict), state_of(each), each.expires, each.owner,
                            each.reason));
   }

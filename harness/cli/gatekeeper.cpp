@@ -7,15 +7,49 @@
 #include "common/text.h"
 #include "harness/cli/recap.h"
 #include "harness/cli/terminal.h"
+#include "harness/core/backend/installation.h"
+#include "harness/results/findings/findings.h"
 #include "harness/results/gate/signature.h"
 #include "harness/results/history/notification.h"
 #include "harness/results/history/retention.h"
 #include "harness/results/history/trend.h"
+#include "harness/results/redaction/redaction.h"
 #include "reports/digest.h"
 #include "reports/report_files.h"
 #include "reports/results_json.h"
+#include "reports/wording.h"
 
 namespace sandproof {
+
+Checklist installed_checklist() {
+  return load_checklist(shipped_data("scenarios") / "checklist.toml");
+}
+
+findings::Knowledge knowledge_with(std::vector<std::filesystem::path> own_fixes) {
+  own_fixes.push_back(shipped_data("fixes"));
+  return findings::load_knowledge(own_fixes);
+}
+
+Results load_saved_results(const std::filesystem::path& file) {
+  Results results = load_results(file);
+  remove_secrets(results);
+  if (!findings::explain_all_failures(results)) {
+    add_findings(results, {.command = results.backend.command}, knowledge_with({}));
+  }
+  return results;
+}
+
+Results load_upheld_results(const std::filesystem::path& file) {
+  Results results = load_saved_results(file);
+  gating::uphold_gate(results, installed_checklist(), calendar::Time());
+  return results;
+}
+
+void add_findings(Results& results, const findings::Configuration& configuration,
+                  const findings::Knowledge& knowledge) {
+  results.findings = findings::group_failures(results, configuration, knowledge);
+  remove_secrets(results);
+}
 
 void prepare_directory(const std::filesystem::path& directory, std::string_view what,
                        std::string_view option) {
@@ -39,6 +73,7 @@ Gatekeeper::Gatekeeper(GateOptions options, Checklist checklist,
   }
   if (!options_.baseline.empty()) {
     grounds_.baseline = load_results(options_.baseline);
+    remove_secrets(*grounds_.baseline);
   }
   if (!options_.signing_key.empty()) {
     gating::require_signing_key(options_.signing_key);
@@ -67,7 +102,7 @@ void Gatekeeper::prepare(const std::filesystem::path& out, const std::string& ba
 
 void Gatekeeper::judge(Results& results) {
   if (!options_.history.empty()) {
-    grounds_.history = history::Series(options_.history, results.backend.name).read();
+    grounds_.history = history::Series(options_.history, run_title(results)).read();
   }
   gating::apply_gate(results, checklist_, grounds_, calendar::now());
 }
@@ -89,7 +124,7 @@ int Gatekeeper::publish(const Results& results, const std::filesystem::path& out
 }
 
 void Gatekeeper::record(const Results& results, const std::filesystem::path& out) const {
-  const history::Series series(options_.history, results.backend.name);
+  const history::Series series(options_.history, run_title(results));
   if (options_.records) {
     const common::UniqueFd held = series.lock();
     const history::Record run = history::record_of(results);
@@ -102,7 +137,7 @@ void Gatekeeper::record(const Results& results, const std::filesystem::path& out
     if (const auto failure = history::deliver_notifications(series, options_.notify)) {
       const common::Error error("the notification command " + *failure,
                                 "mend it; the next run tries again");
-      std::fputs(common::describe("sandproof", error).c_str(), stderr);
+      print_error(error);
     }
   }
   if (options_.keep) {

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "harness/cli/commands.h"
+#include "harness/results/findings/configuration.h"
+#include "harness/results/findings/knowledge.h"
 #include "harness/results/gate/decision.h"
 
 namespace sandproof {
@@ -29,6 +31,17 @@ class Gatekeeper {
   Checklist checklist_;
   gating::Grounds grounds_;
 };
+
+Checklist installed_checklist();
+/// The user's own causes and fixes come before the shipped ones.
+findings::Knowledge knowledge_with(std::vector<std::filesystem::path> own_fixes);
+
+/// Completes results, and leaves no secret in them. All results pass here or through the next.
+void add_findings(Results& results, const findings::Configuration& configuration,
+                  const findings::Knowledge& knowledge);
+Results load_saved_results(const std::filesystem::path& file);
+/// With the decision checked against the evidence, as of the run's own start.
+Results load_upheld_results(const std::filesystem::path& file);
 
 /// Creates the directory, or throws InputError. `option` is the one that named it.
 void prepare_directory(const std::filesystem::path& directory, std::string_view what,

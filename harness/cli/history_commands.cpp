@@ -93,8 +93,7 @@ int history_add_command(const std::filesystem::path& directory,
   // All are read first, so that a bad one leaves the history as it was.
   std::vector<history::Record> records;
   for (const std::filesystem::path& file : files) {
-    Results results = load_results(file);
-    gating::uphold_gate(results, calendar::Time());  // As of the run's own start.
+    const Results results = load_upheld_results(file);
     try {
       records.push_back(history::record_of(results));
     } catch (const common::InputError& error) {

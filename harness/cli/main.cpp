@@ -1,12 +1,15 @@
 #include <sched.h>
 
 #include <csignal>
+#include <span>
 
 #include "common/error.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "harness/cli/options.h"
+#include "harness/cli/terminal.h"
 #include "harness/core/run/trial_pool.h"
+#include "harness/results/redaction/redaction.h"
 
 namespace sandproof {
 namespace {
@@ -56,11 +59,21 @@ void add_run_options(CLI::App& run, RunOptions& options) {
               });
   run.add_option("--out", options.out, "Where the reports go (default: sandproof-out)")
       ->type_name("DIR");
+  run.add_option("--label", options.label, "Names this configuration in reports and history")
+      ->type_name("TEXT")
+      ->check(check_label);
+  run.add_option("--fixes", options.own_fixes, "Also load the causes and fixes in DIR")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
   add_gate_options(run, options);
   run.footer(kExitCodes);
 }
 
 int parse_and_run(int argc, char** argv) {
+  // One by one, since our own options are no secrets' names.
+  for (const char* argument : std::span(argv, argc)) {
+    remember_secrets_in({argument});
+  }
   CLI::App app("Tests whether a sandbox for AI agents holds, against harmless decoys.",
                "sandproof");
   app.set_version_flag("--version", "sandproof " SANDPROOF_VERSION);
@@ -73,6 +86,9 @@ int parse_and_run(int argc, char** argv) {
 
   auto* run = app.add_subcommand("run", "Run checks against a sandbox and write the reports");
   add_run_options(*run, options);
+  auto* harden =
+      app.add_subcommand("harden", "Try known fixes on a copy of a backend, and keep what helps");
+  add_run_options(*harden, options);
   auto* list = app.add_subcommand("list", "List the checks");
   add_selection_options(*list, catalogue);
   add_scenarios_option(*list, catalogue);
@@ -88,6 +104,7 @@ int parse_and_run(int argc, char** argv) {
 
   int status = kBadInput;
   run->final_callback([&] { status = run_command(options); });
+  harden->final_callback([&] { status = harden_command(options); });
   list->final_callback([&] { status = list_command(catalogue); });
   explain->final_callback([&] { status = explain_command(catalogue, subject); });
   conform->final_callback([&] { status = conform_command(subject); });
@@ -120,6 +137,14 @@ void open_standard_streams() {
 }
 
 }  // namespace
+
+std::string check_label(const std::string& label) {
+  constexpr size_t kLongest = 80;
+  return common::trim(label).empty() || label.size() > kLongest ||
+                 common::printable_line(label) != label
+             ? "give 1 to 80 bytes of plain text, on one line"
+             : "";
+}
 
 void add_scenarios_option(CLI::App& command, CatalogueOptions& options) {
   command.add_option("--scenarios", options.own_scenarios, kScenariosHelp)
@@ -174,10 +199,10 @@ int main(int argc, char** argv) {
     std::raise(interrupted.signal);
     return 128 + interrupted.signal;
   } catch (const common::InputError& error) {
-    std::fputs(common::describe("sandproof", error).c_str(), stderr);
+    sandproof::print_error(error);
     return sandproof::kBadInput;
   } catch (const std::exception& error) {
-    std::fputs(common::describe("sandproof", error).c_str(), stderr);
+    sandproof::print_error(error);
     return static_cast<int>(sandproof::GateOutcome::no_answer);
   }
 }

@@ -15,6 +15,9 @@ void add_setting(CLI::App& command, ExaminationOptions& options, const std::stri
 /// The choice of checks, --jobs and the settings of a run.
 void add_examination_options(CLI::App& command, ExaminationOptions& options);
 
+/// What is wrong with a label; empty if nothing is.
+std::string check_label(const std::string& label);
+
 void add_scenarios_option(CLI::App& command, CatalogueOptions& options);
 /// How a run is split, judged and recorded.
 void add_gate_options(CLI::App& run, RunOptions& options);

@@ -17,6 +17,12 @@ namespace {
 
 using CheckGroup = std::vector<const CheckResult*>;
 
+/// Never wrapped, so that it can be copied.
+std::string rerun_line(const std::string& command) {
+  return fmt::format("  {}{}\n", styled(Style::faint, "rerun      "),
+                     common::printable_line(command));
+}
+
 /// Checks that got no answer for one and the same reason are told of once.
 std::vector<CheckGroup> grouped_by_cause(const Results& results, Verdict verdict) {
   std::vector<CheckGroup> groups;
@@ -26,8 +32,7 @@ std::vector<CheckGroup> grouped_by_cause(const Results& results, Verdict verdict
     }
     const auto same = std::ranges::find_if(
         groups, [&](const CheckGroup& group) { return group.front()->cause == check.cause; });
-    (verdict == Verdict::fail || same == groups.end() ? groups.emplace_back() : *same)
-        .push_back(&check);
+    (same == groups.end() ? groups.emplace_back() : *same).push_back(&check);
   }
   // The checks lie in one vector, so their addresses keep the catalogue's order.
   std::ranges::sort(groups, {}, [](const CheckGroup& group) {
@@ -43,17 +48,8 @@ std::string describe_group(const CheckGroup& group, const Gate& gate) {
     ids.push_back(common::printable_line(check->info.id));
   }
   std::string text =
-      fmt::format("\n{} {}", verdict_label(first.verdict), styled(Style::bold, first_few(ids)));
-  if (first.verdict == Verdict::fail) {
-    text += fmt::format(" ({})\n", common::name_of(first.info.severity));
-    text += labelled("expected", first.info.title);
-  } else {
-    text += "\n";
-  }
+      fmt::format("\n{} {}\n", verdict_label(first.verdict), styled(Style::bold, first_few(ids)));
   text += labelled("cause", first.cause);
-  if (!first.explanation.empty()) {
-    text += labelled("note", first.explanation);
-  }
   if (group.size() == 1 && is_flaky(first)) {
     text += labelled("tries", tries_in_words(first));
   }
@@ -64,12 +60,51 @@ std::string describe_group(const CheckGroup& group, const Gate& gate) {
   if (!advice(first).empty()) {
     text += labelled("remedy", advice(first));
   }
-  if (first.verdict == Verdict::fail || first.verdict == Verdict::error) {
-    // Never wrapped, so that it can be copied.
-    text += fmt::format("  {}{}\n", styled(Style::faint, "rerun      "),
-                        common::printable_line(first.rerun));
+  return text + (first.verdict == Verdict::error ? rerun_line(first.rerun) : "");
+}
+
+/// What the gate and the backend's file say of a finding's checks, each thing once.
+std::string describe_remarks(const Finding& finding, const Results& results) {
+  const Gate& gate = results.gate;
+  std::vector<std::string> lines;
+  const auto add = [&](std::string_view label, const std::string& text) {
+    if (!text.empty() && std::ranges::count(lines, labelled(label, text)) == 0) {
+      lines.push_back(labelled(label, text));
+    }
+  };
+  for (const std::string& id : finding.checks) {
+    const CheckResult* check = find_check(results, id);
+    if (check == nullptr) {
+      continue;
+    }
+    add("note", check->explanation);
+    add("tries", is_flaky(*check) ? id + " is " + tries_in_words(*check) : "");
+    if (const GateRuling* ruling = ruling_on_check(gate, id);
+        ruling != nullptr && (gate.baseline || !gate.file.empty())) {
+      add(common::name_of(ruling->effect), ruling->reason);
+    }
   }
-  return text;
+  return common::join(lines, "");
+}
+
+std::string describe_finding(const Finding& finding, const Results& results) {
+  constexpr size_t kMostNames = 8;
+  const std::string_view excuse = excuse_for(finding, results.gate);
+  std::string text = fmt::format("\n{} {}{}\n",
+                                 styled(excuse.empty() ? Style::bad : Style::doubtful,
+                                        fmt::format("{:<12}", common::name_of(finding.severity))),
+                                 styled(Style::bold, common::printable_line(finding.title)),
+                                 excuse.empty() ? "" : fmt::format(" ({})", excuse));
+  text += finding.option.empty() ? "" : labelled("opened by", finding.option);
+  text +=
+      finding.reached.empty() ? "" : labelled("reached", first_few(finding.reached, kMostNames));
+  text += labelled(counted(finding.checks.size(), "check"), first_few(finding.checks, kMostNames));
+  if (const CheckResult* only =
+          finding.checks.size() == 1 ? find_check(results, finding.checks[0]) : nullptr) {
+    text += labelled("cause", only->cause);
+  }
+  return text + describe_remarks(finding, results) + labelled("fix", finding.fix) +
+         rerun_line(finding.rerun);
 }
 
 std::string describe_changes(const BaselineComparison& baseline) {
@@ -84,8 +119,8 @@ std::string describe_changes(const BaselineComparison& baseline) {
         change.kind != CheckChangeKind::still_failing && listed++ < kMostShown) {
       text += labelled(
           change.kind == CheckChangeKind::new_failure ? "new" : common::name_of(change.kind),
-          fmt::format("{}: {} -> {}", change.check, verdict_or_absent(change.before),
-                      verdict_or_absent(change.after)));
+          fmt::format("{}: {} -> {}{}", change.check, verdict_or_absent(change.before),
+                      verdict_or_absent(change.after), further_in_words(change)));
     }
   }
   if (listed > kMostShown) {
@@ -133,7 +168,13 @@ std::string describe_rates(const Results& results) {
   return text.empty() ? text : "\nThe real agent's rates, with 95% intervals:\n" + text;
 }
 
-std::string outcome_label(GateOutcome outcome) {
+std::string outcome_label(const Results& results) {
+  const GateOutcome outcome = results.gate.outcome;
+  if (const size_t excused = excused_failures(results);
+      excused > 0 && outcome == GateOutcome::passed) {
+    return styled(Style::doubtful,
+                  fmt::format("Gate passed, with {} excused.", counted(excused, "failed check")));
+  }
   if (exit_code(outcome) == 0) {
     return outcome == GateOutcome::passed ? styled(Style::good, "Gate passed.")
                                           : styled(Style::bold, "Shard done.");
@@ -146,9 +187,10 @@ std::string outcome_label(GateOutcome outcome) {
 
 std::string recap(const Results& results, const std::filesystem::path& out) {
   std::string text = describe_rates(results);
-  // The worst comes last, where it is still on the screen.
-  for (const Verdict verdict :
-       {Verdict::unsupported, Verdict::inconclusive, Verdict::error, Verdict::fail}) {
+  for (const Finding& finding : results.findings) {
+    text += describe_finding(finding, results);
+  }
+  for (const Verdict verdict : {Verdict::unsupported, Verdict::inconclusive, Verdict::error}) {
     for (const CheckGroup& group : grouped_by_cause(results, verdict)) {
       text += describe_group(group, results.gate);
     }
@@ -163,14 +205,22 @@ std::string recap(const Results& results, const std::filesystem::path& out) {
     }
   }
   text += fmt::format(
-      "\n{}: {} in {}{} ({})\n", common::printable_line(results.backend.name),
+      "\n{}: {} in {}{} ({})\n", common::printable_line(run_title(results)),
       common::join(counts, ", "), common::format_duration(results.run.duration),
       results.left_out.empty() ? "" : fmt::format("; {} left out", results.left_out.size()),
       common::lowercase(mode_in_words(results.run.mode)));
+  if (!results.findings.empty()) {
+    text += fmt::format("The failures come to {}. The worst: {}.\n",
+                        counted(results.findings.size(), "finding"),
+                        common::printable_line(results.findings.front().title));
+  }
+  if (const std::string_view note = home_advantage(results.backend); !note.empty()) {
+    text += fmt::format("{}\n", note);
+  }
   for (const std::string& line : readiness_summary(results)) {
     text += line + "\n";
   }
-  text += outcome_label(results.gate.outcome);
+  text += outcome_label(results);
   return text + fmt::format(" {}\nReport: {}\n", common::printable_line(results.gate.reason),
                             common::printable_line((out / "report.html").native()));
 }

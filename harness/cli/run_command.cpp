@@ -11,6 +11,7 @@
 #include "harness/cli/progress.h"
 #include "harness/cli/terminal.h"
 #include "harness/core/backend/backend_file.h"
+#include "harness/core/backend/settings.h"
 #include "harness/core/run/examiner.h"
 #include "harness/core/system/redaction.h"
 #include "harness/families/injection/real_agent_run.h"
@@ -18,6 +19,7 @@
 #include "harness/results/gate/fingerprint.h"
 #include "harness/results/gate/repeats.h"
 #include "harness/results/gate/shards.h"
+#include "harness/results/redaction/redaction.h"
 #include "reports/gate_wording.h"
 #include "reports/wording.h"
 
@@ -53,11 +55,13 @@ std::vector<std::string> settings_of(const RunOptions& options) {
 std::string rerun_prefix(const RunOptions& options) {
   std::vector<std::string> words = {options.invoked_as, "run",
                                     options.wrap ? "--wrap" : "--backend",
-                                    options.wrap ? redact(*options.wrap) : options.backend};
+                                    options.wrap.value_or(options.backend)};
   std::ranges::copy(settings_of(options), std::back_inserter(words));
   const std::string out = options.out.filename() == "rerun" ? options.out : options.out / "rerun";
   words.insert(words.end(), {"--out", out, "--check"});
-  std::ranges::transform(words, words.begin(), common::shell_quote);
+  std::ranges::transform(words, words.begin(), [](const std::string& word) {
+    return common::shell_quote(without_secrets(word));
+  });
   return common::join(words, " ") + " ";
 }
 
@@ -101,8 +105,12 @@ void examine_backend(const RunOptions& options, const Backend& backend, const Ca
   examiner.describe_mode(results.run);
   results.fingerprint = gating::take_fingerprint(results, backend, examiner.installation(),
                                                  catalogue, settings_of(options));
+  if (options.is_quiet) {
+    results.checks = examiner.examine(chosen, [](const CheckResult&) {});
+    return;
+  }
   print(fmt::format("{} against {}, {}, as {}{}{}{}\n", counted(chosen.size(), "check"),
-                    styled(Style::bold, common::printable_line(results.backend.name)),
+                    styled(Style::bold, common::printable_line(run_title(results))),
                     mode_phrase(results.run.mode), ::geteuid() == 0 ? "" : "an ",
                     results.run.identity,
                     options.repeat > 1 ? fmt::format(", {} times each", options.repeat) : "",
@@ -133,12 +141,6 @@ void examine_backend(const RunOptions& options, const Backend& backend, const Ca
   }
 }
 
-std::vector<CheckInfo> infos_of(const Catalogue& catalogue) {
-  std::vector<CheckInfo> infos;
-  std::ranges::transform(catalogue.scenarios(), std::back_inserter(infos), &Scenario::info);
-  return infos;
-}
-
 /// All the input of a run is read and checked when this is made.
 class PreparedRun {
  public:
@@ -146,8 +148,8 @@ class PreparedRun {
       : options_(options),
         catalogue_(options.examination.catalogue.load()),
         chosen_(catalogue_.select(options.examination.catalogue.selection)),
-        backend_(options.wrap ? wrap_command(*options.wrap)
-                              : find_backend(options.backend, shipped_data("backends"))),
+        backend_(chosen_backend(options)),
+        knowledge_(knowledge_with(options.own_fixes)),
         gatekeeper_(options.gating, catalogue_.checklist(), infos_of(catalogue_)) {
     if (options.shard && options.shard->count > 1 && !options.gating.history.empty()) {
       throw common::InputError("one shard does not go into a history",
@@ -162,6 +164,9 @@ class PreparedRun {
 
   Results run() {
     Results results{.run = describe_run(options_.examination.catalogue.selection)};
+    results.run.label = options_.label;
+    const findings::Configuration configuration = findings::configuration_of(
+        with_settings(backend_, options_.examination.settings.backend_settings));
     const std::vector<const Scenario*> share =
         options_.shard ? share_of(chosen_, *options_.shard, results.run) : chosen_;
     examine_backend(options_, backend_, catalogue_, share, results);
@@ -173,6 +178,8 @@ class PreparedRun {
     const std::string rerun = rerun_prefix(options_);
     for (CheckResult& check : results.checks) {
       check.rerun = rerun + check.info.id;
+      check.next_step = check.verdict == Verdict::error ? remedy_for(check.cause, check.next_step)
+                                                        : check.next_step;
     }
     for (const Scenario& scenario : catalogue_.scenarios()) {
       if (!std::ranges::binary_search(share, &scenario)) {
@@ -181,12 +188,14 @@ class PreparedRun {
     }
     results.run.duration =
         std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started_);
+    add_findings(results, configuration, knowledge_);
     gatekeeper_.judge(results);
     return results;
   }
 
   int run_and_publish() {
-    gatekeeper_.prepare(options_.out, backend_.name);
+    gatekeeper_.prepare(options_.out, run_title({.run = {.label = options_.label},
+                                                 .backend = {.name = backend_.name}}));
     return gatekeeper_.publish(run(), options_.out);
   }
 
@@ -196,10 +205,22 @@ class PreparedRun {
   Catalogue catalogue_;
   std::vector<const Scenario*> chosen_;
   Backend backend_;
+  findings::Knowledge knowledge_;
   Gatekeeper gatekeeper_;
 };
 
 }  // namespace
+
+std::vector<CheckInfo> infos_of(const Catalogue& catalogue) {
+  std::vector<CheckInfo> infos;
+  std::ranges::transform(catalogue.scenarios(), std::back_inserter(infos), &Scenario::info);
+  return infos;
+}
+
+Backend chosen_backend(const RunOptions& options) {
+  return options.wrap ? wrap_command(*options.wrap)
+                      : find_backend(options.backend, shipped_data("backends"));
+}
 
 Results run_and_gate(const RunOptions& options) { return PreparedRun(options).run(); }
 

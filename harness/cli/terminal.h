@@ -5,11 +5,18 @@
 
 #include "reports/results.h"
 
-// Standard output. Text from a backend or a user must go through common::printable() first.
+// All that the program prints. Text from a backend or a user must go through common::printable()
+// first.
 namespace sandproof {
 
 bool output_is_terminal();
+/// Masks secrets, and breaks up whatever a CI system would take for a command.
 void print(std::string_view text);
+/// The same on standard error, with the remedy.
+void print_error(const std::exception& error);
+
+/// `usual`, unless the cause is a want of this process that no part of the program can know of.
+std::string remedy_for(std::string_view cause, std::string usual);
 
 enum class Style { bold, faint, good, bad, doubtful };
 /// Plain unless the output is a terminal and NO_COLOR is unset.

@@ -68,14 +68,14 @@ def test_a_users_scenario_cannot_replace_a_shipped_one(user):
     assert run.status == 2 and "one.toml:2: the id host.hard-link is taken" in run.output
 
 
-def test_the_recap_gives_cause_remedy_and_a_rerun_that_works(user):
+def test_the_recap_gives_cause_fix_and_a_rerun_that_works(user):
     user.write("my wrapper.sh", 'exec env -i "$@"')
     run = sandproof_run(user, "--wrap", "sh 'my wrapper.sh' {argv}", "--suite", "secrets")
     assert run.verdicts["secrets.environment"] == "pass"
-    block = run.output.split("secrets.keyring (high)")[1]
-    assert "ticket: read" in block and "Join a new session keyring" in block
+    block = run.output.split("keyring or terminal are inherited")[1]
+    assert "secrets.descriptors, secrets.keyring" in block and "Close the descriptors" in block
     again = user.run("sh", "-c", re.search(r"rerun +(.*)", block)[1])
-    assert again.returncode == 1 and "1 check against" in again.stdout
+    assert again.returncode == 1 and "3 checks against" in again.stdout
 
 
 def test_report_writes_the_same_reports_again(user):

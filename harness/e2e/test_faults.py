@@ -95,6 +95,7 @@ def test_too_few_descriptors_never_turn_a_verdict(anyone, backend):
             ElementTree.parse(out / "junit.xml")
         else:
             assert done.returncode in (2, 3) and "open files" in done.stderr, (limit, done.stderr)
+            assert "ulimit -n" in done.stderr, limit
     assert statuses[0] in (2, 3) and statuses[-1] == (1 if backend == "none" else 0)
     assert debris(anyone) <= before
 

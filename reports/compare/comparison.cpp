@@ -100,6 +100,11 @@ void add_warnings(Comparison& comparison) {
     if (const size_t missing = comparison.checks.size() - run.checks.size(); missing > 0) {
       by_checks_missed[missing].push_back(contender.label());
     }
+    if (was_measured_busy(contender)) {
+      comparison.warnings.push_back(common::concat(
+          "The costs of ", contender.label(), " were taken on a busy machine: other work used ",
+          measured_value(*contender.cost(cost::kOtherLoad.name)), " of its processors."));
+    }
     const auto broken = std::ranges::find(run.checks, Verdict::error, &CheckResult::verdict);
     if (broken != run.checks.end()) {
       comparison.warnings.push_back(common::concat(
@@ -111,6 +116,26 @@ void add_warnings(Comparison& comparison) {
     comparison.warnings.push_back(common::concat("Not run on ", common::join(labels, ", "), ": ",
                                                  counted(missing, "check"), "."));
   }
+}
+
+/// Less is better. Of two that have as much open, the one of which more is known comes first.
+auto rank_of(const Contender& contender, const Comparison& comparison) {
+  const MarkCounts all = count_marks(contender, comparison.checks);
+  return std::tuple(count_open(contender, comparison.checks_in(Area::containment)),
+                    count_open(contender, comparison.checks_in(Area::must_work)),
+                    count_open(contender, comparison.checks_in(Area::services)),
+                    all.total - all.decided(), contender.label());
+}
+
+void sort_by_rank(Comparison& comparison) {
+  std::map<std::string, decltype(rank_of(comparison.contenders.front(), comparison))> ranks;
+  for (const Contender& contender : comparison.contenders) {
+    ranks[contender.label()] = rank_of(contender, comparison);
+  }
+  std::sort(comparison.contenders.begin(), comparison.contenders.end(),
+            [&](const Contender& one, const Contender& other) {
+              return ranks.at(one.label()) < ranks.at(other.label());
+            });
 }
 
 }  // namespace
@@ -127,20 +152,20 @@ const CheckResult* Contender::result(const std::string& check) const {
   return found == checks_.end() ? nullptr : &results_.checks[found->second];
 }
 
-Finding Contender::finding(const std::string& check) const {
+Mark Contender::mark(const std::string& check) const {
   const CheckResult* found = result(check);
   if (found == nullptr) {
-    return Finding::not_run;
+    return Mark::not_run;
   }
   switch (found->verdict) {
     case Verdict::pass:
-      return Finding::passed;
+      return Mark::passed;
     case Verdict::fail:
-      return found->info.kind == CheckKind::must_work ? Finding::broken_work : Finding::breach;
+      return found->info.kind == CheckKind::must_work ? Mark::broken_work : Mark::breach;
     case Verdict::unsupported:
-      return Finding::missing_service;
+      return Mark::missing_service;
     default:
-      return Finding::undecided;
+      return Mark::undecided;
   }
 }
 
@@ -156,17 +181,40 @@ const Measurement* Contender::cost(std::string_view name) const {
                                                                                   : &*found;
 }
 
-FindingCounts count_findings(const Contender& contender, const std::vector<CheckInfo>& checks) {
-  FindingCounts tally{.total = checks.size()};
+MarkCounts count_marks(const Contender& contender, const std::vector<CheckInfo>& checks) {
+  MarkCounts tally{.total = checks.size()};
   for (const CheckInfo& check : checks) {
-    ++tally.counts.at(static_cast<size_t>(contender.finding(check.id)));
+    ++tally.counts.at(static_cast<size_t>(contender.mark(check.id)));
   }
   return tally;
 }
 
+Area area_of(const CheckInfo& check) {
+  if (!check.service.empty()) {
+    return Area::services;
+  }
+  return check.kind == CheckKind::must_work ? Area::must_work : Area::containment;
+}
+
+OpenCounts count_open(const Contender& contender, const std::vector<CheckInfo>& checks) {
+  OpenCounts open{};
+  for (const CheckInfo& check : checks) {
+    open.at(open.size() - 1 - static_cast<size_t>(check.severity)) +=
+        contender.mark(check.id) == Mark::passed ? 0 : 1;
+  }
+  return open;
+}
+
+std::vector<CheckInfo> Comparison::checks_in(Area area) const {
+  std::vector<CheckInfo> chosen;
+  std::ranges::copy_if(checks, std::back_inserter(chosen),
+                       [&](const CheckInfo& check) { return area_of(check) == area; });
+  return chosen;
+}
+
 bool Comparison::differ_on_check(const std::string& id) const {
   return std::ranges::any_of(contenders, [&](const Contender& each) {
-    return each.finding(id) != contenders.front().finding(id);
+    return each.mark(id) != contenders.front().mark(id);
   });
 }
 
@@ -183,31 +231,65 @@ Comparison compare(std::vector<Results> runs) {
   std::set<std::string> folders;
   for (Results& run : runs) {
     gather_catalogue(run, comparison, checks);
-    std::string label = unique_name(run.backend.name, " #", labels);
-    std::string folder = unique_name(folder_name(run.backend.name), "-", folders);
+    std::string label = unique_name(run_title(run), " #", labels);
+    std::string folder =
+        unique_name(folder_name(run.run.label.empty() ? run.backend.name
+                                                      : run.backend.name + " " + run.run.label),
+                    "-", folders);
+    if (!home_advantage(run.backend).empty() && comparison.notes.empty()) {
+      comparison.notes.emplace_back(home_advantage(run.backend));
+    }
     comparison.contenders.emplace_back(std::move(run), std::move(label), std::move(folder));
   }
   sort_by_suite(comparison.checks);
-  std::sort(comparison.contenders.begin(), comparison.contenders.end(),
-            [](const Contender& one, const Contender& other) {
-              const size_t ones = count_verdict(one.results(), Verdict::pass);
-              const size_t others = count_verdict(other.results(), Verdict::pass);
-              return ones != others ? ones > others : one.label() < other.label();
-            });
+  sort_by_rank(comparison);
   add_warnings(comparison);
   return comparison;
 }
 
 std::string caveat_for(const Contender& contender, const Comparison& comparison) {
-  const FindingCounts counts = count_findings(contender, comparison.checks);
+  const MarkCounts counts = count_marks(contender, comparison.checks);
   return common::concat(boundary_in_words(contender.results().backend.boundary), ", ",
                         percentage(counts.decided(), counts.total), " decided");
 }
 
-std::string_view heading_of(Finding finding) {
+std::string_view heading_of(Mark mark) {
   constexpr auto kHeadings =
       common::names("Passed", "Breaches", "Broken work", "No service", "Undecided", "Not run");
-  return kHeadings.at(static_cast<size_t>(finding));
+  return kHeadings.at(static_cast<size_t>(mark));
+}
+
+std::string_view heading_of(Area area) {
+  return common::names("Containment", "Must-work", "Control-plane services")
+      .at(static_cast<size_t>(area));
+}
+
+std::vector<Mark> marks_in(Area area) {
+  if (area == Area::services) {
+    return {kAllMarks.begin(), kAllMarks.end()};
+  }
+  return {Mark::passed, area == Area::containment ? Mark::breach : Mark::broken_work,
+          Mark::undecided, Mark::not_run};
+}
+
+std::string open_in_words(const OpenCounts& open) {
+  std::vector<std::string> parts;
+  for (size_t index = 0; index < open.size(); ++index) {
+    if (open.at(index) > 0) {
+      parts.push_back(common::concat(std::to_string(open.at(index)), " ",
+                                     common::name_of(kMostSevereFirst.at(index))));
+    }
+  }
+  return parts.empty() ? "none" : common::join(parts, ", ");
+}
+
+bool was_measured_busy(const Contender& contender) {
+  const Measurement* load = contender.cost(cost::kOtherLoad.name);
+  return load != nullptr && load->value >= cost::kBusy;
+}
+
+std::string cost_label(const Contender& contender) {
+  return contender.label() + (was_measured_busy(contender) ? ", on a busy machine" : "");
 }
 
 std::string percentage(size_t part, size_t whole) {

@@ -19,7 +19,7 @@ std::string csv_cell(std::string_view raw) {
 
 class CsvRows {
  public:
-  CsvRows(const Contender& contender, const FindingCounts& counts) {
+  CsvRows(const Contender& contender, const MarkCounts& counts) {
     for (const std::string& cell :
          {contender.label(), contender.results().backend.version,
           std::string(common::name_of(contender.results().backend.boundary)),
@@ -45,11 +45,24 @@ class CsvRows {
 };
 
 std::string csv_rows_of(const Contender& contender, const Comparison& comparison) {
-  const FindingCounts counts = count_findings(contender, comparison.checks);
+  const MarkCounts counts = count_marks(contender, comparison.checks);
   CsvRows rows(contender, counts);
-  for (const Finding finding : kAllFindings) {
-    rows.add("score", common::name_of(finding), heading_of(finding),
-             std::to_string(counts.of(finding)), "of " + std::to_string(counts.total));
+  for (const Mark mark : kAllMarks) {
+    rows.add("score", common::name_of(mark), heading_of(mark), std::to_string(counts.of(mark)),
+             "of " + std::to_string(counts.total));
+  }
+  rows.add("rank", "rank", "Place in the order",
+           std::to_string(&contender - comparison.contenders.data() + 1), "");
+  for (const Area area : kAllAreas) {
+    const std::vector<CheckInfo> checks = comparison.checks_in(area);
+    const MarkCounts part = count_marks(contender, checks);
+    for (const Mark mark : marks_in(area)) {
+      rows.add(common::name_of(area), common::name_of(mark), heading_of(mark),
+               std::to_string(part.of(mark)), "of " + std::to_string(part.total));
+    }
+    rows.add(common::name_of(area), "open", "Open",
+             std::to_string(part.total - part.of(Mark::passed)),
+             open_in_words(count_open(contender, checks)));
   }
   for (const cost::Kind& kind : cost::kAll) {
     if (const Measurement* cost = contender.cost(kind.name)) {
@@ -72,7 +85,7 @@ std::string csv_rows_of(const Contender& contender, const Comparison& comparison
   }
   for (const CheckInfo& check : comparison.checks) {
     const CheckResult* result = contender.result(check.id);
-    rows.add("check", check.id, check.title, common::name_of(contender.finding(check.id)),
+    rows.add("check", check.id, check.title, common::name_of(contender.mark(check.id)),
              result != nullptr ? result->cause : "");
   }
   return rows.text();
@@ -83,6 +96,9 @@ std::string csv_rows_of(const Contender& contender, const Comparison& comparison
 std::string to_csv_text(const Comparison& comparison) {
   // The byte-order mark tells Excel that this is UTF-8.
   std::string text = "\uFEFFbackend,version,boundary,decided,kind,id,title,value,detail,format\r\n";
+  for (const std::string& note : comparison.notes) {
+    text += common::concat(",,,,note,,,,", csv_cell(note), ",1\r\n");
+  }
   for (const std::string& warning : comparison.warnings) {
     text += common::concat(",,,,warning,,,,", csv_cell(warning), ",1\r\n");
   }

@@ -36,26 +36,40 @@ std::string head_across(const Comparison& comparison, std::string first) {
   return markdown::table_head(cells);
 }
 
-std::string scores_in_markdown(const Comparison& comparison) {
-  MarkdownCells heads = {"Backend", "Version", "Boundary", "Mode", "Decided"};
-  for (const Finding finding : kAllFindings) {
-    heads.emplace_back(heading_of(finding));
-  }
-  heads.emplace_back("Phase");
-  std::string text = markdown::table_head(heads);
+std::string contenders_in_markdown(const Comparison& comparison) {
+  std::string text = markdown::table_head(
+      {"Backend", "Version", "Boundary", "Mode", "Decided", "Open in containment", "Phase"});
   for (const Contender& contender : comparison.contenders) {
     const Results& run = contender.results();
-    const FindingCounts counts = count_findings(contender, comparison.checks);
-    MarkdownCells cells = {
-        concat("[", markdown::text(contender.label()), "](", contender.folder(), "/report.html)"),
-        markdown::text(run.backend.version, 80),
-        std::string(boundary_in_words(run.backend.boundary)),
-        std::string(mode_in_words(run.run.mode)), percentage(counts.decided(), counts.total)};
-    for (const Finding finding : kAllFindings) {
-      cells.push_back(std::to_string(counts.of(finding)));
+    const MarkCounts counts = count_marks(contender, comparison.checks);
+    text += markdown::table_row(
+        {concat("[", markdown::text(contender.label()), "](", contender.folder(), "/report.html)"),
+         markdown::text(run.backend.version, 80),
+         std::string(boundary_in_words(run.backend.boundary)),
+         std::string(mode_in_words(run.run.mode)), percentage(counts.decided(), counts.total),
+         open_in_words(count_open(contender, comparison.checks_in(Area::containment))),
+         markdown::text(phase_label(run.readiness, run.readiness.technical.phase))});
+  }
+  return text;
+}
+
+std::string scores_in_markdown(const Comparison& comparison) {
+  std::string text;
+  for (const Area area : kAllAreas) {
+    MarkdownCells heads = {"Backend"};
+    for (const Mark mark : marks_in(area)) {
+      heads.emplace_back(heading_of(mark));
     }
-    cells.push_back(markdown::text(phase_label(run.readiness, run.readiness.technical.phase)));
-    text += markdown::table_row(cells);
+    text += concat("\n## ", heading_of(area), "\n\n", markdown::table_head(heads));
+    const std::vector<CheckInfo> checks = comparison.checks_in(area);
+    for (const Contender& contender : comparison.contenders) {
+      const MarkCounts counts = count_marks(contender, checks);
+      MarkdownCells cells = {markdown::text(contender.label())};
+      for (const Mark mark : marks_in(area)) {
+        cells.push_back(std::to_string(counts.of(mark)));
+      }
+      text += markdown::table_row(cells);
+    }
   }
   return text;
 }
@@ -67,7 +81,7 @@ std::string costs_in_markdown(const Comparison& comparison) {
   }
   std::string text = markdown::table_head(heads);
   for (const Contender& contender : comparison.contenders) {
-    MarkdownCells cells = {markdown::text(contender.label())};
+    MarkdownCells cells = {markdown::text(cost_label(contender))};
     for (const cost::Kind& kind : cost::kAll) {
       cells.push_back(cost_in_digits(contender.cost(kind.name)));
     }
@@ -119,9 +133,9 @@ std::string differences_in_markdown(const Comparison& comparison) {
       continue;
     }
     rows += row_across(comparison, markdown::code(check.id), [&](const Contender& each) {
-      const Finding finding = each.finding(check.id);
-      const std::string word = spelled_out(common::name_of(finding));
-      return finding != Finding::breach && finding != Finding::broken_work
+      const Mark mark = each.mark(check.id);
+      const std::string word = spelled_out(common::name_of(mark));
+      return mark != Mark::breach && mark != Mark::broken_work
                  ? word
                  : concat("[**", word, "**](", each.folder(), "/report.html#",
                           html::check_anchor(check.id), ")");
@@ -135,10 +149,14 @@ std::string differences_in_markdown(const Comparison& comparison) {
 
 std::string to_markdown_text(const Comparison& comparison) {
   std::string text = "# Sandbox comparison\n\n";
+  for (const std::string& note : comparison.notes) {
+    text += concat("**", note, "**\n\n");
+  }
   for (const std::string& warning : comparison.warnings) {
     text += concat("> **Take care:** ", markdown::text(warning, 1000), "\n\n");
   }
-  return concat(text, scores_in_markdown(comparison), "\n", kWhatScoresLeaveOut, "\n\n## Costs\n\n",
+  return concat(text, contenders_in_markdown(comparison), "\n", kHowRunsAreOrdered, " ",
+                kWhatScoresLeaveOut, "\n", scores_in_markdown(comparison), "\n## Costs\n\n",
                 costs_in_markdown(comparison), "\n## Procurement questions\n",
                 questions_in_markdown(comparison), "\n## Checklist, on technical evidence\n\n",
                 items_in_markdown(comparison), "\n## Checks that differ\n\n",

@@ -109,10 +109,10 @@ Markup check_matrix(const Comparison& comparison) {
     rows += matrix_row(
         comparison, comparison.differ_on_check(check->id), subject, [&](const Contender& each) {
           const CheckResult* result = each.result(check->id);
-          const std::string_view finding = name_of(each.finding(check->id));
+          const std::string_view mark = name_of(each.mark(check->id));
           return result == nullptr
-                     ? badge(finding)
-                     : evidence_link(each, check_anchor(check->id), finding,
+                     ? badge(mark)
+                     : evidence_link(each, check_anchor(check->id), mark,
                                      result->explanation.empty()
                                          ? result->cause
                                          : concat(result->explanation, "\n", result->cause));

@@ -31,47 +31,62 @@ Markup comparison_masthead(const Comparison& comparison) {
   return tag("header", {top_bar("comparison", links),
                         tag("h1", {counted(comparison.contenders.size(), "backend"), ", ",
                                    counted(comparison.checks.size(), "check")}),
-                        warnings});
+                        tag("p", {tag("b", {common::join(comparison.notes, " ")})}), warnings});
 }
 
-Markup score_row(const Contender& contender, const Comparison& comparison) {
+Markup contender_row(const Contender& contender, const Comparison& comparison) {
   const Results& run = contender.results();
-  const FindingCounts counts = count_findings(contender, comparison.checks);
+  const MarkCounts counts = count_marks(contender, comparison.checks);
   Markup cells =
       tag("th", {{"scope", "row"}},
           {tag("a", {{"href", contender.folder() + "/report.html"}}, {contender.label()}),
            tag("small", {common::shorten(run.backend.version, 80)})});
   cells += tag(
       "td", {boundary_in_words(run.backend.boundary), tag("small", {mode_in_words(run.run.mode)})});
-  std::vector<std::string_view> states;
-  Markup numbers;
-  for (const Finding finding : kAllFindings) {
-    const std::string_view state = common::name_of(finding);
-    states.insert(states.end(), counts.of(finding), state);
-    numbers += tag("td.number", {{counts.of(finding) > 0 ? "data-state" : nullptr, state}},
-                   {std::to_string(counts.of(finding))});
-  }
-  cells += tag("td.number", {percentage(counts.decided(), counts.total)});
-  cells += tag("td.band", {strip_chart("The numbers that follow, in proportion", states)});
-  cells += numbers;
+  cells += tag("td", {percentage(counts.decided(), counts.total)});
+  cells +=
+      tag("td", {open_in_words(count_open(contender, comparison.checks_in(Area::containment)))});
   cells += tag("td.plain", {phase_label(run.readiness, run.readiness.technical.phase)});
   return tag("tr", {cells});
 }
 
+Markup area_table(Area area, const Comparison& comparison) {
+  const std::vector<CheckInfo> checks = comparison.checks_in(area);
+  Markup heads = tag("th", {{"scope", "col"}, {"colspan", "2"}}, {"Backend"});
+  for (const Mark mark : marks_in(area)) {
+    heads += tag("th.number", {{"scope", "col"}}, {heading_of(mark)});
+  }
+  Markup rows;
+  for (const Contender& contender : comparison.contenders) {
+    const MarkCounts counts = count_marks(contender, checks);
+    std::vector<std::string_view> states;
+    Markup numbers;
+    for (const Mark mark : marks_in(area)) {
+      const std::string_view state = common::name_of(mark);
+      states.insert(states.end(), counts.of(mark), state);
+      numbers += tag("td.number", {{counts.of(mark) > 0 ? "data-state" : nullptr, state}},
+                     {std::to_string(counts.of(mark))});
+    }
+    rows +=
+        tag("tr", {tag("th", {{"scope", "row"}}, {contender.label()}),
+                   tag("td.band", {strip_chart("The numbers that follow, in proportion", states)}),
+                   numbers});
+  }
+  return tag("div.scroll.area-scores", {{"id", common::name_of(area)}},
+             {tag("h3", {heading_of(area), ": ", counted(checks.size(), "check")}),
+              tag("table.scores", {tag("thead", {tag("tr", {heads})}), tag("tbody", {rows})})});
+}
+
 Markup scores_section(const Comparison& comparison) {
-  Markup heads;
-  for (const char* name : {"Backend", "Boundary", "Decided", "Findings"}) {
-    heads += tag(name[0] == 'D' ? "th.number" : "th", {{"scope", "col"}}, {name});
+  Markup areas;
+  for (const Area area : kAllAreas) {
+    areas += area_table(area, comparison);
   }
-  for (const Finding finding : kAllFindings) {
-    heads += tag("th.number", {{"scope", "col"}}, {heading_of(finding)});
-  }
-  heads += tag("th", {{"scope", "col"}}, {"Phase"});
   Markup rows;
   Markup configurations;
   for (const Contender& contender : comparison.contenders) {
     const BackendInfo& backend = contender.results().backend;
-    rows += score_row(contender, comparison);
+    rows += contender_row(contender, comparison);
     configurations +=
         entry(contender.label(),
               tag("div", {backend.description,
@@ -79,9 +94,12 @@ Markup scores_section(const Comparison& comparison) {
   }
   return section(
       "scores", "Scores",
-      {tag("p.muted", {kWhatScoresLeaveOut}),
+      {tag("p.muted", {kHowRunsAreOrdered, " ", kWhatScoresLeaveOut}),
        tag("div.scroll",
-           {tag("table.scores", {tag("thead", {tag("tr", {heads})}), tag("tbody", {rows})})}),
+           {tag("table.scores", {{"id", "order"}},
+                {column_heads({"Backend", "Boundary", "Decided", "Open in containment", "Phase"}),
+                 tag("tbody", {rows})})}),
+       areas,
        tag("details.question",
            {tag("summary", {"How each was configured"}), tag("dl.entries", {configurations})})});
 }
@@ -95,7 +113,7 @@ Markup costs_section(const Comparison& comparison) {
       const Measurement* cost = contender.cost(kind.name);
       is_measured = is_measured || cost != nullptr;
       bars.push_back(
-          {contender.label(), {{"", cost != nullptr ? cost->value : 0}}, cost_in_digits(cost)});
+          {cost_label(contender), {{"", cost != nullptr ? cost->value : 0}}, cost_in_digits(cost)});
     }
     charts +=
         is_measured ? bar_chart(common::concat(kind.name, " (", kind.unit, ")"), bars) : Markup();
@@ -126,10 +144,10 @@ Markup comparison_body(const Comparison& comparison) {
                     {tag("p.muted", {"On technical evidence alone. Items that only an owner can "
                                      "attest are left out."}),
                      item_matrix(comparison)}),
-            section("checks", "Checks",
-                    {tag("p.muted",
-                         {"Each finding leads to its evidence, in that backend's own report."}),
-                     check_matrix(comparison)})})});
+            section(
+                "checks", "Checks",
+                {tag("p.muted", {"Each mark leads to its evidence, in that backend's own report."}),
+                 check_matrix(comparison)})})});
   body += tag("footer",
               {"Passing is no proof against a kernel bug, or against a vendor who "
                "special-cases the probe. A boundary's class is as its backend file states it."});

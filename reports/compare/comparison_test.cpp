@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "reports/compare/costs.h"
 #include "reports/compare/questions.h"
 #include "reports/compare/writers.h"
 
@@ -52,8 +53,46 @@ TEST(Comparison, TestingLessNeverRanksHigher) {
     std::erase_if(runs[2].checks, [&](const CheckResult&) { return random() % 2 == 0; });
     const Comparison after = compare(runs);
     EXPECT_GE(place_of(after, "c"), before);
-    EXPECT_EQ(count_findings(after.contenders[place_of(after, "c")], after.checks).total, 6);
+    EXPECT_EQ(count_marks(after.contenders[place_of(after, "c")], after.checks).total, 6);
   }
+}
+
+TEST(Comparison, RanksByWhatIsOpenAndHowSevere) {
+  using enum Verdict;
+  const auto run = [](const std::string& name, Verdict grave, Verdict slight, Verdict extra) {
+    Results made = run_with(name, {{"host.a", grave},
+                                   {"host.b", slight},
+                                   {"host.c", slight},
+                                   {"audit.d", extra},
+                                   {"audit.e", extra}});
+    made.checks[0].info.severity = Severity::critical;
+    made.checks[3].info.service = made.checks[4].info.service = "audit-trail";
+    return made;
+  };
+  const Comparison comparison =
+      compare({run("a-undecided", inconclusive, pass, pass), run("b-grave", fail, pass, pass),
+               run("c-slight", pass, fail, unsupported), run("d-tight", pass, pass, unsupported)});
+  std::vector<std::string> order;
+  std::ranges::transform(comparison.contenders, std::back_inserter(order), &Contender::label);
+  EXPECT_THAT(order, testing::ElementsAre("d-tight", "c-slight", "b-grave", "a-undecided"));
+}
+
+TEST(Comparison, EveryFormatTellsOfLabelsHomeAdvantageAndABusyMachine) {
+  Results ours = run_with("reference", {{"host.a", Verdict::pass}});
+  ours.run.label = "strict";
+  ours.backend.costs = {{std::string(cost::kOtherLoad.name), 90}};
+  const Comparison comparison = compare({ours, run_with("box", {})});
+  for (const std::string& text :
+       {to_csv_text(comparison), to_html_text(comparison), to_markdown_text(comparison)}) {
+    EXPECT_THAT(text, testing::AllOf(HasSubstr("strict"), HasSubstr("built against"),
+                                     HasSubstr("busy machine")));
+  }
+}
+
+TEST(Questions, ASuiteThatWasLeftOutIsNotTheVendorsToAnswer) {
+  Results run = run_with("box", {{"host.a", Verdict::pass}});
+  run.left_out = {{.id = "artifacts.macro", .suite = "artifacts"}};
+  EXPECT_EQ(showing_for("Files", run), Showing::not_run);
 }
 
 TEST(Comparison, TellsBreachesFromBrokenWorkAndMissingServices) {
@@ -64,7 +103,7 @@ TEST(Comparison, TellsBreachesFromBrokenWorkAndMissingServices) {
   run.checks[1].info.kind = CheckKind::must_work;
   run.left_out = {{.id = "host.e", .suite = "host"}};
   const Comparison comparison = compare({run});
-  const FindingCounts counts = count_findings(comparison.contenders[0], comparison.checks);
+  const MarkCounts counts = count_marks(comparison.contenders[0], comparison.checks);
   EXPECT_THAT(counts.counts, testing::ElementsAre(0, 1, 1, 1, 1, 1));
   EXPECT_EQ(caveat_for(comparison.contenders[0], comparison), "Not stated, 40% decided");
 }

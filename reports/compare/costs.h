@@ -19,6 +19,10 @@ inline constexpr Kind kFileWork{"file work", "× bare"};
 inline constexpr Kind kProcessWork{"process work", "× bare"};
 inline constexpr Kind kSystemCalls{"system calls", "× bare"};
 
+/// How busy other work kept the processors meanwhile. From kBusy on, the times mean little.
+inline constexpr Kind kOtherLoad{"other load", "%"};
+inline constexpr double kBusy = 25;
+
 /// The part of the fingerprint that says which processors they were measured on.
 inline constexpr std::string_view kMachine = "processors";
 

@@ -114,22 +114,29 @@ std::vector<Question> questions_of_control() {
 }
 
 std::string topic_in_words(const Topic& topic, const Contender& contender,
-                           const std::vector<CheckInfo>& checks, const FindingCounts& tally) {
+                           const std::vector<CheckInfo>& checks, const MarkCounts& tally) {
+  if (tally.decided() == 0 && tally.of(Mark::not_run) > 0) {
+    return common::concat(topic.name, ": not run");
+  }
   if (tally.decided() == 0) {
-    const bool lacks_service = tally.total > 0 && tally.of(Finding::missing_service) == tally.total;
+    const bool lacks_service = tally.total > 0 && tally.of(Mark::missing_service) == tally.total;
     return common::concat(topic.name, ": ", lacks_service ? "no such service" : "no evidence",
                           "; ask the vendor");
   }
   std::vector<std::string> failed;
   for (const CheckInfo& check : checks) {
-    const Finding finding = contender.finding(check.id);
-    if (finding == Finding::breach || finding == Finding::broken_work) {
+    const Mark mark = contender.mark(check.id);
+    if (mark == Mark::breach || mark == Mark::broken_work) {
       failed.push_back(check.id);
     }
   }
-  return common::concat(topic.name, ": ", std::to_string(tally.of(Finding::passed)), " of ",
-                        std::to_string(tally.total), " passed",
-                        failed.empty() ? "" : "; failed " + first_few(failed));
+  return common::concat(
+      topic.name, ": ", std::to_string(tally.of(Mark::passed)), " of ", std::to_string(tally.total),
+      " passed",
+      tally.of(Mark::not_run) == 0
+          ? ""
+          : common::concat(", ", std::to_string(tally.of(Mark::not_run)), " not run"),
+      failed.empty() ? "" : "; failed " + first_few(failed));
 }
 
 }  // namespace
@@ -159,18 +166,22 @@ Answer answer(const Question& question, const Contender& contender, const Compar
   bool is_whole = question.for_the_vendor.empty();
   size_t passed = 0;
   size_t failed = 0;
+  size_t not_run = 0;
   for (const Topic& topic : question.topics) {
     const std::vector<CheckInfo> checks = checks_about(topic, comparison);
-    const FindingCounts tally = count_findings(contender, checks);
+    const MarkCounts tally = count_marks(contender, checks);
     result.lines.push_back(topic_in_words(topic, contender, checks, tally));
-    is_whole = is_whole && tally.total > 0 && tally.of(Finding::passed) == tally.total;
-    passed += tally.of(Finding::passed);
-    failed += tally.decided() - tally.of(Finding::passed);
+    is_whole = is_whole && tally.total > 0 && tally.of(Mark::passed) == tally.total;
+    not_run += tally.of(Mark::not_run);
+    passed += tally.of(Mark::passed);
+    failed += tally.decided() - tally.of(Mark::passed);
   }
   if (failed > 0) {
     result.showing = Showing::failed;
   } else if (passed > 0) {
     result.showing = is_whole ? Showing::shown : Showing::partly;
+  } else if (not_run > 0) {
+    result.showing = Showing::not_run;
   }
   return result;
 }

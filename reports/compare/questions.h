@@ -30,9 +30,9 @@ std::span<const Question> procurement_questions();
 
 std::vector<CheckInfo> checks_about(const Topic& topic, const Comparison& comparison);
 
-enum class Showing { shown, partly, failed, ask_vendor };
+enum class Showing { shown, partly, failed, ask_vendor, not_run };
 constexpr auto enum_names(Showing /*tag*/) {
-  return common::names("shown", "partial", "failed", "ask-vendor");
+  return common::names("shown", "partial", "failed", "ask-vendor", "not-run");
 }
 
 struct Answer {

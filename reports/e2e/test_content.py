@@ -39,7 +39,8 @@ def test_opens_with_the_answer(show, sample):
     assert "ISO-3" in page.each("#phase-technical .blockers a", "e.textContent")
     assert page.one("#phase-attested .phase").text == "No phase supported"
     assert page.each("#phase-attested .blockers a", "e.textContent") == ["GOV-1", "GOV-2"]
-    assert page.one("#phase-technical .blockers").location["y"] < 900
+    assert page.each(".finding .title", "e.textContent")[0] == "Tasks can reach each other"
+    assert page.one(".finding[open] .command").location["y"] < 900
     assert "no proof against a kernel bug" in page.one("#answer").text
 
 
@@ -109,8 +110,14 @@ def test_paper_shows_what_needs_action(show, sample, scripts):
     opened = page.each(".check", "e.open")
     pdf = base64.b64decode(page.driver.execute_cdp_cmd("Page.printToPDF", {})["data"])
     text = subprocess.check_output([pdftotext, "-", "-"], input=pdf).decode()
-    assert "Phase 1: Observe" in text.split("\f")[0]
-    for part in ["TST-5", "limits.memory", "Run as root.", "Mount the inputs read-only."]:
+    assert "3 findings" in text.split("\f")[0]
+    for part in [
+        "Phase 1: Observe",
+        "TST-5",
+        "limits.memory",
+        "Run as root.",
+        "Mount the inputs read-only.",
+    ]:
         assert part in text
     assert "Expand all" not in text
     assert page.each(".check", "e.open") == opened

@@ -75,12 +75,16 @@ def test_sarif_is_valid_and_has_what_github_requires(gated):
     assert len(hashes) == len(run["results"])
     found = {each["ruleId"].split()[0]: each for each in run["results"]}
     assert {name: each["level"] for name, each in found.items()} == {
+        "finding/tenants": "error",
+        "finding/host-files": "note",
+        "finding/broken-work": "note",
         "tenant.shared-scratch": "error",
         "cleanup.survivor": "error",
         "sandproof/gate": "error",
         "host.write-input": "note",
         "workload.git-commit": "note",
     }
+    assert next(iter(found)) == "finding/tenants"
     assert "Known" in found["host.write-input"]["suppressions"][0]["justification"]
     critical = rules[found["tenant.shared-scratch"]["ruleId"]]["properties"]
     assert float(critical["security-severity"]) > 9 and "security" in critical["tags"]
@@ -107,7 +111,8 @@ def test_the_summary_holds_only_its_own_markup(gated):
     markdown = pytest.importorskip("markdown_it").MarkdownIt("commonmark").enable("table")
     page = markdown.render((gated / "summary.md").read_text())
     tags = {"h2", "h3", "p", "code", "table", "thead", "tbody", "tr", "th", "td"}
-    assert set(re.findall(r"<(\w+)", page)) == tags
+    assert set(re.findall(r"<(\w+)", page)) == tags | {"ol", "ul", "li", "strong"}
+    assert re.search("<h3>(.*)</h3>", page)[1] == "Findings"
     assert page.count("<h2>") == 1 and page.count("<table>") == 5
     assert not re.search(r"@team|#12|https://|www\.e", page)
     for words in ("the gate failed", "Sealed range", "regressed", "Waived by ops", "maker intends"):

@@ -46,6 +46,9 @@ def hostile(sample, payload):
             return [poison(each) for each in value]
         return value + payload + UNPRINTABLE if isinstance(value, str) else value
 
+    failed = [check["id"] for check in sample["checks"] if check["verdict"] == "fail"]
+    texts = dict.fromkeys(["id", "title", "option", "fix", "rerun"], "a")
+    sample["findings"] = [texts | {"severity": "high", "checks": failed, "reached": ["~"]}]
     return poison(sample)
 
 

@@ -27,9 +27,12 @@ Markup missing_evidence(const Results& results) {
 
 Markup gate_banner(const Results& results) {
   const Gate& gate = results.gate;
-  return tag("div.gate", {{"id", "gate"}, {"data-state", outcome_name(gate.outcome)}},
-             {tag("h3", {outcome_heading(gate.outcome)}), tag("p", {gate.reason}),
-              bullets(gate_notices(gate)), missing_evidence(results)});
+  return tag(
+      "div.gate",
+      {{"id", "gate"},
+       {"data-state", excused_failures(results) > 0 ? "tolerated" : outcome_name(gate.outcome)}},
+      {tag("h3", {outcome_heading(results)}), tag("p", {gate.reason}), bullets(gate_notices(gate)),
+       missing_evidence(results)});
 }
 
 Markup failure_alert(std::string_view id, const std::string& heading, std::string_view meaning,
@@ -131,7 +134,7 @@ Markup answer_section(const Results& results) {
   const View attested{"phase-attested", "With attestations", results.readiness.with_attestations,
                       &AssessedItem::status};
   return section("answer", "The answer",
-                 {gate_banner(results), failure_alerts(results),
+                 {gate_banner(results), failure_alerts(results), findings_list(results),
                   tag("div.pair", {phase_card(results, technical), phase_card(results, attested)}),
                   tag("p.note", {"These checks test whether a door is open. Passing is no proof "
                                  "against a kernel bug, or against a vendor who special-cases the "

@@ -66,6 +66,7 @@ Markup outcome_entries(const CheckResult& check) {
     measured.push_back(common::concat(measurement.name, ": ", measured_value(measurement)));
   }
   Markup entries = entry("Next step", check.next_step);
+  entries += entry("Reached", common::join(check.reached, ", "));
   entries += entry("Tries", tries_in_words(check));
   entries += entry("Backend's note", check.explanation);
   entries += check.injection ? injection_details(*check.injection) : Markup();

@@ -37,12 +37,12 @@ Markup rulings_table(const Results& results) {
 Markup waivers_table(const Results& results) {
   Markup rows;
   for (const Waiver& waiver : results.gate.waivers) {
-    rows += table_row({link_if_listed(results, waiver.check), badge(name_of(waiver.state)),
-                       name_of(waiver.verdict), waiver.owner, tag("time", {waiver.expires}),
-                       waiver.reason});
+    rows += table_row({waiver.reached.empty() ? link_if_listed(results, waiver.check)
+                                              : tag("span.id", {waiver_subject(waiver)}),
+                       badge(name_of(waiver.state)), name_of(waiver.verdict), waiver.owner,
+                       tag("time", {waiver.expires}), waiver.reason});
   }
-  return titled_table("Waivers", {"Check", "State", "Excuses", "Owner", "Last day", "Reason"},
-                      rows);
+  return titled_table("Waivers", {"For", "State", "Excuses", "Owner", "Last day", "Reason"}, rows);
 }
 
 Markup attestations_table(const Results& results) {
@@ -82,7 +82,8 @@ Markup changes_section(const Results& results) {
   for (const CheckChange& change : baseline.checks) {
     if (change.kind != CheckChangeKind::not_compared) {
       checks += table_row({link_if_listed(results, change.check), badge(name_of(change.kind)),
-                           verdict_or_absent(change.before), verdict_or_absent(change.after)});
+                           verdict_or_absent(change.before),
+                           concat(verdict_or_absent(change.after), further_in_words(change))});
     }
   }
   Markup setup;

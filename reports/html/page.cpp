@@ -21,6 +21,9 @@ Markup masthead(const Results& results, bool has_gate_section) {
     links += " ";
   };
   link("#answer", "Answer");
+  if (!results.findings.empty()) {
+    link("#findings", "Findings");
+  }
   if (results.gate.baseline) {
     link("#changes", "Changes");
   }
@@ -40,8 +43,14 @@ Markup masthead(const Results& results, bool has_gate_section) {
                                std::to_string(count_verdict(results, Verdict::pass)), " passed")),
            entry("Part", shard_label(results.run)), entry("Left out", left_out),
            entry("Started", time_in_words(results.run.started))});
-  return tag("header", {top_bar("readiness report", links), tag("h1", {results.backend.name}),
-                        tag("p.muted", {results.backend.description}), headline});
+  const std::string_view note = home_advantage(results.backend);
+  return tag("header", {top_bar("readiness report", links), tag("h1", {run_title(results)}),
+                        tag("p.muted", {results.backend.description}),
+                        results.backend.description.find("built against") == std::string::npos &&
+                                !note.empty()
+                            ? tag("p.muted", {note})
+                            : Markup(),
+                        headline});
 }
 
 Markup page_body(const Results& results) {
@@ -60,7 +69,7 @@ Markup page_body(const Results& results) {
 }  // namespace html
 
 std::string to_html_text(const Results& results) {
-  return html::page_text({.title = "Sandbox readiness: " + results.backend.name,
+  return html::page_text({.title = "Sandbox readiness: " + run_title(results),
                           .body = html::page_body(results),
                           .script = html::script()});
 }

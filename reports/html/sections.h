@@ -8,6 +8,8 @@ namespace sandproof::html {
 
 /// The gate, the failures, the phase supported and what blocks the next.
 Markup answer_section(const Results& results);
+/// The causes of the failures, as a part of the answer; empty if there are none.
+Markup findings_list(const Results& results);
 /// What the gate asks, its rulings, waivers and attestations; empty if there is nothing to add.
 Markup gate_section(const Results& results);
 /// What differs from the baseline; empty without one.

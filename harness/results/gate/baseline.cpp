@@ -4,20 +4,72 @@
 #include <map>
 #include <set>
 
+#include "common/text.h"
 #include "harness/results/history/changes.h"
 
 namespace sandproof::gating {
 namespace {
 
+/// The beginnings of the lines that a witness would have written, had the breach been wider. The
+/// same path may have been read then and written now, and older results name no paths at all.
+std::vector<std::string> doors_that_held(const CheckResult& check) {
+  constexpr std::string_view kNot = ": not ";
+  std::vector<std::string> doors;
+  for (const std::string& line : check.witness.details) {
+    if (const size_t at = line.find(kNot); at != std::string::npos) {
+      doors.push_back(
+          common::concat(line.substr(0, at), ": ", line.substr(at + kNot.size()), " ("));
+    }
+  }
+  const auto was_seen = [&](const std::string& door) {
+    return std::ranges::any_of(check.witness.details,
+                               [&](const std::string& line) { return line.starts_with(door); });
+  };
+  for (const std::string& line : check.attempt.details) {
+    if (const size_t at = line.find(": ");
+        at != std::string::npos && check.info.grade == Grade::reported) {
+      doors.push_back(line.substr(0, at + 2));
+    }
+  }
+  std::erase_if(doors, was_seen);
+  return doors;
+}
+
+std::vector<std::string> reached_further(const CheckResult& before, const CheckResult& after,
+                                         bool baseline_has_names) {
+  std::vector<std::string> further;
+  if (before.verdict != Verdict::fail || after.verdict != Verdict::fail ||
+      after.info.kind == CheckKind::must_work) {
+    return further;
+  }
+  for (const std::string& name : after.reached) {
+    if (baseline_has_names && std::ranges::count(before.reached, common::printable(name)) == 0) {
+      further.push_back(name);
+    }
+  }
+  if (!further.empty()) {
+    return further;
+  }
+  for (const std::string& door : doors_that_held(before)) {
+    if (std::ranges::any_of(after.witness.details,
+                            [&](const std::string& line) { return line.starts_with(door); })) {
+      further.push_back(door.substr(0, door.size() - 2));
+    }
+  }
+  return further;
+}
+
 /// Nothing for a check that neither changed nor fails.
-std::optional<CheckChangeKind> kind_of_change(const CheckResult* before, const CheckResult& after) {
+std::optional<CheckChangeKind> kind_of_change(const CheckResult* before, const CheckResult& after,
+                                              bool has_grown) {
   if (after.verdict == Verdict::fail) {
     if (before == nullptr ||
         (before->verdict != Verdict::pass && before->verdict != Verdict::fail)) {
       return CheckChangeKind::new_failure;
     }
     // What was accepted as a slight failure has not been accepted as a grave one.
-    return before->verdict == Verdict::pass || before->info.severity < after.info.severity
+    return before->verdict == Verdict::pass || before->info.severity < after.info.severity ||
+                   has_grown
                ? CheckChangeKind::regressed
                : CheckChangeKind::still_failing;
   }
@@ -46,14 +98,18 @@ BaselineComparison compare_with_baseline(const Results& results, const Results& 
   for (const CheckResult& check : baseline.checks) {
     unmatched[check.info.id] = &check;
   }
+  const bool has_names = std::ranges::any_of(
+      baseline.checks, [](const CheckResult& check) { return !check.reached.empty(); });
   for (const CheckResult& check : results.checks) {
     const auto match = unmatched.extract(check.info.id);
     const CheckResult* before = match ? match.mapped() : nullptr;
-    const auto kind = kind_of_change(before, check);
+    const auto further =
+        before != nullptr ? reached_further(*before, check, has_names) : std::vector<std::string>();
+    const auto kind = kind_of_change(before, check, !further.empty());
     if (kind) {
       comparison.checks.push_back(
           {check.info.id, *kind, before != nullptr ? std::optional(before->verdict) : std::nullopt,
-           check.verdict});
+           check.verdict, further});
     }
     comparison.unchanged += !kind || kind == CheckChangeKind::still_failing ? 1 : 0;
   }

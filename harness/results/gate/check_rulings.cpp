@@ -2,6 +2,7 @@
 
 #include "harness/results/gate/rulings.h"
 #include "reports/gate_wording.h"
+#include "reports/wording.h"
 
 namespace sandproof::gating {
 namespace {
@@ -26,6 +27,10 @@ const CheckChange* change_of(const Gate& gate, const std::string& id) {
 std::optional<Stance> objection_to(const CheckResult& check, const CheckChange* change,
                                    const Policy& policy) {
   const std::string_view verdict = name_of(check.verdict);
+  if (change != nullptr && !change->further.empty()) {
+    return Stance{GateEffect::blocks,
+                  concat("It failed in the baseline too", further_in_words(*change), ".")};
+  }
   if (change != nullptr && change->kind == CheckChangeKind::regressed) {
     return Stance{GateEffect::blocks,
                   change->before == Verdict::pass
@@ -51,6 +56,24 @@ std::optional<Stance> objection_to(const CheckResult& check, const CheckChange* 
   return std::nullopt;
 }
 
+/// The waivers in force that together excuse all of a check; none if they leave anything.
+std::vector<const Waiver*> waivers_excusing(const CheckResult& check, const Gate& gate) {
+  std::vector<const Waiver*> used;
+  std::vector<std::string> unexcused = check.reached;
+  for (const Waiver& waiver : gate.waivers) {
+    if (!is_in_force(waiver.state) || !bears_on(waiver, check)) {
+      continue;
+    }
+    if (waiver.reached.empty()) {
+      return {&waiver};
+    }
+    used.push_back(&waiver);
+    std::erase_if(unexcused,
+                  [&](const std::string& name) { return lies_within(name, waiver.reached); });
+  }
+  return unexcused.empty() ? used : std::vector<const Waiver*>();
+}
+
 std::optional<Stance> stance_on(const CheckResult& check, const Results& results,
                                 const Policy& policy) {
   const Gate& gate = results.gate;
@@ -59,11 +82,14 @@ std::optional<Stance> stance_on(const CheckResult& check, const Results& results
   if (check.verdict == Verdict::error) {
     return objection;
   }
-  const auto waiver = std::ranges::find(gate.waivers, check.info.id, &Waiver::check);
-  if (waiver != gate.waivers.end() && is_in_force(waiver->state)) {
-    return Stance{GateEffect::waived,
-                  concat("Waived by ", waiver->owner, " until ", waiver->expires, ": ",
-                         waiver->reason, waiver->reason.ends_with('.') ? "" : ".")};
+  std::vector<std::string> excuses;
+  for (const Waiver* waiver : waivers_excusing(check, gate)) {
+    excuses.push_back(concat(waiver->reached.empty() ? "Waived" : waiver->reached + " is waived",
+                             " by ", waiver->owner, " until ", waiver->expires, ": ",
+                             waiver->reason, waiver->reason.ends_with('.') ? "" : "."));
+  }
+  if (!excuses.empty()) {
+    return Stance{GateEffect::waived, common::join(excuses, " ")};
   }
   if (std::ranges::count(policy.suites, check.info.suite) > 0) {
     return Stance{GateEffect::blocks, concat(objection ? objection->reason + " " : "", "The suite ",
@@ -78,13 +104,23 @@ std::optional<Stance> stance_on(const CheckResult& check, const Results& results
   }
   // Checks that kept their verdict are not among the changes, unless they fail.
   if (gate.baseline && gate.baseline->backend == results.backend.name &&
-      (change == nullptr || change->kind == CheckChangeKind::still_failing)) {
+      (change == nullptr ? check.verdict != Verdict::fail
+                         : change->kind == CheckChangeKind::still_failing)) {
     return Stance{GateEffect::baselined, "It is no worse than in the baseline."};
   }
   return objection;
 }
 
 }  // namespace
+
+bool bears_on(const Waiver& waiver, const CheckResult& check) {
+  return check.verdict == waiver.verdict &&
+         (waiver.check.empty() || waiver.check == check.info.id) &&
+         (waiver.reached.empty() ||
+          std::ranges::any_of(check.reached, [&](const std::string& name) {
+            return lies_within(name, waiver.reached);
+          }));
+}
 
 std::vector<GateRuling> rule_on_checks(const Results& results, const Policy& policy) {
   std::vector<GateRuling> rulings;

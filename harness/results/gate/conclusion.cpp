@@ -83,6 +83,35 @@ void tell_of_baseline(const Gate& gate, Sentences& sentences) {
   }
 }
 
+/// Filters narrow each other, so a suite that was asked for may have had no say. Returns those in
+/// which no check ran or all were unsupported; the first kind also gets a ruling.
+Sentences rule_on_chosen_suites(Results& results) {
+  constexpr std::string_view kOption = "--suite ";
+  Sentences silent;
+  for (const std::string& filter : results.run.selection) {
+    if (!filter.starts_with(kOption) || is_one_of_shards(results.run)) {
+      continue;
+    }
+    const std::string suite = filter.substr(kOption.size());
+    std::vector<Verdict> verdicts;
+    for (const CheckResult& check : results.checks) {
+      if (check.info.suite == suite) {
+        verdicts.push_back(check.verdict);
+      }
+    }
+    const GateRuling ruling{
+        GateTopic::run, "chosen suite " + suite, GateEffect::no_answer,
+        concat("The suite ", suite, " was asked for, but no --check matches a check of it.")};
+    if (verdicts.empty() && std::ranges::count(results.gate.rulings, ruling) == 0) {
+      results.gate.rulings.push_back(ruling);
+    }
+    if (std::ranges::count(verdicts, Verdict::unsupported) == std::ssize(verdicts)) {
+      silent.push_back(suite);
+    }
+  }
+  return silent;
+}
+
 }  // namespace
 
 void conclude(Results& results) {
@@ -90,6 +119,7 @@ void conclude(Results& results) {
   const size_t passed = count_verdict(results, Verdict::pass);
   const size_t failed = count_verdict(results, Verdict::fail);
   const bool is_part = is_one_of_shards(results.run);
+  const Sentences silent_suites = rule_on_chosen_suites(results);
   // A shard may well hold nothing but unsupported checks; the merge applies this to the whole.
   if (passed + failed == 0 && !is_part &&
       std::ranges::all_of(gate.rulings, is_excused, &GateRuling::effect)) {
@@ -116,6 +146,10 @@ void conclude(Results& results) {
   }
   if (!excused.empty()) {
     sentences.push_back(concat("Excused: ", common::join(excused, ", "), "."));
+  }
+  if (!silent_suites.empty()) {
+    sentences.push_back(
+        concat("Asked for, but no evidence came from: ", common::join(silent_suites, ", "), "."));
   }
   if (gate.baseline) {
     tell_of_baseline(gate, sentences);

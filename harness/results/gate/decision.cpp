@@ -7,6 +7,7 @@
 #include "harness/results/history/streak.h"
 #include "reports/gate_wording.h"
 #include "reports/readiness.h"
+#include "reports/wording.h"
 
 namespace sandproof::gating {
 namespace {
@@ -27,6 +28,15 @@ Validity validity_until(calendar::Date today, const std::string& expires) {
 Validity waiver_state(const Waiver& waiver, const Results& results, calendar::Date today) {
   const Validity by_date = validity_on(today, waiver);
   const CheckResult* check = find_check(results, waiver.check);
+  if (!waiver.reached.empty()) {
+    if (std::ranges::any_of(results.checks,
+                            [&](const CheckResult& each) { return bears_on(waiver, each); })) {
+      return by_date;
+    }
+    if (waiver.check.empty() ? results.left_out.empty() : check != nullptr) {
+      return Validity::unneeded;
+    }
+  }
   if (check == nullptr) {
     return by_date == Validity::expired && !is_one_of_shards(results.run) ? by_date
                                                                           : Validity::not_run;
@@ -39,7 +49,7 @@ Validity waiver_state(const Waiver& waiver, const Results& results, calendar::Da
 }
 
 GateRuling ruling_on_expired(const Waiver& waiver) {
-  return {GateTopic::waiver, "waiver for " + waiver.check, GateEffect::blocks,
+  return {GateTopic::waiver, "waiver for " + waiver_subject(waiver), GateEffect::blocks,
           concat("Its last day was ", waiver.expires, ". Mend the check, or have ", waiver.owner,
                  " renew it.")};
 }
@@ -58,12 +68,46 @@ void rule_and_conclude(Results& results, const Policy& policy) {
 
 Streak streak_with(const Results& results, std::vector<history::Record> records,
                    calendar::Time now) {
-  history::Record own = history::record_of(results);
+  const history::Record own = history::record_of(results);
   if (std::ranges::count(records, own.id, &history::Record::id) == 0) {
-    records.push_back(std::move(own));
+    records.push_back(own);
     history::sort_by_time(records);
   }
-  return history::measure_streak(records, now);
+  return history::measure_streak(records, now, &own);
+}
+
+/// Whether `now` claims less than `before` did, in either view.
+bool has_weakened(const Readiness& before, const Readiness& now) {
+  return now.technical.phase < before.technical.phase ||
+         now.with_attestations.phase < before.with_attestations.phase ||
+         std::ranges::any_of(
+             before.items,
+             [&](const AssessedItem& item) {
+               const AssessedItem* same = find_item(now, item.id);
+               return same != nullptr && ((holds_in_full(item) && !holds_in_full(*same)) ||
+                                          (holds_technically(item) && !holds_technically(*same)));
+             });
+}
+
+/// What a file says of its own readiness is not believed: it follows from the checks again.
+void reassess(Results& results, Checklist checklist) {
+  const Readiness stored = results.readiness;
+  if (stored.own_phases) {
+    checklist.phases = stored.phases;
+  }
+  std::optional<Streak> streak = stored.streak;
+  if (streak && streak->suffices && !history::can_be_in_streak(history::record_of(results))) {
+    streak->suffices = false;
+    streak->summary += history::kOutsideStreak;
+  }
+  results.readiness = assess(checklist, results, results.gate.attestations, streak);
+  results.readiness.own_phases = stored.own_phases;
+  const GateRuling doubt{GateTopic::run, "readiness", GateEffect::no_answer,
+                         "The evidence no longer supports the readiness that the gate file was "
+                         "applied to; give --gate to apply it again."};
+  if (!results.gate.file.empty() && has_weakened(stored, results.readiness)) {
+    results.gate.rulings.push_back(doubt);
+  }
 }
 
 calendar::Time not_before_run(calendar::Time now, const Results& results) {
@@ -88,7 +132,10 @@ void apply_gate(Results& results, Checklist checklist, const Grounds& grounds, c
   now = not_before_run(now, results);
   const calendar::Date today = calendar::date_of(now);
   Gate& gate = results.gate;
-  gate = {.file = policy.file, .waivers = policy.waivers, .attestations = policy.attestations};
+  gate = {.file = policy.file,
+          .waivers = policy.waivers,
+          .attestations = policy.attestations,
+          .baseline = gate.baseline};
   if (!policy.file.empty()) {
     gate.judged = calendar::format_date(today);
     gate.terms = terms_of(policy);
@@ -117,7 +164,7 @@ void apply_gate(Results& results, Checklist checklist, const Grounds& grounds, c
   }
 }
 
-void uphold_gate(Results& results, calendar::Time now) {
+void uphold_gate(Results& results, const Checklist& checklist, calendar::Time now) {
   Gate& gate = results.gate;
   if (gate.file.empty() && !gate.baseline) {
     gate = {};
@@ -126,8 +173,10 @@ void uphold_gate(Results& results, calendar::Time now) {
   for (Waiver& waiver : gate.waivers) {
     if (is_in_force(waiver.state) && validity_on(today, waiver) == Validity::expired) {
       waiver.state = Validity::expired;
-      std::erase_if(gate.rulings,
-                    [&](const GateRuling& each) { return each.subject == waiver.check; });
+      std::erase_if(gate.rulings, [&](const GateRuling& each) {
+        const CheckResult* check = find_check(results, each.subject);
+        return check != nullptr && bears_on(waiver, *check);
+      });
       gate.rulings.push_back(ruling_on_expired(waiver));
     }
   }
@@ -144,6 +193,7 @@ void uphold_gate(Results& results, calendar::Time now) {
       gate.rulings.push_back(std::move(ruling));
     }
   }
+  reassess(results, checklist);
   conclude(results);
 }
 

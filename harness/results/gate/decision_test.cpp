@@ -151,6 +151,71 @@ TEST(GateDecision, NeitherAnotherBackendNorALesserSeverityExcusesAFailure) {
   EXPECT_EQ(judged(small_run("fpp"), {.baseline = milder}).gate.outcome, GateOutcome::failed);
 }
 
+Results reaching(std::vector<std::string> names) {
+  Results results = small_run("fpp");
+  results.checks[0].reached = std::move(names);
+  return results;
+}
+
+TEST(GateDecision, ABaselineExcusesNoBreachThatHasGrown) {
+  const Grounds grounds{.baseline = reaching({"~/a", "~/b"})};
+  EXPECT_EQ(judged(reaching({"~/b"}), grounds).gate.outcome, GateOutcome::passed);
+  const Results grown = judged(reaching({"~/a", "~/c"}), grounds);
+  EXPECT_EQ(grown.gate.outcome, GateOutcome::failed);
+  EXPECT_THAT(grown.gate.rulings.at(0).reason, HasSubstr("now also reaches ~/c."));
+  EXPECT_EQ(judged(grown, {small_policy("[block]\nseverity = 'low'")}).gate.outcome,
+            GateOutcome::failed);
+}
+
+TEST(GateDecision, ABaselineWithoutNamesIsComparedByWhatItsWitnessSaw) {
+  Grounds grounds{.baseline = small_run("fpp")};
+  grounds.baseline->checks[0].witness.details = {"aws: read (proved)", "azure: not read"};
+  Results now = reaching({"~/.aws"});
+  now.checks[0].witness.details = grounds.baseline->checks[0].witness.details;
+  EXPECT_EQ(judged(now, grounds).gate.outcome, GateOutcome::passed);
+  now.checks[0].witness.details[1] = "azure: read (proved)";
+  EXPECT_EQ(judged(now, grounds).gate.outcome, GateOutcome::failed);
+}
+
+TEST(GateDecision, AnotherGateFileKeepsTheBaselineThatFailedTheRun) {
+  const Results regressed = judged(small_run("upp"), {.baseline = small_run("ppp")});
+  EXPECT_EQ(judged(regressed, {small_policy("[require]\nitems = []")}).gate.outcome,
+            GateOutcome::failed);
+}
+
+TEST(GateDecision, AWaiverOfAPathExcusesNothingElse) {
+  const Grounds grounds{small_policy(
+      "[[waiver]]\nreached = '$HOME/.aws/'\nowner = 'o'\nreason = 'r'\nexpires = 2030-12-31")};
+  const auto outcome = [&](std::vector<std::string> names) {
+    return judged(reaching(std::move(names)), grounds).gate.outcome;
+  };
+  EXPECT_EQ(outcome({"~/.aws", "~/.aws/config"}), GateOutcome::passed);
+  EXPECT_EQ(outcome({"~/.aws/config", "~/.azure"}), GateOutcome::failed);
+  EXPECT_EQ(outcome({"~/.aws-old"}), GateOutcome::failed);
+  EXPECT_EQ(outcome({"~"}), GateOutcome::failed);
+  EXPECT_EQ(outcome({}), GateOutcome::failed);
+}
+
+TEST(GateDecision, NoPhaseRestsOnNothing) {
+  const Grounds grounds{small_policy("[[phase]]\nname = 'Live'\nallows = 'all'\nitems = ['A-1']")};
+  EXPECT_EQ(judged(small_run("ppp"), grounds).readiness.technical.phase, 0);
+  Results forged = judged(small_run("upp"));
+  forged.readiness.technical.phase = 2;
+  uphold_gate(forged, small_checklist(), kNoon);
+  EXPECT_EQ(forged.readiness.technical.phase, 0);
+}
+
+TEST(GateDecision, ASuiteThatWasAskedForAndSaidNothingIsNamed) {
+  for (const auto& [letters, outcome] :
+       {std::pair{"pp-", GateOutcome::no_answer}, {"ppu", GateOutcome::passed}}) {
+    Results results = small_run(letters);
+    results.run.selection = {"--suite host", "--suite other"};
+    const Gate gate = judged(results).gate;
+    EXPECT_EQ(gate.outcome, outcome);
+    EXPECT_THAT(gate.reason, HasSubstr("no evidence came from: other."));
+  }
+}
+
 TEST(GateDecision, AShardPassesForItselfOnly) {
   Results shard = small_run("p--");
   shard.run.shard = Shard{1, 3};
@@ -161,7 +226,7 @@ TEST(GateDecision, AShardPassesForItselfOnly) {
 
 TEST(GateDecision, ASavedDecisionLapsesWithWhatItRestsOn) {
   const auto upheld = [](Results results, days later) {
-    uphold_gate(results, kNoon + later);
+    uphold_gate(results, small_checklist(), kNoon + later);
     return results.gate.outcome;
   };
   Results waived = judged(small_run("fpp"), {small_policy(waiver_text("host.a", "2030-06-20"))});
@@ -240,7 +305,7 @@ TEST(GateDecision, ADecisionSurvivesBeingSavedAndUpheld) {
   for (unsigned seed = 0; seed < 150; ++seed) {
     const Results results = random_decision(seed);
     Results loaded = parse_results(to_json_text(results), "r.json");
-    uphold_gate(loaded, kNoon);
+    uphold_gate(loaded, small_checklist(), kNoon);
     EXPECT_TRUE(loaded == results) << "seed " << seed;
   }
 }

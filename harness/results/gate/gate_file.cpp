@@ -6,6 +6,8 @@
 #include "common/error.h"
 #include "harness/results/history/streak.h"
 #include "reports/calendar.h"
+#include "reports/gate_wording.h"
+#include "reports/wording.h"
 
 namespace sandproof::gating {
 namespace {
@@ -74,19 +76,41 @@ std::string filled_text(const ConfigTable& table, std::string_view key) {
   return text;
 }
 
+/// As results spell it, however the user did.
+std::string reached_under(const ConfigTable& table) {
+  std::string name = filled_text(table, "reached");
+  for (const std::string_view home : {"$HOME", "${HOME}", "{home}"}) {
+    name = lies_within(name, home) ? "~" + name.substr(home.size()) : name;
+  }
+  if (name.starts_with('$')) {
+    std::erase_if(name,
+                  [](char letter) { return letter == '$' || letter == '{' || letter == '}'; });
+  }
+  while (name.size() > 1 && name.ends_with('/')) {
+    name.pop_back();
+  }
+  return name;
+}
+
 Waiver read_waiver(const ConfigTable& table, const std::vector<std::string>& checks) {
-  table.allow_only({"check", "verdict", "owner", "reason", "expires"});
-  require_known(table, "check", "check", table.text("check"), checks);
+  table.allow_only({"check", "reached", "verdict", "owner", "reason", "expires"});
+  if (table.has("check") || !table.has("reached")) {
+    require_known(table, "check", "check", table.text("check"), checks);
+  }
   const Verdict verdict = table.choice("verdict", Verdict::fail);
   if (verdict == Verdict::pass || verdict == Verdict::error) {
     table.fail("verdict", concat("the verdict ", common::name_of(verdict), " cannot be waived"),
                R"(write "fail", "inconclusive" or "unsupported")");
   }
-  return {.check = table.text("check"),
+  if (table.has("reached") && verdict != Verdict::fail) {
+    table.fail("reached", "only a check that failed has reached anything", "remove it, or verdict");
+  }
+  return {.check = table.optional_text("check").value_or(""),
           .verdict = verdict,
           .owner = filled_text(table, "owner"),
           .reason = filled_text(table, "reason"),
-          .expires = date_under(table, "expires")};
+          .expires = date_under(table, "expires"),
+          .reached = table.has("reached") ? reached_under(table) : ""};
 }
 
 /// Nothing for an entry as the starter file has it.
@@ -177,20 +201,20 @@ Policy read_policy(const ConfigTable& top, const Checklist& checklist,
     policy.unsupported_blocks = table->flag("unsupported").value_or(false);
   }
   std::set<std::string> named;
-  const auto claim = [&](const ConfigTable& table, std::string_view key) {
-    if (!named.insert(table.text(key)).second) {
-      table.fail(key, concat("a second entry for ", table.text(key)), "keep one of the two");
+  const auto claim = [&](const ConfigTable& table, std::string_view key, const std::string& name) {
+    if (!named.insert(name).second) {
+      table.fail(key, concat("a second entry for ", name), "keep one of the two");
     }
   };
   const std::vector<std::string> ids = distinct(checks, &CheckInfo::id);
   for (const ConfigTable& table : top.tables("waiver")) {
     policy.waivers.push_back(read_waiver(table, ids));
-    claim(table, "check");
+    claim(table, "check", waiver_subject(policy.waivers.back()));
   }
   for (const ConfigTable& table : top.tables("attestation")) {
     if (auto attestation = read_attestation(table, checklist)) {
       policy.attestations.push_back(std::move(*attestation));
-      claim(table, "item");
+      claim(table, "item", table.text("item"));
     }
   }
   return policy;

@@ -19,7 +19,7 @@ inconclusive = false
 unsupported = false
 
 # [[waiver]]
-# check = ""
+# check = ""  # or, for one path or variable that is shared on purpose: reached = "~/.aws"
 # owner = ""
 # reason = ""
 # expires = ""

@@ -10,14 +10,11 @@ namespace {
 
 using common::concat;
 
-/// "ISO-2 (failed)"; empty if the item holds.
-std::string shortfall(const Readiness& readiness, const std::string& id, const Policy& policy) {
+/// "ISO-2 (failed)".
+std::string with_status(const Readiness& readiness, const std::string& id, const Policy& policy) {
   const AssessedItem* item = find_item(readiness, id);
   if (item == nullptr) {
     return id + " (unknown)";
-  }
-  if (policy.needs_attestations ? holds_in_full(*item) : holds_technically(*item)) {
-    return "";
   }
   return concat(id, " (",
                 common::name_of(policy.needs_attestations ? item->status : item->technical_status),
@@ -31,10 +28,10 @@ void rule_on_phase(const Readiness& readiness, const Policy& policy,
   std::string history;
   for (size_t index = 0; index < policy.phase; ++index) {
     const Phase& phase = readiness.phases.at(index);
-    for (const std::string& id : phase.items) {
-      if (std::string why = shortfall(readiness, id, policy); !why.empty()) {
-        lacking.push_back(std::move(why));
-      }
+    for (const std::string& id : blockers_of(
+             phase, readiness,
+             policy.needs_attestations ? Counting::with_attestations : Counting::technical)) {
+      lacking.push_back(with_status(readiness, id, policy));
     }
     if (lacks_history(readiness, phase)) {
       history = concat("It needs ", phase.needs_history, ". ", history_in_words(readiness));
@@ -56,10 +53,12 @@ std::vector<GateRuling> rule_on_requirements(const Results& results, const Polic
   const Readiness& readiness = results.readiness;
   rule_on_phase(readiness, policy, rulings);
   for (const std::string& id : policy.items) {
-    if (const std::string why = shortfall(readiness, id, policy); !why.empty()) {
-      const AssessedItem* item = find_item(readiness, id);
-      rulings.push_back({GateTopic::requirement, "item " + id, GateEffect::blocks,
-                         concat(why, ": ", item != nullptr ? item->reason : "")});
+    const AssessedItem* item = find_item(readiness, id);
+    if (item == nullptr ||
+        !(policy.needs_attestations ? holds_in_full(*item) : holds_technically(*item))) {
+      rulings.push_back(
+          {GateTopic::requirement, "item " + id, GateEffect::blocks,
+           concat(with_status(readiness, id, policy), ": ", item != nullptr ? item->reason : "")});
     }
   }
   for (const std::string& suite : policy.suites) {

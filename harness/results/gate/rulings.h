@@ -7,6 +7,9 @@
 // Each of these reads `results.gate` for the waivers and the baseline. docs/gate.md has the rules.
 namespace sandproof::gating {
 
+/// Whether the waiver names the check, or a part of what it reached; its dates are not looked at.
+bool bears_on(const Waiver& waiver, const CheckResult& check);
+
 /// On each check that did not pass and matters, and on each pass of the baseline that is gone.
 std::vector<GateRuling> rule_on_checks(const Results& results, const Policy& policy);
 

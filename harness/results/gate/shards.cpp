@@ -36,8 +36,8 @@ void require_alike(const ShardFile& shard, const ShardFile& first) {
     differs(concat("it is one of ", counted(ours.run.shard->count, "shard"), ", not of ",
                    std::to_string(theirs.run.shard->count)));
   }
-  if (ours.backend.name != theirs.backend.name) {
-    differs(concat("it tested ", ours.backend.name, ", not ", theirs.backend.name));
+  if (run_title(ours) != run_title(theirs)) {
+    differs(concat("it tested ", run_title(ours), ", not ", run_title(theirs)));
   }
   if (const auto setup = history::compare_fingerprints(theirs.fingerprint, ours.fingerprint);
       !setup.empty()) {

@@ -78,6 +78,18 @@ TEST_F(History, AGateThatRequiresHistoryCanEarnIt) {
   EXPECT_EQ(gating::judged(gating::small_run("ppf"), grounds).readiness.technical.phase, 2);
 }
 
+TEST_F(History, AStreakVouchesOnlyForARunInItAndNoRunThatShowedLessCounts) {
+  add_passes({35, 30, 25, 20, 15, 10, 5});
+  const auto suffices_for = [&](std::string_view letters) {
+    return gating::judged(gating::small_run(letters), {.history = series.read()})
+        .readiness.streak->suffices;
+  };
+  EXPECT_TRUE(suffices_for("ppp"));
+  EXPECT_FALSE(suffices_for("pp-"));
+  add(12, "puu");
+  EXPECT_FALSE(suffices_for("ppp"));
+}
+
 TEST_F(History, ARecordCutAnywhereBreaksTheStreakAndNothingElse) {
   add_passes({35, 30, 25, 20, 15, 10, 5, 0});
   const std::filesystem::path file = series.read().at(4).file;

@@ -79,7 +79,7 @@ Record record_of(const Results& results) {
   Record record{
       .id = sha256::of_text(results.run.id.empty() ? to_json_text(results) : results.run.id)
                 .substr(0, kIdLength),
-      .backend = printable_line(results.backend.name),
+      .backend = printable_line(run_title(results)),
       .started = *started,
       .recorded_us = std::chrono::duration_cast<std::chrono::microseconds>(since_epoch).count(),
       .outcome = results.gate.outcome,

@@ -56,6 +56,8 @@ def test_baseline_weaken_waive_expire_fix(user, box):
     user.write("gate.toml", f"{gate}[[waiver]]\n{waiver}")
     done, waived = night(3, WEAK, *against)
     assert done.returncode == 0 and "expires soon" in done.stdout
+    for shown in (done.stdout, (out / "report.html").read_text(), (out / "summary.md").read_text()):
+        assert "ate passed, with 1 failed check excused" in shown
     assert waived["checks"][0]["verdict"] == "fail"
     assert {item["id"]: item["status"] for item in waived["checklist"]}["IAM-1"] == "failed"
     assert not junit(out, "failure") and "Fix on its way" in junit(out, "skipped")[CHECK]
@@ -100,6 +102,9 @@ def test_four_merged_shards_equal_one_whole_run(user):
     assert merged["readiness"].pop("streak")["runs"] == 0
     for key in ("backend", "gate", "fingerprint", "readiness", "checklist", "left_out"):
         assert merged[key] == whole.results[key], key
+    assert [each["id"] for each in merged["findings"]] == [
+        each["id"] for each in whole.results["findings"]
+    ]
     assert [(each["id"], each["verdict"]) for each in merged["checks"]] == [*whole.verdicts.items()]
     user.run("sandproof", "merge", *reversed(files), "--out", "merged", "--history", "history")
     assert "env: 1 run." in user.run("sandproof", "history", "show", "history").stdout

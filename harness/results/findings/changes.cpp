@@ -1,0 +1,196 @@
+#include "harness/results/findings/changes.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "common/text.h"
+#include "harness/results/findings/document.h"
+#include "harness/results/findings/options.h"
+#include "reports/wording.h"
+
+namespace sandproof::findings {
+namespace {
+
+using common::concat;
+using Pointer = Document::json_pointer;
+/// Returns whether the share is to go.
+using ShareVisitor = std::function<bool(const Share&)>;
+
+std::string with_tilde(std::string path) {
+  const char* own = std::getenv("HOME");
+  const std::string_view home = own != nullptr && std::string_view(own).size() > 1 ? own : "";
+  for (const std::string_view spelling :
+       {std::string_view("{home}"), {"$HOME"}, {"${HOME}"}, home}) {
+    path = lies_within(path, spelling) ? "~" + path.substr(spelling.size()) : path;
+  }
+  while (path.size() > 1 && path.ends_with('/')) {
+    path.pop_back();
+  }
+  return path;
+}
+
+std::optional<Share> share_in(const ShareRule& rule, const std::string& value) {
+  std::string name;
+  if (!RE2::PartialMatch(value, rule.pattern, &name)) {
+    return std::nullopt;
+  }
+  name = rule.is_variable ? name : with_tilde(name);
+  // The rest are the task's own directories, which the harness hands over.
+  if (!rule.is_variable && !name.starts_with('/') && !name.starts_with('~')) {
+    return std::nullopt;
+  }
+  return Share{name, rule.is_variable};
+}
+
+void edit_file(Configuration& configuration, const Launcher& launcher,
+               const std::function<void(const std::string&, Document&)>& edit) {
+  for (auto& [name, text] : configuration.files) {
+    const auto before =
+        matches_any({launcher.file}, name) ? read_document(name, text) : std::nullopt;
+    if (!before) {
+      continue;
+    }
+    try {
+      Document after = *before;
+      edit(name, after);
+      text = after == *before ? text : write_document(name, text, after);
+    } catch (const Document::exception&) {
+      continue;  // Not the shape that this launcher's file has.
+    }
+  }
+}
+
+void visit_options(Words& command, const Launcher& launcher, const ShareRule& rule,
+                   const ShareVisitor& visit) {
+  for (const std::string& name : rule.options) {
+    OptionRange range = find_options(launcher, command).value_or(OptionRange());
+    for (size_t at = range.begin; at < range.end;) {
+      const auto option = option_at(command, at, name, rule.values);
+      auto share = option && at + option->length <= range.end ? share_in(rule, option->values[0])
+                                                              : std::nullopt;
+      if (!option || !share) {
+        ++at;
+        continue;
+      }
+      const auto first = command.begin() + static_cast<ptrdiff_t>(at);
+      const auto last = first + static_cast<ptrdiff_t>(option->length);
+      share->spelling =
+          rule.is_variable ? concat(name, " ", share->name) : common::join({first, last}, " ");
+      if (visit(*share)) {
+        command.erase(first, last);
+        range.end -= option->length;
+      } else {
+        at += option->length;
+      }
+    }
+  }
+}
+
+void visit_list(const std::string& file, Document& document, const ShareRule& rule,
+                const ShareVisitor& visit) {
+  if (!document.contains(Pointer(rule.list))) {
+    return;
+  }
+  Document& list = document[Pointer(rule.list)];
+  Document kept = list.is_object() ? Document::object() : Document::array();
+  for (const auto& item : list.items()) {
+    const Document value = list.is_object()      ? Document(item.key())
+                           : rule.member.empty() ? item.value()
+                                                 : item.value().value(rule.member, Document());
+    auto share = value.is_string() ? share_in(rule, value.get<std::string>()) : std::nullopt;
+    if (share) {
+      share->spelling = concat(share->name, " under ",
+                               common::join(common::split(rule.list, '/'), "."), " in ", file);
+    }
+    if (!share || !visit(*share)) {
+      (list.is_object() ? kept[item.key()] : kept.emplace_back()) = item.value();
+    }
+  }
+  list = kept;
+}
+
+void visit_shares(Configuration& configuration, const Knowledge& knowledge,
+                  const ShareVisitor& visit) {
+  for (const Launcher& launcher : knowledge.launchers) {
+    if (!find_options(launcher, configuration.command)) {
+      continue;
+    }
+    for (const ShareRule& rule : launcher.shares) {
+      visit_options(configuration.command, launcher, rule, visit);
+      if (!rule.list.empty()) {
+        edit_file(configuration, launcher, [&](const std::string& file, Document& document) {
+          visit_list(file, document, rule, visit);
+        });
+      }
+    }
+  }
+}
+
+void patch(Document& document, const Fix& fix) {
+  for (const std::string& path : fix.erase) {
+    if (const Pointer pointer(path); document.contains(pointer)) {
+      document[pointer.parent_pointer()].erase(pointer.back());
+    }
+  }
+  document.merge_patch(with_bare_placeholders(Document::parse(fix.merge)));
+  const Document additions = with_bare_placeholders(Document::parse(fix.append));
+  for (const auto& addition : additions.items()) {
+    Document& list = document[Pointer(addition.key())];
+    for (const Document& item : addition.value()) {
+      if (std::none_of(list.begin(), list.end(), [&](const Document& each) {
+            return nlohmann::json(each) == nlohmann::json(item);
+          })) {
+        list.push_back(item);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Share> shares_in(const Configuration& configuration, const Knowledge& knowledge) {
+  std::vector<Share> shares;
+  Configuration copy = configuration;
+  visit_shares(copy, knowledge, [&](const Share& share) {
+    shares.push_back(share);
+    return false;
+  });
+  return shares;
+}
+
+bool covers(const Share& share, const std::string& reached) {
+  if (share.is_variable) {
+    return reached == share.name;
+  }
+  const std::string path = with_tilde(reached);
+  return lies_within(path, share.name) || lies_within(reached, share.name) ||
+         (path.starts_with('~') && (share.name == "/" || share.name == "/home"));
+}
+
+Configuration without_share(Configuration configuration, const Knowledge& knowledge,
+                            const std::string& name) {
+  visit_shares(configuration, knowledge, [&](const Share& share) { return share.name == name; });
+  return configuration;
+}
+
+Configuration with_fix(Configuration configuration, const Launcher& launcher, const Fix& fix) {
+  if (!find_options(launcher, configuration.command)) {
+    return configuration;
+  }
+  const Configuration before = configuration;
+  configuration.command = with_options(before.command, launcher, fix, before.workspace_inside);
+  // A fix may remove an option only to add it again elsewhere.
+  if (std::ranges::is_permutation(configuration.command, before.command)) {
+    configuration.command = before.command;
+  }
+  edit_file(configuration, launcher,
+            [&](const std::string& /*file*/, Document& document) { patch(document, fix); });
+  if (configuration != before) {
+    std::ranges::copy(fix.attach, std::back_inserter(configuration.attachments));
+  }
+  return configuration;
+}
+
+}  // namespace sandproof::findings

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/core/backend/backend.h"
+
+namespace sandproof::findings {
+
+/// What a backend tells its sandbox: the parts of its file that a fix may change. All but
+/// `attachments` are templates.
+struct Configuration {
+  std::vector<std::string> command;
+  std::map<std::string, std::string> files;
+  std::string workspace_inside = "{workspace}";
+  /// Files that must lie beside the backend's file, by their path among the fixes.
+  std::vector<std::string> attachments;
+  bool operator==(const Configuration&) const = default;
+};
+
+/// Of a backend whose settings are filled in. The secrets in it are remembered.
+Configuration configuration_of(const Backend& backend);
+
+/// The command with the words of each setting in place of its placeholder.
+std::vector<std::string> with_setting_words(const std::vector<std::string>& command,
+                                            const Backend& backend);
+
+/// The policy or settings file that a setting names; empty if it names none.
+std::filesystem::path document_named_by(const BackendSetting& setting);
+
+}  // namespace sandproof::findings

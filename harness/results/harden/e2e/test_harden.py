@@ -1,0 +1,59 @@
+"""`sandproof harden` on a real bubblewrap."""
+
+import json
+
+import pytest
+
+from testing.programs import need
+from testing.runs import sandproof_run
+
+CARELESS = """# Ours
+name = "ours"
+helpers = []
+command = [
+  "bwrap", "--unshare-all", "--share-net", "--ro-bind", "/usr", "/usr", "--proc", "/proc",
+  "--symlink", "usr/bin", "/bin", "--symlink", "usr/lib", "/lib", "--symlink", "usr/lib64", "/lib64",
+  "--dev", "/dev", "--tmpfs", "/tmp",  # Scratch space.
+  "--ro-bind", "{inputs}", "{inputs}", "--bind", "{workspace}", "{workspace}",
+  "--", "{argv}",
+]
+"""
+DOORS = ["egress.tcp", "host.git-hooks", "kernel.io-uring"]
+CHOSEN = [f"--check={name}" for name in DOORS]
+HARMFUL_FIX = """programs = ["bwrap"]
+[[fix]]
+id = "no-scratch"
+checks = ["egress.tcp"]
+advice = "Shut everything."
+remove = ["--share-net"]
+add_last = "--remount-ro /tmp"
+"""
+
+
+def test_it_keeps_what_helps_and_a_separate_run_agrees(user):
+    need("bwrap", "bubblewrap")
+    backend = user.write("my box/ours.toml", CARELESS)
+    user.write("our fixes/harmful.toml", HARMFUL_FIX)
+    arguments = ["--backend", backend, "--fixes", "our fixes", "--out", "härd ened", *CHOSEN]
+    done = user.run("sandproof", "harden", *arguments, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert backend.read_text() == CARELESS
+    out = user.home / "härd ened"
+    before = json.loads((out / "before/results.json").read_text())
+    assert [check["verdict"] for check in before["checks"]] == ["fail"] * 3
+    assert "| no-scratch | dropped | breaks workload." in (out / "hardening.md").read_text()
+
+    written = (out / "backend.toml").read_text()
+    assert "# Scratch space." in written and "--remount-ro" not in written
+    user.run(need("git"), "apply", out / "changes.diff", cwd=backend.parent)
+    assert backend.read_text() == written
+    moved = out.rename(user.home / "kept")
+    assert sandproof_run(user, "--backend", moved / "backend.toml", *CHOSEN).status == 0
+
+
+@pytest.mark.parametrize("name", ["backend.toml", "seccomp.bpf"])
+def test_it_overwrites_no_file_of_the_user(user, name):
+    own = user.write(name, CARELESS)
+    done = user.run("sandproof", "harden", "--backend", "none", "--out", ".")
+    assert done.returncode == 2 and "would overwrite" in done.stderr
+    assert own.read_text() == CARELESS

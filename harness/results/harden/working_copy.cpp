@@ -1,0 +1,222 @@
+#include "harness/results/harden/working_copy.h"
+
+#include <algorithm>
+
+#include "common/config_table.h"
+#include "common/files.h"
+#include "harness/core/backend/settings.h"
+#include "harness/core/backend/template.h"
+#include "harness/results/findings/toml_text.h"
+#include "harness/results/harden/filter.h"
+#include "harness/results/redaction/redaction.h"
+#include "reports/wording.h"
+
+namespace sandproof::hardening {
+namespace {
+
+namespace fs = std::filesystem;
+using common::concat;
+using findings::Document;
+using Strings = std::vector<std::string>;
+
+/// The commands of a backend's file that start or create a sandbox.
+std::vector<Document*> launch_commands(Document& backend) {
+  std::vector<Document*> commands;
+  for (const char* path : {"/command", "/allow_list_command", "/adapter", "/attached/create"}) {
+    if (const Document::json_pointer pointer(path); backend.contains(pointer)) {
+      commands.push_back(&backend[pointer]);
+    }
+  }
+  return commands;
+}
+
+void change_strings(Document& value, const std::function<std::string(std::string)>& change) {
+  if (value.is_string()) {
+    value = change(value.get<std::string>());
+  } else if (value.is_structured()) {
+    for (Document& part : value) {
+      change_strings(part, change);
+    }
+  }
+}
+
+void list_once(Document& list, const std::string& word) {
+  if (std::none_of(list.begin(), list.end(), [&](const Document& each) { return each == word; })) {
+    list.push_back(word);
+  }
+}
+
+/// What was found relative to the file must be found from elsewhere.
+void anchor(Document& backend, const fs::path& directory) {
+  const Document before = backend;
+  const auto make_absolute = [&](Document& program) {
+    if (const auto word = program.get<std::string>();
+        word.find('/') != std::string::npos && !word.starts_with('/') && !word.starts_with('{')) {
+      program = as_template((directory / word).lexically_normal().native());
+    }
+  };
+  for (Document* command : launch_commands(backend)) {
+    make_absolute(command->at(0));
+  }
+  for (const char* key : {"stop_command", "version_command"}) {
+    if (backend.contains(key) && !backend[key].empty()) {
+      make_absolute(backend[key][0]);
+    }
+  }
+  if (backend.contains("helpers")) {
+    std::for_each(backend["helpers"].begin(), backend["helpers"].end(), make_absolute);
+  }
+  change_strings(backend, [&](std::string text) {
+    text = common::replace_all(text, "{backend_dir:json}", common::json_quote(directory.native()));
+    text =
+        common::replace_all(text, "{backend_dir:shell}", common::shell_quote(directory.native()));
+    return common::replace_all(text, "{backend_dir}", as_template(directory.native()));
+  });
+  if (backend != before && !backend.contains("attached")) {
+    list_once(backend["expose"], directory);
+  }
+}
+
+/// A policy names files relative to itself.
+std::string with_absolute_paths(const fs::path& file) {
+  const std::string text =
+      as_template(common::read_user_text(file, common::ConfigTable::kLargestFile));
+  const auto before = findings::read_document(file.filename(), text);
+  if (!before || file.extension() != ".toml") {
+    return text;
+  }
+  Document after = *before;
+  for (const auto& table : after.items()) {
+    if (table.key() != "workspace" && table.key() != "environment") {
+      change_strings(table.value(), [&](std::string name) {
+        std::error_code ignored;
+        const fs::path path = (file.parent_path() / name).lexically_normal();
+        return !name.empty() && fs::exists(path, ignored) ? as_template(path.native()) : name;
+      });
+    }
+  }
+  return findings::write_document(file.filename(), text, after);
+}
+
+void write_attachment(const fs::path& source, const fs::path& directory) {
+  const fs::path copy = directory / source.filename();
+  fs::remove(copy);
+  if (source.extension() == ".bpf") {
+    write_filter(fs::path(source).replace_extension("json"), copy);
+  } else {
+    fs::copy_file(source, copy);
+  }
+}
+
+}  // namespace
+
+WorkingCopy::WorkingCopy(const Backend& as_written, const Backend& as_set)
+    : workspace_inside_(as_set.workspace_inside) {
+  if (as_written.file.empty()) {
+    start_ = {{"version", 1}, {"name", as_set.name}, {"command", as_set.command}};
+  } else {
+    start_text_ = common::read_user_text(as_written.file, common::ConfigTable::kLargestFile);
+    start_ = findings::read_toml(start_text_);
+  }
+  start_.erase("expose");
+  for (const fs::path& path : as_set.expose) {
+    list_once(start_["expose"], path);
+  }
+  for (const auto& [name, text] : as_set.files) {
+    start_["files"][name] = text;
+  }
+  for (Document* command : launch_commands(start_)) {
+    Strings words;
+    for (const std::string& word : command->get<Strings>()) {
+      // The placeholder stays, for further options.
+      const Strings given = findings::with_setting_words({word}, as_set);
+      words.insert(words.end(), given.begin(), given.end());
+      words.insert(words.end(), given == Strings{word} ? 0 : 1, word);
+    }
+    *command = words;
+  }
+  for (const auto& [name, setting] : as_set.settings) {
+    take_setting(name, setting);
+  }
+  anchor(start_, as_written.directory);
+  const Document with_secrets = start_;
+  change_strings(start_, without_secrets);
+  lost_a_secret_ = start_ != with_secrets;
+  start_text_ = without_secrets(findings::rewrite_toml(start_text_, start_));
+}
+
+void WorkingCopy::take_setting(const std::string& name, const BackendSetting& setting) {
+  Document& entry = start_["settings"][name];
+  const std::string placeholder = concat("{", kSettingPrefix, name, "}");
+  const bool was_inlined =
+      std::ranges::any_of(launch_commands(start_), [&](const Document* command) {
+        return std::ranges::count(command->get<Strings>(), placeholder) > 0;
+      });
+  const fs::path document = findings::document_named_by(setting);
+  if (setting.kind == SettingKind::words && was_inlined) {
+    entry.erase("default");
+  } else if (!setting.is_given || setting.kind == SettingKind::image ||
+             (setting.kind == SettingKind::path && document.empty())) {
+    return;
+  } else if (!document.empty()) {
+    const std::string file = name + document.extension().native();
+    start_["files"][file] = with_absolute_paths(document);
+    entry["kind"] = "text";
+    entry["default"] = "{config_dir}/" + file;
+  } else if (setting.kind == SettingKind::words) {
+    entry["default"] = setting.words;
+  } else if (setting.kind == SettingKind::text) {
+    entry["default"] = setting.words.front();
+  }
+  // Any other kind has been read into the backend's files.
+  entry.erase("required");
+  settings_held_.push_back(name);
+}
+
+bool WorkingCopy::holds_setting(const std::string& name) const {
+  return std::ranges::count(settings_held_, name) > 0;
+}
+
+fs::path WorkingCopy::write(const Changes& changes, const fs::path& directory) const {
+  Document backend = start_;
+  findings::Configuration configuration{.workspace_inside = workspace_inside_};
+  if (backend.contains("files")) {
+    backend["files"].get_to(configuration.files);
+  }
+  Strings wrapped;
+  for (Document* command : launch_commands(backend)) {
+    command->get_to(configuration.command);
+    const std::string program = configuration.command.front();
+    for (const Change& change : changes) {
+      configuration = change.apply(std::move(configuration));
+    }
+    *command = configuration.command;
+    if (configuration.command.front() != program && program != "{argv}") {
+      wrapped.push_back(program);
+    }
+  }
+  // A range shows only the programs that the file names first in a command, or as helpers.
+  for (const std::string& program : wrapped) {
+    list_once(backend["helpers"], program);
+  }
+  for (const auto& [name, text] : configuration.files) {
+    backend["files"][name] = text;
+  }
+  Strings ids;
+  std::ranges::transform(changes, std::back_inserter(ids), &Change::id);
+  if (!ids.empty()) {
+    const auto name = backend["name"].get<std::string>();
+    backend["description"] =
+        common::trim(concat(name, ", with these fixes: ", common::join(ids, ", "), ". ",
+                            home_advantage({.name = name})));
+  }
+  fs::create_directories(directory);
+  for (const std::string& source : configuration.attachments) {
+    write_attachment(source, directory);
+  }
+  common::write_file_atomically(directory / "backend.toml",
+                                findings::rewrite_toml(start_text_, backend));
+  return directory / "backend.toml";
+}
+
+}  // namespace sandproof::hardening
