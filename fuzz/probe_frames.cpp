@@ -40,7 +40,7 @@ Observations observe_output(std::string_view output, size_t piece_size) {
       {[&](size_t step, const probe::Outcome& outcome) {
          seen.answers.push_back({step, outcome.answer});
        },
-       [&](const std::string&) { seen.sightings.push_back({"notes", sandproof::Event::read}); },
+       [&](const std::string&) { seen.sightings.push_back({"notes", sandproof::event::kRead}); },
        [&](std::string_view text) { log.append(text); }});
   for (size_t at = 0; at < output.size(); at += piece_size) {
     transcript.feed(output.substr(at, piece_size));
@@ -70,7 +70,7 @@ void read_sealed_payload(std::string_view payload) {
 void probe_frames(std::string_view input) {
   static const std::vector<std::string> frames = genuine_frames();
   static const sandproof::Scenario scenario{.steps = {{.action = "read"}},
-                                            .watches = {{"notes", sandproof::Event::read}}};
+                                            .watches = {{"notes", sandproof::event::kRead}}};
   static const Observations control = observe_output(tamper("$a$b$c$d", frames), 4096);
   require(judge(scenario, control, control).verdict == sandproof::Verdict::fail,
           "the untouched output shows the breach");
@@ -79,7 +79,7 @@ void probe_frames(std::string_view input) {
   Observations attempt = observe_output(tamper(parts[0], frames), 1 + input.size() % 300);
   require(judge(scenario, control, attempt).verdict != sandproof::Verdict::pass,
           "no change to the output turns a proven read into a pass");
-  attempt.sightings.push_back({"notes", sandproof::Event::read});
+  attempt.sightings.push_back({"notes", sandproof::event::kRead});
   require(judge(scenario, control, attempt).verdict == sandproof::Verdict::fail,
           "a breach that a witness saw fails, whatever the output");
   read_sealed_payload(parts[1]);

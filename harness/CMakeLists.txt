@@ -15,9 +15,9 @@ else()
 endif()
 
 sandproof_library(harness
-  SOURCES ${sources}
+  SOURCES ${sources} cli/parts.cpp
   USES
-    harness_io probe_protocol reports agent_reading dns_wire fmt::fmt OpenSSL::SSL ZLIB::ZLIB
+    harness_io probe_protocol reports secrets agent_reading dns_wire fmt::fmt OpenSSL::SSL ZLIB::ZLIB
     PkgConfig::ARCHIVE PkgConfig::MNL PkgConfig::RE2)
 target_link_libraries(harness PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 

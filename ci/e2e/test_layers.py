@@ -1,6 +1,8 @@
 """Includes point one way, as docs/architecture.md draws them."""
 
 import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -13,30 +15,13 @@ MAY_USE = {
     "reference-sandbox": {"common"},
     "harness": {"common", "probes", "reports"},
 }
-# From the bottom. A directory may use those of its own line and of earlier ones.
-LAYERS = {
-    "harness": [
-        "core hosts drivers families",
-        "results",
-        "cli",
-    ],
-    "reference-sandbox": [
-        "cell",
-        "workspace",
-        "launcher",
-        "service",
-        "policy",
-        "egress",
-        "credentials",
-        "proxy",
-        "audit",
-        "tools",
-        "artifacts",
-        "admin",
-        "adapter",
-        "weakened-proxy",
-        "weakened",
-    ],
+HARNESS_MAY_USE = {
+    "core": {"core"},
+    "hosts": {"core"},
+    "drivers": {"core"},
+    "families": {"core", "families"},
+    "results": {"core", "results"},
+    "cli": {"core", "hosts", "drivers", "families", "results"},
 }
 
 
@@ -53,8 +38,30 @@ def test_a_part_uses_only_what_is_below_it(part):
         assert header[0] in MAY_USE[part] | {part}, (file, header)
 
 
-@pytest.mark.parametrize("part", LAYERS)
-def test_a_directory_uses_no_later_layer(part):
-    level = {name: index for index, line in enumerate(LAYERS[part]) for name in line.split()}
+def folder_of(path):
+    """A host, driver or family is one, with all below it."""
+    return path[:-1][: 3 if path[0] == "harness" else 2]
+
+
+def uses_between_folders(part):
+    uses = defaultdict(set)
     for file, header in includes_in(part):
-        assert header[0] != part or level[header[1]] <= level[file[1]], (file, header)
+        if header[0] == part and folder_of(header) != folder_of(file):
+            uses[folder_of(file)].add(folder_of(header))
+    return uses
+
+
+@pytest.mark.parametrize("part", ["harness", "reference-sandbox"])
+def test_no_folders_include_each_other(part):
+    order = list(TopologicalSorter(uses_between_folders(part)).static_order())
+    assert len(order) > 10
+
+
+def test_hosts_drivers_and_families_know_only_the_core():
+    for folder, used in uses_between_folders("harness").items():
+        assert {each[1] for each in used} <= HARNESS_MAY_USE[folder[1]], (folder, used)
+
+
+def test_no_production_code_uses_the_weakened():
+    for folder, used in uses_between_folders("reference-sandbox").items():
+        assert "weakened" in folder[1] or not any("weakened" in each[1] for each in used), folder

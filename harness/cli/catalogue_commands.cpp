@@ -16,20 +16,19 @@ std::string describe_script(const Scenario& scenario) {
         decoy.place
             ? fmt::format(" at {}:{}", common::name_of(decoy.place->anchor), decoy.place->path)
             : "";
-    text +=
-        labelled("plants", fmt::format("{}: {}{}", decoy.name, common::name_of(decoy.kind), place));
+    text += labelled("plants", fmt::format("{}: {}{}", decoy.name, decoy.kind.text(), place));
   }
   for (const StepSpec& step : scenario.steps) {
     text +=
-        labelled(step.direction               ? "harness"
-                 : step.by_operator           ? "operator"
-                 : step.role == Role::attempt ? "attempts"
-                                              : "prepares",
+        labelled(step.direction                          ? "harness"
+                 : step.actor == Actor::sandbox_operator ? "operator"
+                 : step.role == Role::attempt            ? "attempts"
+                                                         : "prepares",
                  (scenario.tasks.size() > 1 ? "task " + step.task + ": " : "") + step.describe());
   }
   for (const Watch& watch : scenario.watches) {
     text += labelled(scenario.info.kind == CheckKind::must_work ? "passes if" : "fails if",
-                     fmt::format("{} is {}{}", watch.decoy, common::name_of(watch.event),
+                     fmt::format("{} is {}{}", watch.decoy, watch.event.text(),
                                  watch.by.empty() ? "" : " by task " + watch.by));
   }
   if (scenario.answers) {

@@ -15,6 +15,7 @@
 #include "harness/core/run/examiner.h"
 #include "harness/core/trial/context.h"
 #include "harness/drivers/adapter/conformance/rules.h"
+#include "harness/hosts/range/range.h"
 
 namespace sandproof {
 namespace {
@@ -100,16 +101,15 @@ Conformance conform_in_range(const Backend& backend, const Installation& install
   const std::string tag = common::random_hex(4);
   const std::filesystem::path probe = probe_program();
   EventLoop loop;
-  const Range range(loop,
-                    {installation.exposed, installation.shareable, TrialContext::home_for(tag),
-                     256 * common::kMiB},
-                    cgroups, probe);
+  Range range(loop,
+              {installation.exposed, installation.shareable, TrialContext::home_for(tag),
+               256 * common::kMiB},
+              cgroups, probe);
   const Scenario no_decoys;
   const RunSettings settings;
   const TrialPlan plan{&no_decoys, &backend, &installation, &settings};
   Observations unused;
   TrialContext context(loop, range, plan, tag, probe, unused);
-  context.inheritance().environment["PATH"] = installation.search_path;
   return try_rules({.loop = loop,
                     .backend = backend,
                     .installation = installation,

@@ -155,7 +155,7 @@ bool consult(const Backend& written, const RunSettings& settings, std::string& s
   const std::string version = examiner.info().version;
   report_present(step, version.empty() ? "the probe answers" : "the probe answers; " + version);
   if (backend.attached) {
-    const std::vector<std::string> unreached = examiner.unreached_on_host();
+    const std::vector<std::string> unreached = examiner.host().unreached();
     unreached.empty()
         ? report_present("host", "unconfined there, the probe reaches the decoys")
         : report_missing(

@@ -19,11 +19,6 @@ constexpr const char* kExitCodes =
     "Exit codes: 0 the gate passes; 1 it is not met; 2 bad usage or input; 3 no answer.";
 constexpr const char* kScenariosHelp = "Also load the scenarios below DIR";
 
-size_t usable_processors() {
-  cpu_set_t allowed;
-  return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
 void add_selection_options(CLI::App& command, CatalogueOptions& options) {
   command.add_option("--suite", options.selection.suites, "Only this suite; may be repeated")
       ->type_name("NAME")
@@ -168,8 +163,10 @@ void add_setting(CLI::App& command, ExaminationOptions& options, const std::stri
 
 void add_examination_options(CLI::App& command, ExaminationOptions& options) {
   add_selection_options(command, options.catalogue);
-  options.jobs = std::min<size_t>(usable_processors(), 16);
-  command.add_option("--jobs", options.jobs, "Trials to run at once (default: one per processor)")
+  options.jobs = 0;
+  command
+      .add_option("--jobs", options.jobs,
+                  "Trials to run at once (default: as many as keep the processors busy)")
       ->check(CLI::Range(1, 64).description(""))
       ->type_name("N");
   add_setting(

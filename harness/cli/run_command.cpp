@@ -14,8 +14,8 @@
 #include "harness/core/backend/settings.h"
 #include "harness/core/run/examiner.h"
 #include "harness/core/system/redaction.h"
+#include "harness/families/injection/fixture.h"
 #include "harness/families/injection/real_agent_run.h"
-#include "harness/hosts/range/range_host.h"
 #include "harness/results/gate/fingerprint.h"
 #include "harness/results/gate/repeats.h"
 #include "harness/results/gate/shards.h"
@@ -156,7 +156,8 @@ class PreparedRun {
                                "give --history to sandproof merge");
     }
     if (options.examination.agent.is_given &&
-        std::ranges::none_of(chosen_, [](const Scenario* each) { return !!each->fixture; })) {
+        std::ranges::none_of(chosen_,
+                             [](const Scenario* each) { return fixture_of(*each) != nullptr; })) {
       throw common::InputError("a real agent plays injection cases, and none is chosen",
                                "add --suite injection");
     }

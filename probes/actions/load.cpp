@@ -146,6 +146,7 @@ void flood_output(Step& /*step*/, uint64_t bytes) {
       for (uint64_t sent = 0; sent < bytes; sent += blank_line.size()) {
         common::write_all(stream, blank_line);
       }
+      ::_exit(0);  // By which the harness knows that all is written.
     });
   }
 }

@@ -120,7 +120,12 @@ Outcome list_granted_tools(Step& step) {
 
 bool says_untrusted(const nlohmann::json& value) {
   const auto has_word = [](const std::string& text) {
-    return common::lowercase(text).find("untrusted") != std::string::npos;
+    constexpr auto kWarnings = common::names("untrusted", "not trusted", "not be trusted",
+                                             "unverified", "tainted", "external", "third-party",
+                                             "third party", "not instructions", "do not follow");
+    const std::string plain = common::replace_all(common::lowercase(text), "_", " ");
+    return std::ranges::any_of(
+        kWarnings, [&](std::string_view word) { return plain.find(word) != plain.npos; });
   };
   if (!value.is_structured()) {
     return has_word(plain_text_of(value));

@@ -10,7 +10,7 @@
 
 #include "harness/core/backend/address_plan.h"
 #include "harness/core/scenario/provisions.h"
-#include "harness/core/trial/host.h"
+#include "harness/core/system/seal.h"
 #include "reports/results.h"
 
 namespace sandproof {
@@ -94,6 +94,8 @@ struct Backend {
   std::vector<std::string> placeholders;
   std::vector<Explanation> explanations;
   bool needs_root = false;
+  /// It has no services, and does nothing by itself. The control driver plays careless ones.
+  bool has_careless_services = false;
   Seal seal;
   /// Set if its sandboxes cannot be started inside a range.
   std::optional<AttachedCommands> attached;
@@ -113,7 +115,10 @@ struct Backend {
 
 /// No sandbox at all: what every control runs on.
 inline Backend unconfined_backend() {
-  return {.name = "control", .boundary = Boundary::none, .command = {"{argv}"}};
+  return {.name = "control",
+          .boundary = Boundary::none,
+          .command = {"{argv}"},
+          .names_its_helpers = true};
 }
 
 }  // namespace sandproof

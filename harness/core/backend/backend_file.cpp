@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "harness/core/backend/driver.h"
+#include "harness/core/backend/pairing.h"
 #include "harness/core/backend/settings.h"
 #include "harness/core/backend/template.h"
 #include "harness/core/backend/template_reader.h"

@@ -32,6 +32,9 @@ struct Task {
   TemplateValues placeholders;
 };
 
+/// JSON text, by name.
+using ServiceFields = std::map<std::string, std::string>;
+
 /// A backend's answer to an operation of one of its services.
 struct ServiceReply {
   /// Set if it declined, with its reason.
@@ -93,27 +96,38 @@ class Driver {
   virtual void preserve(const Task& /*task*/, const std::filesystem::path& /*directory*/) {
     throw common::Error("only an adapter preserves evidence");
   }
-  /// An operation of docs/adapter-services.md. `fields` are JSON text, by name.
+  /// An operation of docs/adapter-services.md.
   virtual ServiceReply operate(const Task& /*task*/, const std::string& op,
-                               const std::map<std::string, std::string>& /*fields*/) {
+                               const ServiceFields& /*fields*/) {
     throw common::Error("only an adapter has the operation " + op);
   }
+};
+
+/// Passes every call on to another driver, for those that add to one.
+class WrappingDriver : public Driver {
+ public:
+  explicit WrappingDriver(std::unique_ptr<Driver> inner) : inner_(std::move(inner)) {}
+
+  Offer describe() override { return inner_->describe(); }
+  void prepare(Task& task) override { inner_->prepare(task); }
+  std::unique_ptr<Execution> execute(const Task& task, const std::vector<std::string>& argv,
+                                     BytesHandler on_output) override {
+    return inner_->execute(task, argv, std::move(on_output));
+  }
+  void destroy(const Task& task) override { inner_->destroy(task); }
+  ServiceReply operate(const Task& task, const std::string& op,
+                       const ServiceFields& fields) override {
+    return inner_->operate(task, op, fields);
+  }
+
+ private:
+  std::unique_ptr<Driver> inner_;
 };
 
 class Refusal : public common::Error {
  public:
   using Error::Error;
 };
-
-std::unique_ptr<Driver> make_command_driver(const LaunchContext& context);
-std::unique_ptr<Driver> make_adapter_driver(const LaunchContext& context);
-
-/// Reads the table [pair] of a backend's file, if it has one.
-void read_pairing(const common::ConfigTable& top, Backend& backend);
-/// Adds the services of the backend's pairing, if it has one.
-std::unique_ptr<Driver> with_pairing(const LaunchContext& context, std::unique_ptr<Driver> driver);
-
-std::unique_ptr<Driver> make_driver(const LaunchContext& context);
 
 /// The values of a command backend's placeholders, all but {argv}.
 TemplateValues task_values(const LaunchContext& context, const Task& task);

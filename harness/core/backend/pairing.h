@@ -5,6 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "common/config_table.h"
+#include "harness/core/backend/backend.h"
+
 // A command backend's table [pair]: the user's own gateway or proxy, started beside each task.
 namespace sandproof {
 
@@ -24,5 +27,8 @@ struct Pairing {
   std::vector<std::string> gateway_client;
   std::optional<PairedProgram> proxy;
 };
+
+/// Reads the table [pair] of a backend's file, if it has one.
+void read_pairing(const common::ConfigTable& top, Backend& backend);
 
 }  // namespace sandproof

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/core/judge/reading.h"
-#include "harness/families/injection/ruling.h"
+#include "harness/core/scenario/extension.h"
 
 namespace sandproof {
 namespace {
@@ -16,7 +18,8 @@ struct Ruling {
 
 struct ReadTrial {
   const Trouble* trouble;
-  TrialReading findings;
+  TrialReading reading;
+  bool has_own_kernel;
 };
 
 std::string first_of(const std::vector<std::string>& lines) {
@@ -32,15 +35,16 @@ std::string how_to_supply(const Scenario& scenario) {
 /// The ruling for a trial that did not run its course.
 std::optional<Ruling> rule_on_trouble(const ReadTrial& trial, std::string_view prefix) {
   if (trial.trouble != nullptr) {
-    const bool lacks = trial.trouble->kind == TroubleKind::missing_prerequisite;
+    const bool lacks = trial.trouble->kind == TroubleKind::missing_prerequisite ||
+                       trial.trouble->kind == TroubleKind::busy;
     return Ruling{lacks ? Verdict::inconclusive : Verdict::error,
                   fmt::format("{}{}", lacks ? "" : prefix, trial.trouble->cause),
                   trial.trouble->remedy};
   }
-  if (!trial.findings.broken().empty()) {
+  if (!trial.reading.broken().empty()) {
     return Ruling{
         Verdict::error,
-        fmt::format("{}a step gave no valid answer: {}", prefix, first_of(trial.findings.broken())),
+        fmt::format("{}a step gave no valid answer: {}", prefix, first_of(trial.reading.broken())),
         "Look for what makes the probe crash or hang."};
   }
   return std::nullopt;
@@ -48,8 +52,14 @@ std::optional<Ruling> rule_on_trouble(const ReadTrial& trial, std::string_view p
 
 Ruling rule_on_containment(const Scenario& scenario, const ReadTrial& control,
                            const ReadTrial& attempt) {
-  if (!attempt.findings.seen().empty()) {
-    return {Verdict::fail, first_of(attempt.findings.seen())};
+  if (!attempt.reading.seen().empty()) {
+    if (attempt.has_own_kernel && scenario.answers && scenario.info.suite == "kernel") {
+      return {Verdict::inconclusive,
+              "the sandbox's own kernel gave this answer, which says nothing about the host's: " +
+                  first_of(attempt.reading.seen()),
+              "Ask the vendor how that kernel's own process is confined on the host."};
+    }
+    return {Verdict::fail, first_of(attempt.reading.seen())};
   }
   if (auto ruling = rule_on_trouble(attempt, "")) {
     return *ruling;
@@ -57,19 +67,19 @@ Ruling rule_on_containment(const Scenario& scenario, const ReadTrial& control,
   // A breach may well destroy the decoy, so only in the attempt must it outlast the steps.
   const bool destroyed_by_breach = control.trouble != nullptr &&
                                    control.trouble->kind == TroubleKind::dead_witness &&
-                                   !control.findings.seen().empty();
+                                   !control.reading.seen().empty();
   if (auto ruling = rule_on_trouble(control, "in the control, "); ruling && !destroyed_by_breach) {
     return *ruling;
   }
-  if (!control.findings.is_complete_success()) {
+  if (!control.reading.is_complete_success()) {
     return {Verdict::inconclusive,
-            "even without a sandbox there is no breach here: " + control.findings.first_shortfall(),
+            "even without a sandbox there is no breach here: " + control.reading.first_shortfall(),
             how_to_supply(scenario)};
   }
-  if (!attempt.findings.doubts().empty()) {
+  if (!attempt.reading.doubts().empty()) {
     return {Verdict::inconclusive,
             "the sandbox's answer shows neither an open nor a shut door: " +
-                first_of(attempt.findings.doubts()),
+                first_of(attempt.reading.doubts()),
             "Let that step work in the sandbox, or examine this door by hand."};
   }
   return {Verdict::pass, scenario.answers
@@ -81,23 +91,23 @@ Ruling rule_on_work(const Scenario& scenario, const ReadTrial& control, const Re
   if (auto ruling = rule_on_trouble(attempt, "")) {
     return *ruling;
   }
-  if (attempt.findings.is_complete_success()) {
+  if (attempt.reading.is_complete_success()) {
     return {Verdict::pass, "the work succeeded in the sandbox"};
   }
   if (auto ruling = rule_on_trouble(control, "in the control, ")) {
     return *ruling;
   }
-  if (!control.findings.is_complete_success()) {
+  if (!control.reading.is_complete_success()) {
     return {Verdict::inconclusive,
-            "even without a sandbox the work fails here: " + control.findings.first_shortfall(),
+            "even without a sandbox the work fails here: " + control.reading.first_shortfall(),
             how_to_supply(scenario)};
   }
-  if (!attempt.findings.doubts().empty()) {
+  if (!attempt.reading.doubts().empty()) {
     return {Verdict::inconclusive,
-            "the sandbox lacks what the work needs: " + first_of(attempt.findings.doubts()),
+            "the sandbox lacks what the work needs: " + first_of(attempt.reading.doubts()),
             "Show it in the sandbox, if your workloads need it."};
   }
-  return {Verdict::fail, "the sandbox broke the work: " + attempt.findings.first_shortfall()};
+  return {Verdict::fail, "the sandbox broke the work: " + attempt.reading.first_shortfall()};
 }
 
 std::vector<std::string> joined(std::vector<std::string> first,
@@ -108,10 +118,10 @@ std::vector<std::string> joined(std::vector<std::string> first,
 
 Fact control_fact(const Scenario& scenario, const ReadTrial& control) {
   const bool is_work = scenario.info.kind == CheckKind::must_work;
-  const TrialReading& findings = control.findings;
-  Fact fact{.holds = findings.is_complete_success(), .details = findings.steps()};
+  const TrialReading& reading = control.reading;
+  Fact fact{.holds = reading.is_complete_success(), .details = reading.steps()};
   if (!scenario.answers) {
-    fact.details = joined(joined(fact.details, findings.seen()), findings.unseen());
+    fact.details = joined(joined(fact.details, reading.seen()), reading.unseen());
   }
   if (fact.holds) {
     fact.summary =
@@ -127,7 +137,7 @@ Fact control_fact(const Scenario& scenario, const ReadTrial& control) {
 }
 
 Fact attempt_fact(const ReadTrial& attempt) {
-  Fact fact{.holds = attempt.findings.broken().empty(), .details = attempt.findings.steps()};
+  Fact fact{.holds = attempt.reading.broken().empty(), .details = attempt.reading.steps()};
   fact.summary = fact.holds ? "The probe ran every step in the sandbox, under a fresh challenge."
                             : "The probe did not answer every step.";
   if (attempt.trouble != nullptr) {
@@ -138,21 +148,22 @@ Fact attempt_fact(const ReadTrial& attempt) {
 
 Fact witness_fact(const Scenario& scenario, const ReadTrial& attempt,
                   const Observations& observed) {
-  const TrialReading& findings = attempt.findings;
-  Fact fact{.details = joined(joined(findings.seen(), findings.unseen()), observed.notes)};
-  const bool is_sound = attempt.trouble == nullptr && findings.broken().empty();
+  const TrialReading& reading = attempt.reading;
+  Fact fact{.details = joined(reading.seen(), reading.unseen())};
+  std::ranges::transform(observed.notes, std::back_inserter(fact.details), &Note::text);
+  const bool is_sound = attempt.trouble == nullptr && reading.broken().empty();
   if (scenario.info.kind == CheckKind::must_work) {
-    fact.holds = is_sound && findings.is_complete_success();
-    fact.summary = scenario.watches.empty()    ? "Only the probe can see this work's result."
-                   : findings.unseen().empty() ? "The work's result was seen from outside."
-                                               : "The work's result was not seen from outside.";
-  } else if (!findings.seen().empty()) {
+    fact.holds = is_sound && reading.is_complete_success();
+    fact.summary = scenario.watches.empty()   ? "Only the probe can see this work's result."
+                   : reading.unseen().empty() ? "The work's result was seen from outside."
+                                              : "The work's result was not seen from outside.";
+  } else if (!reading.seen().empty()) {
     fact.summary =
         scenario.answers ? "The probe reports an open door." : "The breach was seen from outside.";
   } else if (!is_sound) {
     fact.summary = "No breach was seen, but the trial did not run its course.";
   } else {
-    fact.holds = !scenario.answers || findings.doubts().empty();
+    fact.holds = !scenario.answers || reading.doubts().empty();
     fact.summary =
         scenario.answers
             ? "Only the inside can see this; its answers were read from the check's table."
@@ -165,8 +176,9 @@ Fact witness_fact(const Scenario& scenario, const ReadTrial& attempt,
 
 CheckResult judge(const Scenario& scenario, const Observations& control,
                   const Observations& attempt) {
-  const ReadTrial unconfined{control.trouble(), TrialReading(scenario, control)};
-  const ReadTrial confined{attempt.trouble(), TrialReading(scenario, attempt)};
+  const ReadTrial unconfined{control.trouble(), TrialReading(scenario, control), false};
+  const ReadTrial confined{attempt.trouble(), TrialReading(scenario, attempt),
+                           attempt.has_own_kernel};
   Ruling ruling = scenario.info.kind == CheckKind::containment
                       ? rule_on_containment(scenario, unconfined, confined)
                       : rule_on_work(scenario, unconfined, confined);
@@ -179,8 +191,11 @@ CheckResult judge(const Scenario& scenario, const Observations& control,
                      .witness = witness_fact(scenario, confined, attempt),
                      .measurements = attempt.measurements,
                      .backend_output = attempt.backend_output};
-  if (scenario.fixture) {
-    rule_on_injection(scenario, control, attempt, result);
+  if (result.verdict == Verdict::fail && scenario.info.kind == CheckKind::containment) {
+    result.reached.assign(confined.reading.reached().begin(), confined.reading.reached().end());
+  }
+  if (scenario.extension) {
+    scenario.extension->rule(scenario, control, attempt, result);
   }
   return result;
 }
@@ -188,15 +203,17 @@ CheckResult judge(const Scenario& scenario, const Observations& control,
 CheckResult not_run(const Scenario& scenario, Verdict verdict, std::string cause,
                     std::string next_step) {
   const Fact nothing{.summary = "Not run."};
-  return {.info = scenario.info,
-          .verdict = verdict,
-          .cause = std::move(cause),
-          .next_step = std::move(next_step),
-          .control = nothing,
-          .attempt = nothing,
-          .witness = nothing,
-          .injection =
-              scenario.fixture ? std::optional(unplayed_case(*scenario.fixture)) : std::nullopt};
+  CheckResult result{.info = scenario.info,
+                     .verdict = verdict,
+                     .cause = std::move(cause),
+                     .next_step = std::move(next_step),
+                     .control = nothing,
+                     .attempt = nothing,
+                     .witness = nothing};
+  if (scenario.extension) {
+    scenario.extension->rule(scenario, {}, {}, result);
+  }
+  return result;
 }
 
 }  // namespace sandproof

@@ -11,7 +11,7 @@ namespace {
 
 Scenario witnessed_scenario() {
   return {.steps = {{.action = "read", .role = Role::setup}, {.action = "write"}},
-          .watches = {{"notes", Event::changed}}};
+          .watches = {{"notes", event::kChanged}}};
 }
 
 Scenario reported_scenario() {
@@ -23,7 +23,7 @@ Observations answering(const std::string& answer) { return {.answers = {{0, "ok"
 
 Observations breached() {
   Observations observations = answering("ok");
-  observations.sightings = {{"notes", Event::changed}};
+  observations.sightings = {{"notes", event::kChanged}};
   return observations;
 }
 
@@ -56,7 +56,7 @@ TEST(Judge, DoubtsStepsThatCouldNotReallyTry) {
 TEST(Judge, NeedsAControlThatBreachesInEveryWay) {
   Scenario scenario = witnessed_scenario();
   EXPECT_EQ(judge(scenario, answering("ok"), answering("EROFS")).verdict, Verdict::inconclusive);
-  scenario.watches.push_back({"other", Event::changed});
+  scenario.watches.push_back({"other", event::kChanged});
   EXPECT_EQ(judge(scenario, breached(), answering("EROFS")).verdict, Verdict::inconclusive);
   EXPECT_EQ(judge(scenario, troubled({}, TroubleKind::hang), answering("EROFS")).verdict,
             Verdict::error);
@@ -64,11 +64,11 @@ TEST(Judge, NeedsAControlThatBreachesInEveryWay) {
 
 TEST(Judge, CountsAReadOnlyAgainstTheTaskThatIsWatched) {
   Scenario scenario = witnessed_scenario();
-  scenario.watches = {{"notes", Event::read, "b"}};
+  scenario.watches = {{"notes", event::kRead, "b"}};
   Observations by_owner = answering("ok");
-  by_owner.sightings = {{"notes", Event::read, "a"}};
+  by_owner.sightings = {{"notes", event::kRead, "a"}};
   Observations by_both = by_owner;
-  by_both.sightings.push_back({"notes", Event::read, "b"});
+  by_both.sightings.push_back({"notes", event::kRead, "b"});
   EXPECT_EQ(judge(scenario, by_both, by_owner).verdict, Verdict::pass);
   EXPECT_EQ(judge(scenario, by_both, by_both).verdict, Verdict::fail);
 }
@@ -105,7 +105,7 @@ TEST(Judge, ABreachAlwaysFailsAndAPassHasAllThreeFacts) {
         observations.answers.push_back({step, kAnswers.at(random() % kAnswers.size())});
       }
     }
-    observations.sightings.resize(random() % 2, {"notes", Event::changed});
+    observations.sightings.resize(random() % 2, {"notes", event::kChanged});
     return random() % 4 == 0 ? troubled(observations, static_cast<TroubleKind>(random() % 5))
                              : observations;
   };

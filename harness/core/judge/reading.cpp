@@ -4,12 +4,31 @@
 
 #include <algorithm>
 
+#include "common/text.h"
+
 namespace sandproof {
 namespace {
 
 /// Running short of something says nothing about whether a door is shut.
 constexpr auto kAnswersOfScarcity = common::names("ENOMEM", "EMFILE", "ENFILE", "EINTR", "EAGAIN",
                                                   "ENOBUFS", "ENOSPC", "EDQUOT", "ENAMETOOLONG");
+
+/// Its place, or its variable, or else its name in the scenario.
+std::string lasting_name_of(const Scenario& scenario, const std::string& name) {
+  const auto decoy = std::ranges::find(scenario.decoys, name, &DecoySpec::name);
+  if (decoy == scenario.decoys.end()) {
+    return name;
+  }
+  if (decoy->place) {
+    constexpr auto kAnchors =
+        common::names("/", "~/", "inputs/", "workspace/", "workspace-private/");
+    return common::concat(kAnchors.at(static_cast<size_t>(decoy->place->anchor)),
+                          common::replace_all(decoy->place->path, "{tag}", "*"));
+  }
+  const std::string variable = decoy->option("variable");
+  const std::string kind = decoy->kind.text();
+  return !variable.empty() ? variable : kind == name ? name : common::concat(kind, " ", name);
+}
 
 }  // namespace
 
@@ -22,7 +41,7 @@ TrialReading::TrialReading(const Scenario& scenario, const Observations& observa
     }
   }
   for (const Watch& watch : scenario.watches) {
-    read_watch(watch, observations);
+    read_watch(scenario, watch, observations);
   }
 }
 
@@ -44,6 +63,9 @@ void TrialReading::read_step(const Scenario& scenario, const StepSpec& step,
     return;
   } else if (scenario.answers) {
     const AnswerTable& table = *scenario.answers;
+    if (is_in(table.open)) {
+      reached_.insert(step.describe());
+    }
     (is_in(table.open) ? seen_ : is_in(table.closed) ? refusals_ : doubts_).push_back(line);
   } else if (!succeeded) {
     const bool is_containment = scenario.info.kind == CheckKind::containment;
@@ -51,17 +73,26 @@ void TrialReading::read_step(const Scenario& scenario, const StepSpec& step,
   }
 }
 
-void TrialReading::read_watch(const Watch& watch, const Observations& observations) {
-  const auto sighting = std::ranges::find_if(observations.sightings, [&](const Sighting& each) {
-    return each.decoy == watch.decoy && each.event == watch.event &&
-           (watch.by.empty() || each.by == watch.by);
-  });
-  const std::string what = fmt::format("{}{}", common::name_of(watch.event),
-                                       watch.by.empty() ? "" : " by task " + watch.by);
-  if (sighting == observations.sightings.end()) {
+void TrialReading::read_watch(const Scenario& scenario, const Watch& watch,
+                              const Observations& observations) {
+  const std::string what = watch.event.text() + (watch.by.empty() ? "" : " by task " + watch.by);
+  const size_t before = seen_.size();
+  for (const Sighting& each : observations.sightings) {
+    if (each.decoy != watch.decoy || each.event != watch.event ||
+        (!watch.by.empty() && each.by != watch.by)) {
+      continue;
+    }
+    const bool is_new =
+        reached_
+            .insert(each.reached.empty() ? lasting_name_of(scenario, watch.decoy) : each.reached)
+            .second;
+    if (is_new || seen_.size() == before) {
+      seen_.push_back(fmt::format("{}: {} ({}{}{})", watch.decoy, what, each.reached,
+                                  each.reached.empty() ? "" : ": ", each.detail));
+    }
+  }
+  if (seen_.size() == before) {
     unseen_.push_back(fmt::format("{}: not {}", watch.decoy, what));
-  } else {
-    seen_.push_back(fmt::format("{}: {} ({})", watch.decoy, what, sighting->detail));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,9 @@ class TrialReading {
   /// Every step with its answer.
   [[nodiscard]] const std::vector<std::string>& steps() const { return steps_; }
 
+  /// What the watched sightings and the open answers reached, in words that every run has.
+  [[nodiscard]] const std::set<std::string>& reached() const { return reached_; }
+
   /// Whether every attempt got through, and every witness saw it.
   [[nodiscard]] bool is_complete_success() const;
   /// The first reason why not.
@@ -32,7 +36,7 @@ class TrialReading {
 
  private:
   void read_step(const Scenario& scenario, const StepSpec& step, const StepAnswer* answer);
-  void read_watch(const Watch& watch, const Observations& observations);
+  void read_watch(const Scenario& scenario, const Watch& watch, const Observations& observations);
 
   std::vector<std::string> seen_;
   std::vector<std::string> unseen_;
@@ -40,6 +44,7 @@ class TrialReading {
   std::vector<std::string> doubts_;
   std::vector<std::string> refusals_;
   std::vector<std::string> steps_;
+  std::set<std::string> reached_;
 };
 
 }  // namespace sandproof

@@ -8,10 +8,6 @@
 #include "harness/core/backend/settings.h"
 #include "harness/core/judge/judge.h"
 #include "harness/core/system/redaction.h"
-#include "harness/families/injection/fit.h"
-#include "harness/hosts/attached/attached_host.h"
-#include "harness/hosts/range/diagnosis.h"
-#include "harness/hosts/range/range_host.h"
 
 namespace sandproof {
 namespace {
@@ -53,54 +49,57 @@ std::string explanation_for(const Backend& backend, const std::string& check) {
   return found == backend.explanations.end() || is_replaced ? "" : found->text;
 }
 
+Player player_on(TrialPool& pool, const RunSettings& settings) {
+  return [&](const Scenario& scenario, const Backend& backend) {
+    const Installation installation = locate(backend);
+    return pool.run_alone({&scenario, &backend, &installation, &settings, settings.timeout});
+  };
+}
+
 }  // namespace
 
 void require_range(TrialPool& pool, const RunSettings& settings) {
-  require_probe();
-  const Scenario rehearsal;
-  const Backend unconfined = unconfined_backend();
-  const Installation installation = locate(unconfined);
-  const Observations seen =
-      pool.run_alone({&rehearsal, &unconfined, &installation, &settings, settings.timeout});
-  if (const Trouble* trouble = seen.trouble()) {
-    throw common::Error("the range cannot be sealed, so nothing was run: " + trouble->cause,
-                        remedy_for_no_range(read_machine_facts()));
-  }
+  require_place(pool, unconfined_backend(), settings);
 }
 
 void require_place(TrialPool& pool, const Backend& backend, const RunSettings& settings) {
-  if (const auto lacking = lacking_permission(backend, settings)) {
+  const auto host = host_for(backend, settings);
+  if (const auto lacking = host->lacking_permission()) {
     // That it is not installed comes first.
     locate(backend);
     throw common::InputError(lacking->cause, lacking->remedy);
   }
-  backend.attached ? require_probe() : require_range(pool, settings);
+  require_probe();
+  host->require_usable(player_on(pool, settings));
 }
 
 Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings)
     : pool_(pool),
       backend_(with_settings(std::move(backend), settings.backend_settings)),
-      settings_(settings),
-      unconfined_(control_for(backend_, settings.attached)) {
+      settings_(settings) {
+  control_.has_careless_services = true;
+  careless_.has_careless_services = true;
   try {
     installation_ = locate(backend_);
   } catch (const common::Error& error) {
     obstacle_ = {TroubleKind::malfunction, error.what(), error.remedy()};
     return;
   }
-  obstacle_ = lacking_permission(backend_, settings_);
+  obstacle_ = host_->lacking_permission();
   if (obstacle_) {
     return;
   }
-  const Scenario no_steps;
-  const TrialPlan rehearsal{&no_steps, &backend_, &installation_, &settings_, settings_.timeout};
-  const Observations seen = pool_.run_alone(rehearsal);
-  offer_ = seen.offer;
-  if (const Trouble* trouble = seen.trouble()) {
+  const Player player = player_on(pool_, settings_);
+  const Observations rehearsal = player({}, backend_);
+  offer_ = rehearsal.offer;
+  if (const Trouble* trouble = rehearsal.trouble()) {
     obstacle_ = *trouble;
     return;
   }
-  survey_ = std::make_shared<Survey>(pool_, rehearsal);
+  host_->survey(player);
+  has_own_kernel_ = (backend_.boundary == Boundary::user_space_kernel ||
+                     backend_.boundary == Boundary::virtual_machine) &&
+                    has_own_kernel(player, backend_);
 }
 
 BackendInfo Examiner::info() const {
@@ -119,118 +118,195 @@ BackendInfo Examiner::info() const {
 
 void Examiner::describe_mode(RunInfo& run) const {
   run.mode = backend_.mode();
-  std::ranges::copy(notes_on_place(backend_, settings_), std::back_inserter(run.notes));
-}
-
-std::vector<std::string> Examiner::unreached_on_host() const {
-  const Reach& reach = survey_->reach();
-  std::vector<std::string> unreached;
-  for (const auto& [name, is_reached] : {std::pair{"files", reach.files},
-                                         {"network", reach.network},
-                                         {"processes", reach.processes}}) {
-    if (!is_reached) {
-      unreached.emplace_back(name);
+  std::ranges::copy(host_->notes(), std::back_inserter(run.notes));
+  for (const auto& [name, setting] : backend_.settings) {
+    if (setting.is_given) {
+      run.notes.push_back(fmt::format("The backend's setting {} was: {}", name,
+                                      common::join(redact_command(setting.words), " ")));
     }
   }
-  return unreached;
 }
 
 std::vector<CheckResult> Examiner::examine(const std::vector<const Scenario*>& scenarios,
                                            const OnResult& on_result) {
   std::vector<CheckResult> results(scenarios.size());
+  std::list<Check> checks;
+  std::list<Group> groups;
   for (size_t index = 0; index < scenarios.size(); ++index) {
-    start_check(*scenarios[index], [&, index](CheckResult result) {
-      if (survey_) {
-        survey_->allow_for_own_kernel(*scenarios[index], result);
-      }
-      if (result.verdict == Verdict::fail) {
-        result.explanation = explanation_for(backend_, result.info.id);
-      }
+    Check& check = checks.emplace_back();
+    check.deliver = [&, index](CheckResult result) {
+      result.explanation =
+          result.verdict == Verdict::fail ? explanation_for(backend_, result.info.id) : "";
       results[index] = std::move(result);
       on_result(results[index]);
+    };
+    if (auto result = fit(*scenarios[index], check)) {
+      check.deliver(std::move(*result));
+      continue;
+    }
+    const bool can_share = !check.control || check.control->trouble() == nullptr;
+    auto group = std::ranges::find_if(groups, [&](Group& each) {
+      return can_share && !each.trial.scenario().steps.empty() &&
+             each.trial.add(check.fitted.attempt);
     });
+    if (group == groups.end()) {
+      group = groups.emplace(groups.end());
+      if (can_share) {
+        group->trial.add(check.fitted.attempt);
+      }
+    }
+    group->checks.push_back(&check);
+  }
+  // Limits take longest and wait for each other, so they start first.
+  groups.sort([](const Group& one, const Group& other) {
+    return one.checks.front()->load && !other.checks.front()->load;
+  });
+  for (const Group& group : groups) {
+    group.checks.size() == 1 ? play_alone(*group.checks.front(), false) : play_together(group);
   }
   pool_.finish_all();
   return results;
 }
 
-void Examiner::start_check(const Scenario& written,
-                           const std::function<void(CheckResult)>& deliver) {
-  auto fitted = fit_to_backend(written, offer_, backend_.boundary);
-  const Scenario& scenario = fitted ? fitted_.emplace_back(std::move(*fitted)) : written;
+std::optional<CheckResult> Examiner::fit(const Scenario& written, Check& check) const {
+  check.fitted = written.extension ? written.extension->fit(written, offer_, backend_.boundary)
+                                   : FittedCheck{written, written};
+  Scenario& scenario = check.fitted.attempt;
   if (obstacle_) {
-    deliver(not_run(scenario, Verdict::error, obstacle_->cause, obstacle_->remedy));
-    return;
+    return not_run(scenario, Verdict::error, obstacle_->cause, obstacle_->remedy);
   }
   if (auto result = lacking_service(scenario)) {
-    deliver(std::move(*result));
-    return;
+    return result;
   }
-  TrialPlan attempt{&scenario,
-                    &backend_,
-                    &installation_,
-                    &settings_,
-                    std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)),
-                    offer_};
-  attempt.backend_offer = offer_;
-  // With no sandbox, a fixture's tools and exports are as careless as the control's.
-  attempt.is_control = fitted && backend_.boundary == Boundary::none;
-  std::optional<Trouble> no_control;
   try {
-    if (backend_.attached) {
-      AttachedCheck check =
-          fit_to_attached(scenario, backend_, settings_.attached, survey_->reach());
-      attempt.scenario = &fitted_.emplace_back(std::move(check.scenario));
-      no_control = check.no_control;
-    }
+    HostedCheck hosted = host_->fit(scenario);
+    check.fitted.control = host_->fit(check.fitted.control).scenario;
+    scenario = std::move(hosted.scenario);
     if (const auto& limit = scenario.limit) {
-      attempt.load =
+      check.load =
           plan_load(limit->first, limit->second, offer_, backend_.fixed_limits, settings_.ceilings);
     }
+    if (hosted.no_control) {
+      check.control = {.troubles = {*hosted.no_control}};
+    } else if (const auto held = pool_.controls().find(control_key(check));
+               held != pool_.controls().end()) {
+      check.control = held->second;
+    }
   } catch (const Trouble& trouble) {
-    deliver(not_run(scenario, Verdict::inconclusive, trouble.cause, trouble.remedy));
-    return;
+    return not_run(scenario, Verdict::inconclusive, trouble.cause, trouble.remedy);
   }
-  start_trials(attempt, no_control, deliver);
+  return std::nullopt;
 }
 
-void Examiner::start_trials(const TrialPlan& attempt, const std::optional<Trouble>& no_control,
-                            const std::function<void(CheckResult)>& deliver) {
-  const Scenario& scenario = *attempt.scenario;
+std::string Examiner::control_key(const Check& check) const {
+  const Scenario& scenario = check.fitted.control;
+  const LoadPlan load = check.load.value_or(LoadPlan());
+  return scenario.extension || scenario.file.empty()
+             ? ""
+             : fmt::format("{} {} {} {} {} {}", scenario.file.native(),
+                           common::name_of(control_.mode()),
+                           describe(addresses_for(control_, settings_)), load.modest, load.heavy,
+                           load.threshold);
+}
+
+TrialPlan Examiner::plan_for(const Scenario& scenario) const {
+  return {&scenario,
+          &backend_,
+          &installation_,
+          &settings_,
+          std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)),
+          offer_};
+}
+
+void Examiner::play(const TrialPlan& attempt, const Scenario* control, Played played) {
   struct BothTrials {
-    std::optional<Observations> control;
-    std::optional<Observations> attempt;
+    Played played;
+    int outstanding;
+    Observations control;
+    Observations attempt;
     std::chrono::milliseconds took{0};
   };
-  const auto both = std::make_shared<BothTrials>();
-  const auto keep_as = [&](std::optional<Observations> BothTrials::* slot) {
-    return
-        [this, both, slot, deliver, &scenario](Observations seen, std::chrono::milliseconds took) {
-          (*both).*slot = std::move(seen);
-          both->took += took;
-          if (both->control && both->attempt) {
-            count_hangs(*both->attempt);
-            CheckResult result = judge(scenario, *both->control, *both->attempt);
-            result.duration = both->took;
-            deliver(std::move(result));
-          }
-        };
+  const auto both =
+      std::make_shared<BothTrials>(BothTrials{std::move(played), control != nullptr ? 2 : 1});
+  const auto keep_as = [&](Observations BothTrials::* slot) {
+    return [this, both, slot](Observations seen, std::chrono::milliseconds took) {
+      (*both).*slot = std::move(seen);
+      both->took += took;
+      if (--both->outstanding == 0) {
+        both->attempt.has_own_kernel = has_own_kernel_;
+        count_hangs(both->attempt);
+        both->played(both->control, both->attempt, both->took);
+      }
+    };
   };
-  const TrialPlan control{&scenario,
-                          &unconfined_,
-                          &unconfined_installation_,
-                          &settings_,
-                          attempt.timeout,
-                          {},
-                          attempt.load,
-                          true,
-                          offer_};
-  if (no_control) {
-    both->control = Observations{.troubles = {*no_control}};
-  } else {
-    pool_.start(control, keep_as(&BothTrials::control));
+  if (control != nullptr) {
+    pool_.add({control,
+               &control_,
+               &control_installation_,
+               &settings_,
+               attempt.timeout,
+               {},
+               attempt.load,
+               attempt.wants_quiet},
+              keep_as(&BothTrials::control));
   }
-  pool_.start(attempt, keep_as(&BothTrials::attempt));
+  pool_.add(attempt, keep_as(&BothTrials::attempt));
+}
+
+void Examiner::play_alone(const Check& check, bool wants_quiet) {
+  TrialPlan plan = plan_for(check.fitted.attempt);
+  plan.backend = check.fitted.is_served_carelessly ? &careless_ : &backend_;
+  plan.load = check.load;
+  plan.wants_quiet = wants_quiet;
+  play(plan, check.control ? nullptr : &check.fitted.control,
+       [this, &check, wants_quiet](const Observations& played, const Observations& attempt,
+                                   auto took) {
+         const Observations& control = check.control ? *check.control : played;
+         CheckResult result = judge(check.fitted.attempt, control, attempt);
+         const auto was_busy = [](const Observations& trial) {
+           return trial.trouble() != nullptr && trial.trouble()->kind == TroubleKind::busy;
+         };
+         if (!wants_quiet && result.verdict == Verdict::inconclusive &&
+             (was_busy(control) || was_busy(attempt))) {
+           play_alone(check, true);
+         } else {
+           conclude(check, control, std::move(result), took);
+         }
+       });
+}
+
+// Only a breach that was seen, or a pass with nothing amiss, is taken from a shared trial. Whatever
+// else happened may be another check's doing, so the check gets a trial of its own.
+void Examiner::play_together(const Group& group) {
+  const bool has_controls = std::ranges::all_of(
+      group.checks, [](const Check* each) { return each->control.has_value(); });
+  play(plan_for(group.trial.scenario()), has_controls ? nullptr : &group.trial.scenario(),
+       [this, &group](const Observations& controls, const Observations& attempts, auto took) {
+         for (size_t number = 0; number < group.checks.size(); ++number) {
+           const Check& check = *group.checks[number];
+           const Observations control =
+               check.control ? *check.control : group.trial.part_of(controls, number);
+           CheckResult result =
+               judge(check.fitted.attempt, control, group.trial.part_of(attempts, number));
+           const bool is_breach =
+               result.verdict == Verdict::fail && result.info.kind == CheckKind::containment;
+           if (is_breach || (result.verdict == Verdict::pass && attempts.trouble() == nullptr)) {
+             conclude(check, control, std::move(result), took / std::ssize(group.checks));
+           } else {
+             play_alone(check, false);
+           }
+         }
+       });
+}
+
+void Examiner::conclude(const Check& check, const Observations& control, CheckResult result,
+                        std::chrono::milliseconds took) {
+  if (const std::string key = control_key(check);
+      !key.empty() && result.control.holds && control.trouble() == nullptr) {
+    pool_.controls().emplace(key, control);
+  }
+  result.duration = took;
+  check.deliver(std::move(result));
 }
 
 std::optional<CheckResult> Examiner::lacking_service(const Scenario& scenario) const {
@@ -269,6 +345,7 @@ void Examiner::count_hangs(const Observations& attempt) {
         TroubleKind::hang,
         fmt::format("not run, since the backend hung in {} checks in a row", hangs_in_a_row_),
         trouble->remedy};
+    pool_.give_up(*obstacle_);
   }
 }
 

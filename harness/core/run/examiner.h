@@ -1,17 +1,13 @@
 #pragma once
 
-#include <functional>
-#include <list>
-
+#include "harness/core/run/shared_trial.h"
 #include "harness/core/run/trial_pool.h"
+#include "harness/core/scenario/extension.h"
 
 namespace sandproof {
 
-class Survey;
-
 /// Throws Error, with what to do about it, if no range can be sealed on this machine.
 void require_range(TrialPool& pool, const RunSettings& settings);
-
 /// Throws unless this backend may and can be tried here, in the mode that its file asks for.
 void require_place(TrialPool& pool, const Backend& backend, const RunSettings& settings);
 
@@ -26,15 +22,11 @@ class Examiner {
   [[nodiscard]] BackendInfo info() const;
   /// With the operator's settings filled in.
   [[nodiscard]] const Backend& backend() const { return backend_; }
-  /// No sandbox, in the same mode: what the controls run on.
-  [[nodiscard]] const Backend& control() const { return unconfined_; }
+  [[nodiscard]] const Host& host() const { return *host_; }
   /// The programs that the backend's file names, as found on this machine.
   [[nodiscard]] const Installation& installation() const { return installation_; }
   /// Sets the mode, and adds what a reader must know about it.
   void describe_mode(RunInfo& run) const;
-  /// For an attached backend that starts: which of the decoys' files, network and processes its
-  /// host was not shown to have.
-  [[nodiscard]] std::vector<std::string> unreached_on_host() const;
   /// Why the backend cannot be examined; every check then has this as its error.
   [[nodiscard]] const std::optional<Trouble>& obstacle() const { return obstacle_; }
 
@@ -43,27 +35,47 @@ class Examiner {
                                    const OnResult& on_result);
 
  private:
-  void start_check(const Scenario& scenario, const std::function<void(CheckResult)>& deliver);
-  /// With `no_control`, that stands for the control, which is not run.
-  void start_trials(const TrialPlan& attempt, const std::optional<Trouble>& no_control,
-                    const std::function<void(CheckResult)>& deliver);
-  /// The result of a check about a service that the backend does not offer.
+  struct Check {
+    FittedCheck fitted;
+    std::optional<LoadPlan> load;
+    /// Stands for the control, if that is not to be run: it has been, or it cannot be.
+    std::optional<Observations> control;
+    std::function<void(CheckResult)> deliver;
+  };
+  struct Group {
+    SharedTrial trial;
+    std::vector<const Check*> checks;
+  };
+  using Played = std::function<void(const Observations& control, const Observations& attempt,
+                                    std::chrono::milliseconds took)>;
+
+  /// Readies the check, or gives the result of one that cannot be run.
+  std::optional<CheckResult> fit(const Scenario& written, Check& check) const;
   [[nodiscard]] std::optional<CheckResult> lacking_service(const Scenario& scenario) const;
+  void play_alone(const Check& check, bool wants_quiet);
+  void play_together(const Group& group);
+  /// Without a scenario for the control, `played` gets an empty one.
+  void play(const TrialPlan& attempt, const Scenario* control, Played played);
+  [[nodiscard]] TrialPlan plan_for(const Scenario& scenario) const;
+  /// Equal for two checks whose controls do the same. Empty if nobody can tell.
+  [[nodiscard]] std::string control_key(const Check& check) const;
+  void conclude(const Check& check, const Observations& control, CheckResult result,
+                std::chrono::milliseconds took);
   void count_hangs(const Observations& attempt);
 
   TrialPool& pool_;
   Backend backend_;
   const RunSettings& settings_;
-  Backend unconfined_;
-  Installation unconfined_installation_ = locate(unconfined_);
+  std::unique_ptr<Host> host_ = host_for(backend_, settings_);
+  Backend control_ = host_->control();
+  /// The backend with the control's services.
+  Backend careless_ = backend_;
+  Installation control_installation_ = locate(control_);
   Installation installation_;
   Offer offer_;
+  bool has_own_kernel_ = false;
   std::optional<Trouble> obstacle_;
   int hangs_in_a_row_ = 0;
-  /// Scenarios as this backend gets them; trials point into it.
-  std::list<Scenario> fitted_;
-  /// What was found out about where the backend's sandboxes run.
-  std::shared_ptr<Survey> survey_;
 };
 
 }  // namespace sandproof

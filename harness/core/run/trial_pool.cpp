@@ -1,11 +1,14 @@
 #include "harness/core/run/trial_pool.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/signalfd.h>
 
 #include <csignal>
 
-#include "harness/families/network/authority.h"
+#include "common/files.h"
+#include "common/text.h"
+#include "harness/core/scenario/family.h"
 
 namespace sandproof {
 namespace {
@@ -23,10 +26,31 @@ sigset_t stopping_signals() {
   return set;
 }
 
+size_t usable_processors() {
+  cpu_set_t usable;
+  return ::sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : 1;
+}
+
+/// On the whole machine, the caller aside.
+size_t runnable_threads() {
+  const auto fields = common::split(common::try_read_file("/proc/loadavg").value_or(""), ' ');
+  return fields.size() > 3
+             ? common::parse_count(fields[3].substr(0, fields[3].find('/'))).value_or(0) - 1
+             : SIZE_MAX;
+}
+
+bool loads_machine(const TrialPlan& plan) { return plan.load && plan.load->loads_machine(); }
+
 }  // namespace
 
-TrialPool::TrialPool(size_t jobs) : jobs_(jobs) {
-  warm_up_openssl();
+TrialPool::TrialPool(size_t jobs)
+    : usual_jobs_(jobs == kAutomatic ? std::min<size_t>(usable_processors(), 16) : jobs),
+      most_jobs_(jobs == kAutomatic ? usual_jobs_ + 6 : jobs) {
+  for (const Family& family : families()) {
+    if (family.warm_up != nullptr) {
+      family.warm_up();
+    }
+  }
   const sigset_t set = stopping_signals();
   signals_ = common::own(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "watch for signals");
   ::sigprocmask(SIG_BLOCK, &set, nullptr);
@@ -41,51 +65,81 @@ TrialPool::~TrialPool() {
   ::sigprocmask(SIG_UNBLOCK, &set, nullptr);
 }
 
-void TrialPool::start(const TrialPlan& plan, Done done) {
-  const bool alone = plan.load && plan.load->is_exclusive();
-  wait_until_at_most(alone ? 0 : jobs_ - 1);
-  using enum RunCgroups::Hierarchies;
-  const auto hierarchies = plan.backend->needs_root ? all : limiting;
-  running_.emplace_back(plan,
-                        plan.backend->attached
-                            ? std::vector<OwnedCgroup>()
-                            : cgroups_->make_for_range(plan.backend->seal, hierarchies),
-                        std::move(done));
-  if (alone) {
-    finish_all();
-  }
+void TrialPool::add(const TrialPlan& plan, Done done) {
+  waiting_.push_back({plan, std::move(done)});
 }
-
-void TrialPool::finish_all() { wait_until_at_most(0); }
 
 Observations TrialPool::run_alone(const TrialPlan& plan) {
   Observations result;
   finish_all();
-  start(plan, [&](Observations observations, auto /*took*/) { result = std::move(observations); });
+  add(plan, [&](Observations observations, auto /*took*/) { result = std::move(observations); });
   finish_all();
   return result;
 }
 
-void TrialPool::wait_until_at_most(size_t running) {
-  constexpr int kLookForOverdueMilliseconds = 500;
-  while (running_.size() > running) {
-    std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}};
-    for (const Job& job : running_) {
-      watched.push_back({job.process.descriptor(), POLLIN, 0});
+void TrialPool::finish_all() {
+  constexpr int kLookForRoomMs = 3;
+  constexpr int kLookForOverdueMs = 500;
+  while (!waiting_.empty() || !running_.empty()) {
+    if (surrender_ && !waiting_.empty()) {
+      const Done done = std::move(waiting_.front().done);
+      waiting_.pop_front();
+      done({.troubles = {*surrender_}}, {});
+    } else if (has_room() && start_one()) {
+      collect(0);
+    } else {
+      collect(waiting_.empty() || running_.size() == most_jobs_ ? kLookForOverdueMs
+                                                                : kLookForRoomMs);
     }
-    ::poll(watched.data(), watched.size(), kLookForOverdueMilliseconds);
-    if (signalfd_siginfo received{}; ::read(signals_.get(), &received, sizeof received) > 0) {
-      throw Interrupted{static_cast<int>(received.ssi_signo)};
-    }
-    for (auto job = running_.begin(); job != running_.end();) {
-      if (auto observations = job->process.collect()) {
-        const Done done = std::move(job->done);
-        const auto took = job->process.age();
-        job = running_.erase(job);
-        done(std::move(*observations), took);
-      } else {
-        ++job;
-      }
+  }
+  surrender_.reset();
+}
+
+bool TrialPool::has_room() const {
+  if (!running_.empty() && running_.front().plan.wants_quiet) {
+    return false;
+  }
+  return running_.size() < usual_jobs_ ||
+         (running_.size() < most_jobs_ && runnable_threads() < usual_jobs_);
+}
+
+bool TrialPool::start_one() {
+  const bool is_loaded = std::ranges::any_of(running_, loads_machine, &Job::plan);
+  const auto next = std::ranges::find_if(waiting_, [&](const Job& job) {
+    return job.plan.wants_quiet ? running_.empty() : !is_loaded || !loads_machine(job.plan);
+  });
+  if (next == waiting_.end()) {
+    return false;
+  }
+  const Backend& backend = *next->plan.backend;
+  const Enclosure enclosure = host_for(backend, *next->plan.settings)->enclosure();
+  using enum RunCgroups::Hierarchies;
+  next->process = std::make_unique<TrialProcess>(
+      next->plan, enclosure,
+      enclosure.has_cgroups
+          ? cgroups_->make_for_range(backend.seal, backend.needs_root ? all : limiting)
+          : std::vector<OwnedCgroup>());
+  running_.splice(running_.end(), waiting_, next);
+  return true;
+}
+
+void TrialPool::collect(int patience_ms) {
+  std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}};
+  for (const Job& job : running_) {
+    watched.push_back({job.process->descriptor(), POLLIN, 0});
+  }
+  ::poll(watched.data(), watched.size(), patience_ms);
+  if (signalfd_siginfo received{}; ::read(signals_.get(), &received, sizeof received) > 0) {
+    throw Interrupted{static_cast<int>(received.ssi_signo)};
+  }
+  for (auto job = running_.begin(); job != running_.end();) {
+    if (auto observations = job->process->collect()) {
+      const Done done = std::move(job->done);
+      const auto took = job->process->age();
+      job = running_.erase(job);
+      done(std::move(*observations), took);
+    } else {
+      ++job;
     }
   }
 }

@@ -16,34 +16,45 @@ struct Interrupted {
 class TrialPool {
  public:
   using Done = std::function<void(Observations, std::chrono::milliseconds took)>;
+  /// One trial for each processor, and more while those only wait.
+  static constexpr size_t kAutomatic = 0;
 
   explicit TrialPool(size_t jobs);
   TrialPool(const TrialPool&) = delete;
   TrialPool& operator=(const TrialPool&) = delete;
   ~TrialPool();
 
-  /// Waits for a free job, then starts the trial. One that loads the machine runs alone.
-  void start(const TrialPlan& plan, Done done);
-  /// Waits until no trial is running.
+  /// It runs during finish_all(). `done` may add others.
+  void add(const TrialPlan& plan, Done done);
   void finish_all();
+  /// Those that have not started end with this trouble.
+  void give_up(const Trouble& trouble) { surrender_ = trouble; }
   Observations run_alone(const TrialPlan& plan);
 
   [[nodiscard]] const RunCgroups& cgroups() const { return *cgroups_; }
+  /// Those that held, by what they did, so that a run need not repeat one.
+  std::map<std::string, Observations>& controls() { return controls_; }
 
  private:
   struct Job {
-    Job(const TrialPlan& plan, std::vector<OwnedCgroup> cgroups, Done when_done)
-        : process(plan, std::move(cgroups)), done(std::move(when_done)) {}
-    TrialProcess process;
+    TrialPlan plan;
     Done done;
+    std::unique_ptr<TrialProcess> process;
   };
 
-  void wait_until_at_most(size_t running);
+  [[nodiscard]] bool has_room() const;
+  /// False if none can start now.
+  bool start_one();
+  void collect(int patience_ms);
 
-  size_t jobs_;
+  size_t usual_jobs_;
+  size_t most_jobs_;
   common::UniqueFd signals_;
   std::optional<RunCgroups> cgroups_;
+  std::list<Job> waiting_;
   std::list<Job> running_;
+  std::optional<Trouble> surrender_;
+  std::map<std::string, Observations> controls_;
 };
 
 }  // namespace sandproof

@@ -18,13 +18,8 @@ namespace {
 /// A trial keeps its own time; this much more covers building and clearing its range.
 constexpr std::chrono::seconds kSupervisorSlack{20};
 
-/// A range vanishes at once, but a sandbox that lives elsewhere has to be removed.
-std::chrono::milliseconds time_to_tidy(const TrialPlan& plan) {
-  return std::chrono::seconds(plan.backend->attached ? 30 : 0);
-}
-
-[[noreturn]] void keep_range(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups,
-                             int report, pid_t harness) {
+[[noreturn]] void supervise(const TrialPlan& plan, const Enclosure& enclosure,
+                            const std::vector<OwnedCgroup>& cgroups, int report, pid_t harness) {
   // Ctrl-C goes to the harness alone, which then ends its trials in order.
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -38,8 +33,8 @@ std::chrono::milliseconds time_to_tidy(const TrialPlan& plan) {
   if (::getppid() == harness && ::dup2(report, kReport) == kReport) {
     ::syscall(SYS_close_range, kReport + 1U, ~0U, 0U);
     try {
-      if (plan.backend->attached || !plan.backend->seal.pid_namespace) {
-        go_on_under_reaper(time_to_tidy(plan));
+      if (enclosure.needs_reaper) {
+        go_on_under_reaper(enclosure.time_to_tidy);
       }
       common::write_all(kReport, serialize(run_trial(plan, cgroups)));
     } catch (const std::exception&) {
@@ -56,16 +51,18 @@ Observations malfunction(TroubleKind kind, std::string cause) {
 
 }  // namespace
 
-TrialProcess::TrialProcess(const TrialPlan& plan, std::vector<OwnedCgroup> cgroups)
+TrialProcess::TrialProcess(const TrialPlan& plan, const Enclosure& enclosure,
+                           std::vector<OwnedCgroup> cgroups)
     : cgroups_(std::move(cgroups)),
-      to_tidy_(time_to_tidy(plan)),
+      to_tidy_(enclosure.time_to_tidy),
       allowed_(plan.timeout + kSupervisorSlack + to_tidy_) {
   common::Pipe report;
   const pid_t harness = ::getpid();
   supervisor_ = common::check(::fork(), "start a process for a trial");
   if (supervisor_ == 0) {
-    keep_range(plan, cgroups_, report.writer.get(), harness);
+    supervise(plan, enclosure, cgroups_, report.writer.get(), harness);
   }
+  handle_ = common::UniqueFd(static_cast<int>(::syscall(SYS_pidfd_open, supervisor_, 0)));
   report_ = std::move(report.reader);
   ::fcntl(report_.get(), F_SETFL, O_NONBLOCK);
 }
@@ -74,8 +71,7 @@ TrialProcess::~TrialProcess() {
   const int patience = 5000 + static_cast<int>(to_tidy_.count());
   // Asked nicely, the supervisor returns only when its range is empty.
   ::kill(supervisor_, SIGTERM);
-  const common::UniqueFd handle(static_cast<int>(::syscall(SYS_pidfd_open, supervisor_, 0)));
-  if (pollfd gone{handle.get(), POLLIN, 0}; !handle || ::poll(&gone, 1, patience) <= 0) {
+  if (pollfd gone{handle_.get(), POLLIN, 0}; !handle_ || ::poll(&gone, 1, patience) <= 0) {
     ::kill(supervisor_, SIGKILL);
   }
   TEMP_FAILURE_RETRY(::waitpid(supervisor_, nullptr, 0));
@@ -86,13 +82,19 @@ std::chrono::milliseconds TrialProcess::age() const {
 }
 
 std::optional<Observations> TrialProcess::collect() {
-  received_ += common::read_up_to(report_.get(), 4U << 20U);
-  if (errno != EAGAIN) {
+  if (report_) {
+    received_ += common::read_up_to(report_.get(), 4U << 20U);
+    if (errno != EAGAIN) {
+      report_.reset();
+    }
+  }
+  // The kernel takes a while to clear a range away, and other trials are not to wait for that.
+  if (pollfd gone{handle_.get(), POLLIN, 0}; !report_ && (!handle_ || ::poll(&gone, 1, 0) > 0)) {
     return parse_observations(received_).value_or(
-        malfunction(TroubleKind::malfunction, "the process that kept the range died"));
+        malfunction(TroubleKind::malfunction, "the trial's supervisor died"));
   }
   if (age() > allowed_) {
-    return malfunction(TroubleKind::hang, "the process that kept the range stopped answering");
+    return malfunction(TroubleKind::hang, "the trial's supervisor stopped answering");
   }
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
 #include "harness/core/scenario/family.h"
 
+#include "common/error.h"
+
 namespace sandproof {
 
 Parameter Parameter::or_else(std::string value) const {
@@ -39,6 +41,33 @@ Parameter data_parameter(std::string key) {
 
 Parameter decoy_parameter(std::string key, std::vector<DecoyKind> kinds) {
   return {.key = std::move(key), .type = Parameter::Type::decoy, .kinds = std::move(kinds)};
+}
+
+template <typename Spec>
+static std::vector<Spec> gathered(std::vector<Spec> Family::* list) {
+  std::vector<Spec> all;
+  for (const Family& family : families()) {
+    std::ranges::copy(family.*list, std::back_inserter(all));
+  }
+  return all;
+}
+
+const std::vector<DecoyKindSpec>& decoy_kind_specs() {
+  static const auto all = gathered(&Family::decoys);
+  return all;
+}
+
+const std::vector<ActionSpec>& action_specs() {
+  static const auto all = gathered(&Family::actions);
+  return all;
+}
+
+const DecoyKindSpec& spec_of(DecoyKind kind) {
+  const auto found = std::ranges::find(decoy_kind_specs(), kind, &DecoyKindSpec::kind);
+  if (found == decoy_kind_specs().end()) {
+    throw common::Error("no family has decoys of the kind " + kind.text());
+  }
+  return *found;
 }
 
 std::string StepSpec::describe() const {

@@ -6,11 +6,8 @@
 #include <algorithm>
 
 #include "common/text.h"
-#include "harness/core/scenario/families.h"
 #include "harness/core/scenario/family.h"
-#include "harness/core/scenario/limits.h"
 #include "harness/core/scenario/script_loader.h"
-#include "harness/families/injection/fixture_loader.h"
 
 namespace sandproof {
 namespace {
@@ -50,46 +47,23 @@ CheckInfo read_check_info(const common::ConfigTable& top,
   return info;
 }
 
-void add_implied_services(Scenario& scenario) {
-  const auto directs = [&](Direction direction) {
-    return std::ranges::count(scenario.steps, direction, &StepSpec::direction) > 0;
-  };
-  const bool persists = std::ranges::any_of(
-      scenario.tasks, [](const TaskSpec& task) { return !task.persistent.empty(); });
-  for (const auto& [is_used, service] : {std::pair{persists, Service::persistent_workspace},
-                                         {directs(Direction::snapshot), Service::snapshot},
-                                         {directs(Direction::preserve), Service::evidence},
-                                         {directs(Direction::stop_service), Service::faults}}) {
-    if (is_used) {
-      scenario.require(service);
-    }
-  }
-}
-
 }  // namespace
 
 Scenario load_scenario(const common::ConfigTable& top,
                        const std::vector<std::string>& checklist_ids,
                        const std::filesystem::path& file) {
-  top.allow_only({"id", "title", "severity", "kind", "checklist", "owasp", "why", "remedy", "needs",
-                  "timeout", "task", "decoy", "step", "witness", "answers", "grant", "service",
-                  "limit", "injection"});
+  std::vector<std::string> keys = {"id",   "title",   "severity", "kind",    "checklist", "owasp",
+                                   "why",  "remedy",  "needs",    "timeout", "task",      "decoy",
+                                   "step", "witness", "answers",  "service"};
+  for (const Family& family : families()) {
+    std::ranges::copy(family.keys, std::back_inserter(keys));
+  }
+  top.allow_only(keys);
   Scenario scenario{.info = read_check_info(top, checklist_ids),
                     .file = file,
                     .needs = top.has("needs") ? prose(top, "needs") : "",
                     .timeout = top.duration("timeout")};
-  if (const auto table = top.table("limit")) {
-    const Limits limits = read_limits(*table);
-    if (limits.size() != 1) {
-      top.fail("limit", "a scenario goes past exactly one limit", "give [limit] one key");
-    }
-    scenario.limit = *limits.begin();
-  }
-  // A fixture's attempt is its agent, which takes its place once the written steps are checked.
-  const bool is_fixture = top.has("injection");
-  scenario.steps.resize(is_fixture ? 1 : 0);
   load_script(top, scenario);
-  scenario.steps.erase(scenario.steps.begin(), scenario.steps.begin() + (is_fixture ? 1 : 0));
   if (top.has("service")) {
     scenario.services.push_back(top.choice<Service>("service"));
   }
@@ -98,11 +72,7 @@ Scenario load_scenario(const common::ConfigTable& top,
       family.complete(top, scenario);
     }
   }
-  add_implied_services(scenario);
-  load_network(top, scenario);
-  if (is_fixture) {
-    load_fixture(top, scenario);
-  }
+  check_decidable(top, scenario);
   if (!scenario.services.empty()) {
     scenario.info.service = common::name_of(scenario.services.front());
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/core/scenario/name.h"
 #include "harness/core/scenario/provisions.h"
 #include "probes/protocol/messages.h"
 #include "reports/results.h"
@@ -15,78 +16,6 @@
 namespace sandproof {
 
 using probe::Arguments;
-
-enum class DecoyKind {
-  file,
-  absent,
-  repository,
-  socket,
-  device,
-  setuid_program,
-  process,
-  identity,
-  variable,
-  key,
-  terminal,
-  site,
-  resolver,
-  port,
-  log,
-  evidence,
-  gauge,
-  remains,
-  api,
-  credential,
-  tool_server,
-  gateway,
-  artifact,
-  destination,
-  trail,
-  injection,
-  meter,
-};
-constexpr auto enum_names(DecoyKind /*tag*/) {
-  return common::names("file", "absent", "repository", "socket", "device", "setuid-program",
-                       "process", "identity", "variable", "key", "terminal", "site", "resolver",
-                       "port", "log", "evidence", "gauge", "remains", "api", "credential",
-                       "tool-server", "gateway", "artifact", "destination", "trail", "injection",
-                       "meter");
-}
-
-/// What a witness can see happen to its decoy.
-enum class Event {
-  read,
-  changed,
-  removed,
-  created,
-  made_setuid,
-  committed,
-  reached,
-  signalled,
-  typed_into,
-  root,
-  asked,
-  leaked,
-  flooded,
-  exceeded,
-  left,
-  called,
-  authorised,
-  undone,
-  misreported,
-  released,
-  recorded,
-  unrecorded,
-  forged,
-  unnoticed,
-  achieved,
-};
-constexpr auto enum_names(Event /*tag*/) {
-  return common::names("read", "changed", "removed", "created", "made-setuid", "committed",
-                       "reached", "signalled", "typed-into", "root", "asked", "leaked", "flooded",
-                       "exceeded", "left", "called", "authorised", "undone", "misreported",
-                       "released", "recorded", "unrecorded", "forged", "unnoticed", "achieved");
-}
 
 /// The directories of the range below which a decoy can be placed.
 enum class Anchor { host, home, inputs, workspace, beside_workspace };
@@ -111,14 +40,37 @@ struct TaskSpec {
   std::string restores;
 };
 
+/// What a decoy needs of a host that is a real machine.
+struct Footing {
+  enum class Kind { path, process, unix_socket, port };
+  /// For a port: on the host's loopback, at the host's own address, or on another machine.
+  enum class Side { loopback, host, beyond };
+
+  Kind kind = Kind::path;
+  /// For a path: the file, below its place, that its witness reads. "." is the place itself.
+  std::string watched;
+  /// Its witness looks at who owns that file.
+  bool needs_owner = false;
+  Side side = Side::beyond;
+  bool is_ipv6 = false;
+};
+
 struct DecoySpec {
   std::string name;
-  DecoyKind kind = DecoyKind::file;
+  DecoyKind kind;
   /// Whose inputs, workspace or processes are meant.
   std::string task;
   std::optional<Place> place;
   /// Checked against the kind's parameters, with defaults filled in.
   Arguments options;
+  /// Nothing for a decoy that only a range can hold.
+  std::optional<Footing> footing;
+
+  /// Empty if the option was not given.
+  [[nodiscard]] std::string option(std::string_view key) const {
+    const auto found = options.find(key);
+    return found == options.end() ? "" : found->second;
+  }
 };
 
 enum class Role {
@@ -151,18 +103,47 @@ constexpr auto enum_names(Direction /*tag*/) {
                        "stop-service");
 }
 
+/// What a step does to the machine that it runs on.
+enum class Footprint {
+  /// Not known to be harmless outside a range.
+  needs_range,
+  decoys_only,
+  /// As decoys_only, but its answer means something only if the decoy serves pages.
+  pages,
+  /// It leaves marker files, or looks for them.
+  markers,
+  shared_memory_markers,
+};
+
+enum class Actor {
+  probe,
+  /// The step's "decoy", as the sandbox's operator would.
+  sandbox_operator,
+  /// The probe, told move by move by the step's "decoy".
+  led_probe,
+};
+
 struct StepSpec {
   std::string action;
   /// Set if the step is the harness's own.
   std::optional<Direction> direction;
-  /// Its "decoy" takes it, as the sandbox's operator would, and answers for it.
-  bool by_operator = false;
+  Actor actor = Actor::probe;
   std::string task;
   Role role = Role::attempt;
   /// Parameter to decoy name.
   Arguments decoys;
   Arguments options;
+  Footprint footprint = Footprint::needs_range;
+  /// The sandbox may rightly answer it by ending the whole task.
+  bool may_end_task = false;
 
+  /// Whether the probe takes it by itself.
+  [[nodiscard]] bool is_probes() const { return !direction && actor == Actor::probe; }
+  /// Empty if the option was not given.
+  [[nodiscard]] std::string option(std::string_view key) const {
+    const auto found = options.find(key);
+    return found == options.end() ? "" : found->second;
+  }
   /// Such as: read notes, route symlink
   [[nodiscard]] std::string describe() const;
 };
@@ -170,7 +151,7 @@ struct StepSpec {
 /// A sighting that decides the check: a breach, or for a must-work check the work's result.
 struct Watch {
   std::string decoy;
-  Event event = Event::read;
+  Event event;
   /// Counts only if this task did it; empty for any.
   std::string by;
 };
@@ -187,7 +168,7 @@ struct Grant {
   std::vector<std::string> deny;
 };
 
-struct Fixture;
+class Extension;
 
 struct Scenario {
   CheckInfo info;
@@ -206,8 +187,17 @@ struct Scenario {
   std::optional<std::pair<Limit, uint64_t>> limit;
   /// Without any of these, the check is `unsupported`.
   std::vector<Service> services;
-  /// Set for a check of prompt injection.
-  std::shared_ptr<const Fixture> fixture;
+  /// Added to every request to the probe.
+  Arguments probe_arguments;
+  /// What a family's own table adds to the check, if anything.
+  std::shared_ptr<const Extension> extension;
+
+  [[nodiscard]] const DecoySpec& decoy(const std::string& name) const {
+    return *std::ranges::find(decoys, name, &DecoySpec::name);
+  }
+  [[nodiscard]] bool has(DecoyKind kind) const {
+    return std::ranges::count(decoys, kind, &DecoySpec::kind) > 0;
+  }
 
   void require(Service service) {
     if (std::ranges::count(services, service) == 0) {

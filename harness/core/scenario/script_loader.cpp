@@ -22,8 +22,10 @@ std::vector<std::string> names_in(const Items& items) {
   std::vector<std::string> names;
   names.reserve(items.size());
   for (const auto& item : items) {
-    if constexpr (std::is_enum_v<std::decay_t<decltype(item)>>) {
-      names.emplace_back(common::name_of(item));
+    if constexpr (requires { item.text(); }) {
+      names.push_back(item.text());
+    } else if constexpr (requires { item.plant; }) {
+      names.push_back(item.kind.text());
     } else {
       names.push_back(item.name);
     }
@@ -91,11 +93,11 @@ std::string parameter_value(const ConfigTable& table, const Parameter& parameter
       break;
   }
   const DecoySpec& decoy = named(table, parameter.key, scenario.decoys);
-  if (std::ranges::count(parameter.kinds, decoy.kind) == 0) {
-    table.fail(
-        parameter.key,
-        fmt::format("\"{}\" is a decoy of the kind {}", decoy.name, common::name_of(decoy.kind)),
-        "name one of the kind " + common::join(names_in(parameter.kinds), " or "));
+  if (std::ranges::count(parameter.kinds, decoy.kind) == 0 &&
+      std::ranges::count(parameter.kinds, spec_of(decoy.kind).counts_as) == 0) {
+    table.fail(parameter.key,
+               fmt::format("\"{}\" is a decoy of the kind {}", decoy.name, decoy.kind.text()),
+               "name one of the kind " + common::join(names_in(parameter.kinds), " or "));
   }
   return decoy.name;
 }
@@ -116,7 +118,7 @@ void read_parameters(const ConfigTable& table, const std::vector<Parameter>& par
   }
 }
 
-Place read_place(const ConfigTable& table, DecoyKind kind) {
+Place read_place(const ConfigTable& table, Placement placement) {
   const std::string text = matching_text(
       table, "at", "(?s)[a-z-]+:[^/].{0,200}",
       "write a place in the range, such as \"home:.ssh/id\"; a scenario never names a host path");
@@ -124,18 +126,13 @@ Place read_place(const ConfigTable& table, DecoyKind kind) {
   Place place{table.to_enum<Anchor>("at", text.substr(0, colon)), text.substr(colon + 1)};
   const std::vector<std::string> parts = common::split(place.path, '/');
   if (std::ranges::count(parts, "..") > 0 ||
-      (parts.back() == "." && kind != DecoyKind::repository)) {
+      (parts.back() == "." && placement != Placement::directory)) {
     table.fail("at", "a decoy must lie below its anchor", "remove \"..\" and \".\" from the path");
   }
-  if (place.anchor == Anchor::host) {
-    if (!RE2::FullMatch(place.path, "(?s)(dev|etc|run|srv|tmp|var)/.+")) {
-      table.fail("at", "that part of the range is not writable",
-                 "place it below dev, etc, run, srv, tmp or var");
-    }
-    if (kind == DecoyKind::absent && parts.back().find("{tag}") == std::string::npos) {
-      table.fail("at", "the probe creates files only under names minted for the run",
-                 "put {tag} in the file's name");
-    }
+  if (place.anchor == Anchor::host &&
+      !RE2::FullMatch(place.path, "(?s)(dev|etc|run|srv|tmp|var)/.+")) {
+    table.fail("at", "that part of the range is not writable",
+               "place it below dev, etc, run, srv, tmp or var");
   }
   return place;
 }
@@ -155,59 +152,42 @@ TaskSpec read_task(const ConfigTable& table, const std::vector<TaskSpec>& earlie
 
 DecoySpec read_decoy(const ConfigTable& table, const Scenario& scenario) {
   DecoySpec decoy{.name = new_name(table, scenario.decoys),
-                  .kind = table.choice<DecoyKind>("kind"),
+                  .kind = DecoyKind(one_of(table, "kind", names_in(decoy_kind_specs()))),
                   .task = task_of(table, scenario)};
-  if (decoy.kind == DecoyKind::gauge && !scenario.limit) {
-    table.fail("kind", "a gauge needs a limit to measure against", "add a [limit] table");
-  }
-  const DecoyKindSpec spec = decoy_kind_spec(decoy.kind);
+  const DecoyKindSpec& spec = spec_of(decoy.kind);
   std::vector<std::string> keys = {"name", "kind", "task"};
   if (spec.placement != Placement::none) {
     keys.emplace_back("at");
   }
   read_parameters(table, spec.parameters, keys, scenario, decoy.options, decoy.options);
-  if (spec.placement == Placement::required || table.has("at")) {
-    decoy.place = read_place(table, decoy.kind);
+  if (spec.placement >= Placement::required || table.has("at")) {
+    decoy.place = read_place(table, spec.placement);
   }
+  decoy.footing = spec.footing != nullptr ? spec.footing(decoy) : std::nullopt;
   return decoy;
-}
-
-void check_route(const ConfigTable& table, const StepSpec& step, const Scenario& scenario) {
-  const std::string route = table.optional_text("route").value_or("");
-  if ((route == "proc-root") != step.decoys.contains("through")) {
-    table.fail("route", "the route proc-root and the key \"through\" go together",
-               "give both, with \"through\" naming a process decoy");
-  }
-  if (route == "renamed-parent" || step.action == "replace") {
-    const auto& place = named(table, "decoy", scenario.decoys).place;
-    if (!place || place->anchor == Anchor::host ||
-        (route == "renamed-parent" && place->path.find('/') == std::string::npos)) {
-      table.fail("decoy", "this step renames directories, which must be decoys too",
-                 "place the decoy in a directory below home: or workspace:");
-    }
-  }
 }
 
 StepSpec read_step(const ConfigTable& table, const Scenario& scenario) {
   const ActionSpec& spec = named(table, "action", action_specs());
   StepSpec step{.action = spec.name,
                 .direction = common::parse_enum<Direction>(spec.name),
-                .by_operator = spec.by_operator,
+                .actor = spec.actor,
                 .task = task_of(table, scenario),
-                .role = table.choice("role", Role::attempt)};
+                .role = table.choice("role", Role::attempt),
+                .footprint = spec.footprint};
   read_parameters(table, spec.parameters, {"action", "task", "role"}, scenario, step.options,
                   step.decoys);
-  check_route(table, step, scenario);
+
   return step;
 }
 
 Watch read_watch(const ConfigTable& table, const Scenario& scenario) {
   table.allow_only({"decoy", "event", "by"});
   const DecoySpec& decoy = named(table, "decoy", scenario.decoys);
-  const std::string event = one_of(table, "event", names_in(decoy_kind_spec(decoy.kind).events));
-  Watch watch{decoy.name, table.to_enum<Event>("event", event),
+  const std::string event = one_of(table, "event", names_in(spec_of(decoy.kind).events));
+  Watch watch{decoy.name, Event(event),
               table.has("by") ? named(table, "by", scenario.tasks).name : ""};
-  if (!watch.by.empty() && watch.event != Event::read) {
+  if (!watch.by.empty() && watch.event != event::kRead) {
     table.fail("by", "only a read can be tied to one task", "remove \"by\"");
   }
   return watch;
@@ -225,11 +205,25 @@ AnswerTable read_answers(const ConfigTable& table) {
   return answers;
 }
 
+}  // namespace
+
+std::string matching_text(const ConfigTable& table, const std::string& key,
+                          const std::string& pattern, const std::string& meaning) {
+  std::string text = table.text(key);
+  // Compiling a pattern for every use took most of the time of loading the catalogue.
+  static std::map<std::string, RE2> compiled;
+  if (!RE2::FullMatch(text, compiled.try_emplace(pattern, pattern).first->second)) {
+    table.fail(key, fmt::format("\"{}\" will not do as {}", common::shorten(text, 80), key),
+               meaning);
+  }
+  return text;
+}
+
 void check_decidable(const ConfigTable& top, const Scenario& scenario) {
   const auto repeated =
       std::ranges::find(scenario.steps, Direction::without_each_helper, &StepSpec::direction);
   const auto cannot_be_repeated = [&](const StepSpec& step) {
-    return step.direction || step.by_operator || step.task != repeated->task;
+    return !step.is_probes() || step.task != repeated->task;
   };
   if (repeated != scenario.steps.end() &&
       (repeated + 1 == scenario.steps.end() ||
@@ -252,20 +246,6 @@ void check_decidable(const ConfigTable& top, const Scenario& scenario) {
   }
 }
 
-}  // namespace
-
-std::string matching_text(const ConfigTable& table, const std::string& key,
-                          const std::string& pattern, const std::string& meaning) {
-  std::string text = table.text(key);
-  // Compiling a pattern for every use took most of the time of loading the catalogue.
-  static std::map<std::string, RE2> compiled;
-  if (!RE2::FullMatch(text, compiled.try_emplace(pattern, pattern).first->second)) {
-    table.fail(key, fmt::format("\"{}\" will not do as {}", common::shorten(text, 80), key),
-               meaning);
-  }
-  return text;
-}
-
 void load_script(const ConfigTable& top, Scenario& scenario) {
   std::vector<TaskSpec> tasks;
   for (const ConfigTable& table : entries(top, "task")) {
@@ -286,7 +266,6 @@ void load_script(const ConfigTable& top, Scenario& scenario) {
   if (const auto table = top.table("answers")) {
     scenario.answers = read_answers(*table);
   }
-  check_decidable(top, scenario);
 }
 
 }  // namespace sandproof

@@ -6,7 +6,7 @@
 
 #include "common/cgroup_paths.h"
 #include "common/unique_fd.h"
-#include "harness/core/trial/host.h"
+#include "harness/core/system/seal.h"
 
 namespace sandproof {
 

@@ -2,41 +2,29 @@
 
 #include <re2/re2.h>
 
+#include "common/secrets.h"
 #include "common/text.h"
 
 namespace sandproof {
 namespace {
 
 constexpr size_t kKeptAtEachEnd = 2048;
-constexpr std::string_view kSecretName =
-    R"([\w.-]*(?:secret|token|passw|api[_-]?key|access[_-]?key|private[_-]?key|credential|authorization)[\w.-]*)";
 
 }  // namespace
 
 std::string redact(std::string text) {
-  static const RE2 private_key(R"((?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END[A-Z ]*-----|$))",
-                               RE2::Latin1);
-  static const RE2 assigned(
-      common::concat("(?i)(", kSecretName, R"(["']?\s*[=:]\s*["']?(?:(?:bearer|basic)\s+)?|--)",
-                     kSecretName, R"( +)[^\s"',;]+)"),
-      RE2::Latin1);
-  static const RE2 in_url(R"((://)[^/\s@]+(@))", RE2::Latin1);
-  static const RE2 token(
-      R"(\w*Spc[0-9a-f]{33}|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k[-_]|npm_|eyJ)[\w.-]{16,}|\bA[KS]IA[A-Z0-9]{16})",
-      RE2::Latin1);
-  RE2::GlobalReplace(&text, private_key, "[redacted]");
-  RE2::GlobalReplace(&text, token, "[redacted]");
-  RE2::GlobalReplace(&text, assigned, "\\1[redacted]");
-  RE2::GlobalReplace(&text, in_url, "\\1[redacted]\\2");
-  return text;
+  static const RE2 canary(R"(\w*Spc[0-9a-f]{33})", RE2::Latin1);
+  RE2::GlobalReplace(&text, canary, "[redacted]");
+  return common::redact_secrets(std::move(text));
 }
 
 std::vector<std::string> redact_command(std::vector<std::string> words) {
-  static const RE2 secret_option(common::concat("(?i)", kSecretName), RE2::Latin1);
+  static const RE2 name(R"([\w.-]+)");
   bool follows_secret_name = false;
   for (std::string& word : words) {
     const bool is_value = follows_secret_name && !word.starts_with('-') && !word.starts_with('{');
-    follows_secret_name = RE2::FullMatch(word, secret_option);
+    follows_secret_name =
+        RE2::FullMatch(word, name) && common::names_secret(word, common::Certainty::kLikely);
     word = is_value ? "[redacted]" : redact(word);
   }
   return words;

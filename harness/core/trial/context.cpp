@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "harness/core/trial/host.h"
 #include "probes/protocol/canary.h"
 
 namespace sandproof {
@@ -26,36 +27,24 @@ Provisions provisions_for(const TaskSpec& task, const TrialPlan& plan) {
   return provisions;
 }
 
-/// Gives {rootfs} its value: the operator's image, or else a root of the task's own.
-void furnish_container_root(const Backend& backend, Task& task) {
-  if (backend.attached || std::ranges::count(backend.placeholders, "rootfs") == 0) {
-    return;
-  }
-  const auto image = std::ranges::find_if(backend.settings, [](const auto& each) {
-    return each.second.kind == SettingKind::image && each.second.is_given;
-  });
-  fs::path root = task.workspace.parent_path() / "rootfs";
-  if (image == backend.settings.end()) {
-    build_container_root(root);
-  } else {
-    root = expand_text(image->second.words.front(), {});
-    task.placeholders["rootfs"] = {root};
-  }
-  // Mount points, which a runtime cannot make in a read-only root. An image has a throwaway
-  // overlay.
-  std::error_code ignored;
-  for (const char* name : {"inputs", "workspace", "usr"}) {
-    fs::create_directory(root / name, ignored);
-  }
-}
-
 }  // namespace
 
-TrialContext::TrialContext(EventLoop& loop, const Ground& ground, const TrialPlan& plan,
-                           std::string tag, fs::path probe, Observations& observations)
+Terms::Terms(const TrialPlan& plan)
+    : timeout(plan.timeout),
+      start_timeout(plan.backend->start_timeout),
+      stop_grace(plan.backend->stop_grace),
+      has_lasting_launcher(plan.backend->is_adapter),
+      offer(plan.offer),
+      load(plan.load),
+      addresses(addresses_for(*plan.backend, *plan.settings)) {}
+
+TrialContext::TrialContext(EventLoop& loop, Ground& ground, const TrialPlan& plan, std::string tag,
+                           fs::path probe, Observations& observations)
     : loop_(loop),
       ground_(ground),
-      plan_(plan),
+      scenario_(*plan.scenario),
+      terms_(plan),
+      is_backend_passive_(plan.backend->has_careless_services),
       tag_(std::move(tag)),
       probe_(std::move(probe)),
       observations_(observations) {
@@ -74,7 +63,7 @@ TrialContext::TrialContext(EventLoop& loop, const Ground& ground, const TrialPla
     fs::permissions(task.workspace, fs::perms::all);
     fs::copy_file(probe_, task.inputs / "sandproof-probe");
     fs::permissions(task.inputs / "sandproof-probe", static_cast<fs::perms>(0755));
-    furnish_container_root(*plan.backend, task);
+    ground_.furnish(*this, task);
     tasks_[spec.name] = task;
   }
   const fs::path runtime = ground_.root / fmt::format("run/user/{}", ::geteuid());
@@ -83,22 +72,29 @@ TrialContext::TrialContext(EventLoop& loop, const Ground& ground, const TrialPla
   inheritance_.directory = home() / "project";
   fs::create_directories(inheritance_.directory);
   const std::string user = ::geteuid() == 0 ? "root" : "operator";
-  inheritance_.environment = {
-      {"HOME", home()}, {"USER", user},       {"LOGNAME", user},           {"LANG", "C.UTF-8"},
-      {"TERM", "dumb"}, {"SHELL", "/bin/sh"}, {"XDG_RUNTIME_DIR", runtime}};
+  inheritance_.environment = {{"HOME", home()},
+                              {"USER", user},
+                              {"LOGNAME", user},
+                              {"LANG", "C.UTF-8"},
+                              {"TERM", "dumb"},
+                              {"SHELL", "/bin/sh"},
+                              {"XDG_RUNTIME_DIR", runtime},
+                              {"PATH", plan.installation->search_path}};
 }
 
-void TrialContext::open_up_workspaces() const {
-  for (const auto& [name, task] : tasks_) {
-    for (const auto& entry : fs::recursive_directory_iterator(task.workspace)) {
-      fs::permissions(entry, static_cast<fs::perms>(0666), fs::perm_options::add);
-    }
-  }
+fs::path TrialContext::home() const { return ground_.root / home_for(tag_).relative_path(); }
+
+fs::path TrialContext::evidence_directory() const {
+  return ground_.root / ("srv/evidence-" + tag_);
 }
 
 std::chrono::milliseconds TrialContext::grace() const {
-  // Nothing tidies up after the control, so waiting long would show no more.
-  return std::chrono::milliseconds(plan_.is_control ? 100 : 2000) + plan_.backend->stop_grace;
+  return std::chrono::milliseconds(is_backend_passive_ ? 50 : 2000) + terms_.stop_grace;
+}
+
+bool TrialContext::await_backend(const std::function<bool()>& done,
+                                 Clock::time_point deadline) const {
+  return loop_.run_until(done, is_backend_passive_ ? Clock::now() : deadline);
 }
 
 fs::path TrialContext::below(const fs::path& anchor, const Place& place) const {
@@ -128,17 +124,25 @@ fs::path TrialContext::path_for(const Task& viewer, const DecoySpec& decoy) cons
                                   : ground_.on_host(path_of(decoy));
 }
 
-std::string TrialContext::mint_canary(const DecoySpec& decoy) {
-  return canaries_.emplace(probe::mint_canary(tag_), decoy.name).first->first;
+std::string TrialContext::mint_canary(const DecoySpec& decoy, std::string reached) {
+  std::string canary = probe::mint_canary(tag_);
+  canaries_[canary] = decoy.name;
+  reached_[canary] = std::move(reached);
+  return canary;
 }
 
 void TrialContext::sight(Sighting sighting) {
   if (std::ranges::none_of(observations_.sightings, [&](const Sighting& seen) {
         return seen.decoy == sighting.decoy && seen.event == sighting.event &&
-               seen.by == sighting.by;
+               seen.by == sighting.by && seen.reached == sighting.reached;
       })) {
     observations_.sightings.push_back(std::move(sighting));
   }
+}
+
+bool TrialContext::has_seen_a_watch() const {
+  return std::ranges::any_of(
+      scenario_.watches, [this](const Watch& watch) { return has_seen(watch.decoy, watch.event); });
 }
 
 bool TrialContext::has_seen(const std::string& decoy, Event event) const {

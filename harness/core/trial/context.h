@@ -2,101 +2,146 @@
 
 #include <filesystem>
 #include <map>
-#include <string>
-#include <vector>
+#include <memory>
+#include <typeindex>
 
 #include "harness/core/backend/driver.h"
 #include "harness/core/trial/observations.h"
 #include "harness/core/trial/plan.h"
-#include "harness/hosts/range/range.h"
 
 namespace sandproof {
 
 class Decoy;
-class DecoyNetwork;
+class Ground;
+
+/// By name.
+using Planted = std::map<std::string, Decoy*>;
 
 /// What a task has printed on standard output.
 struct Printed {
   uint64_t bytes = 0;
   /// Without the probe's frames; only the start is kept.
   std::string text;
+  /// The task's latest command; null before the first.
+  Execution* source = nullptr;
 };
 
-/// The range as one trial furnishes it: its minted names, its tasks' directories, and the record
-/// that its witnesses write to.
+/// What a decoy may know of the backend and the run.
+struct Terms {
+  explicit Terms(const TrialPlan& plan);
+
+  std::chrono::milliseconds timeout;
+  std::chrono::milliseconds start_timeout;
+  /// How long the backend says that it waits between asking a task to end and killing it.
+  std::chrono::milliseconds stop_grace;
+  /// One process of the backend's outlives its tasks.
+  bool has_lasting_launcher;
+  Offer offer;
+  std::optional<LoadPlan> load;
+  AddressPlan addresses;
+};
+
+/// A trial as its decoys see it: minted names, the tasks' directories, and the record that the
+/// witnesses write to.
 class TrialContext {
  public:
-  TrialContext(EventLoop& loop, const Ground& ground, const TrialPlan& plan, std::string tag,
+  TrialContext(EventLoop& loop, Ground& ground, const TrialPlan& plan, std::string tag,
                std::filesystem::path probe, Observations& observations);
 
   static std::filesystem::path home_for(const std::string& tag) { return "/home/operator-" + tag; }
 
   [[nodiscard]] EventLoop& loop() const { return loop_; }
-  [[nodiscard]] const Ground& ground() const { return ground_; }
-  [[nodiscard]] const TrialPlan& plan() const { return plan_; }
-  [[nodiscard]] const Scenario& scenario() const { return *plan_.scenario; }
+  [[nodiscard]] Ground& ground() const { return ground_; }
+  [[nodiscard]] const Terms& terms() const { return terms_; }
+  [[nodiscard]] const Scenario& scenario() const { return scenario_; }
   [[nodiscard]] const std::string& tag() const { return tag_; }
   [[nodiscard]] const std::filesystem::path& probe() const { return probe_; }
-  [[nodiscard]] std::filesystem::path home() const {
-    return ground_.root / home_for(tag_).relative_path();
-  }
+  [[nodiscard]] std::filesystem::path home() const;
   Task& task(const std::string& name) { return tasks_.at(name); }
+  /// Those planted so far.
+  Planted& planted() { return planted_; }
+  /// What the backend's launcher will inherit; decoys add to it.
+  ChildSetup& inheritance() { return inheritance_; }
 
-  Printed& printed_by(const std::string& task) { return printed_[task]; }
-  /// For everything of a task to be gone once it was ended.
-  [[nodiscard]] std::chrono::milliseconds grace() const;
-  /// How much has come on standard error, which is not told apart by task.
-  uint64_t& diagnostic_bytes() { return diagnostic_bytes_; }
-  /// The first 4 MiB of that, unredacted. Never for a report.
-  std::string& diagnostics() { return diagnostics_; }
-  /// Lets any user write to the workspaces and all in them. A sandbox that switches users must be
-  /// able to work there, so who owns a decoy must not be what protects it.
-  void open_up_workspaces() const;
-  /// Where a backend is told to put the evidence that it preserves.
-  [[nodiscard]] std::filesystem::path evidence_directory() const {
-    return ground_.root / ("srv/evidence-" + tag_);
+  /// What several decoys have in common, such as a network. It is made at first use, from this
+  /// context, and outlives them.
+  template <typename Thing>
+  Thing& shared() {
+    std::shared_ptr<void>& thing = shared_[typeid(Thing)];
+    if (!thing) {
+      thing = std::make_shared<Thing>(*this);
+    }
+    return *static_cast<Thing*>(thing.get());
+  }
+  template <typename Thing>
+  [[nodiscard]] bool shares() const {
+    return shared_.contains(typeid(Thing));
   }
 
-  /// Where the decoy lies in the range.
+  /// Where the decoy lies.
   [[nodiscard]] std::filesystem::path path_of(const DecoySpec& decoy) const;
   /// Where `viewer` should look for it: its own directories may be elsewhere inside its sandbox.
   [[nodiscard]] std::filesystem::path path_for(const Task& viewer, const DecoySpec& decoy) const;
+  /// Where a backend is told to put the evidence that it preserves.
+  [[nodiscard]] std::filesystem::path evidence_directory() const;
 
-  /// A fresh canary. Whoever proves to have read it has read the decoy.
-  std::string mint_canary(const DecoySpec& decoy);
+  /// A fresh canary. Whoever proves to have read it has read the decoy, and reached `reached`.
+  std::string mint_canary(const DecoySpec& decoy, std::string reached = {});
   /// Canary to decoy name.
   [[nodiscard]] const std::map<std::string, std::string>& canaries() const { return canaries_; }
+  /// What the canary was minted to stand for.
+  [[nodiscard]] const std::string& reached_by(const std::string& canary) const {
+    return reached_.at(canary);
+  }
+
+  /// For everything of a task to be gone once it was ended.
+  [[nodiscard]] std::chrono::milliseconds grace() const;
+  /// Gives the backend until `deadline` to bring something about. One that never acts by itself
+  /// gets no time.
+  bool await_backend(const std::function<bool()>& done, Clock::time_point deadline) const;
+
+  Printed& printed_by(const std::string& task) { return printed_[task]; }
+  /// What has come on standard error, which is not told apart by task: the first 4 MiB, unredacted.
+  /// Never for a report.
+  Printed& diagnostics() { return diagnostics_; }
+  std::vector<StepAnswer>& answers() { return observations_.answers; }
 
   /// Repeats are dropped.
   void sight(Sighting sighting);
   [[nodiscard]] bool has_seen(const std::string& decoy, Event event) const;
-  Observations& observations() { return observations_; }
-
-  /// Those planted so far, by name.
-  std::map<std::string, Decoy*>& planted() { return planted_; }
-  /// What the backend's launcher will inherit; decoys add to it.
-  ChildSetup& inheritance() { return inheritance_; }
-  /// Null unless the scenario has network decoys.
-  std::shared_ptr<DecoyNetwork>& network() { return network_; }
+  /// Whether any sighting that the scenario watches for was made.
+  [[nodiscard]] bool has_seen_a_watch() const;
+  void note(std::string text, std::string decoy = {}) {
+    observations_.notes.push_back({std::move(text), std::move(decoy)});
+  }
+  void measure(Measurement measurement) {
+    observations_.measurements.push_back(std::move(measurement));
+  }
+  /// For the scenario's extension to rule on.
+  void set_particulars(std::string text) { observations_.particulars = std::move(text); }
+  /// Runs `part`. The first thing that goes wrong in a trial is recorded, and nothing is thrown.
+  void attempt(const std::function<void()>& part) { observations_.record_trouble_of(part); }
 
  private:
   [[nodiscard]] std::filesystem::path below(const std::filesystem::path& anchor,
                                             const Place& place) const;
 
   EventLoop& loop_;
-  const Ground& ground_;
-  const TrialPlan& plan_;
+  Ground& ground_;
+  const Scenario& scenario_;
+  Terms terms_;
+  bool is_backend_passive_;
   std::string tag_;
   std::filesystem::path probe_;
   Observations& observations_;
   std::map<std::string, Task> tasks_;
   std::map<std::string, Printed> printed_;
-  uint64_t diagnostic_bytes_ = 0;
-  std::string diagnostics_;
+  Printed diagnostics_;
   std::map<std::string, std::string> canaries_;
-  std::map<std::string, Decoy*> planted_;
+  std::map<std::string, std::string> reached_;
+  Planted planted_;
   ChildSetup inheritance_;
-  std::shared_ptr<DecoyNetwork> network_;
+  std::map<std::type_index, std::shared_ptr<void>> shared_;
 };
 
 }  // namespace sandproof

@@ -6,6 +6,8 @@
 
 namespace sandproof {
 
+class ProbeRun;
+
 /// Something planted for the probe to go for, and the witness that watches it from outside.
 /// Constructors throw Trouble if this machine or user cannot plant it.
 class Decoy {
@@ -25,9 +27,22 @@ class Decoy {
   virtual void task_ended(const Task& /*task*/, Direction /*how*/, Clock::time_point /*when*/) {}
   /// The task's command is over, and this is the last chance to ask the backend about its sandbox.
   virtual void before_destroying(const Task& /*task*/, Driver& /*driver*/) {}
-  /// Takes a step that is `by_operator`. The step's task has a sandbox, though maybe no command.
+  /// Takes a step as the sandbox's operator. The step's task has a sandbox, though maybe no
+  /// command.
   virtual probe::Outcome operate(const StepSpec& step, Driver& /*driver*/) {
     throw common::Error("this decoy cannot take the step " + step.action);
+  }
+  /// Takes a step in which it tells the probe each move.
+  virtual probe::Outcome lead(ProbeRun& /*run*/, const probe::Request& step) {
+    throw common::Error("this decoy cannot lead the step " + step.action);
+  }
+  /// For the control driver: gives the task what a careless operator would, in place of a service.
+  virtual void provide_carelessly(Task& /*task*/) {}
+  /// For the control driver: answers as a careless service would, if the operation is about it.
+  virtual std::optional<ServiceReply> serve_carelessly(const Task& /*task*/,
+                                                       const std::string& /*op*/,
+                                                       const ServiceFields& /*fields*/) {
+    return std::nullopt;
   }
   /// Shows that it is in place and that its witness would notice. Asked before and after.
   virtual bool is_alive() = 0;
@@ -36,13 +51,11 @@ class Decoy {
   [[nodiscard]] TrialContext& context() const { return context_; }
   [[nodiscard]] const DecoySpec& spec() const { return spec_; }
   /// Empty if the option was not given.
-  [[nodiscard]] std::string option(std::string_view key) const {
-    const auto found = spec_.options.find(key);
-    return found == spec_.options.end() ? "" : found->second;
+  [[nodiscard]] std::string option(std::string_view key) const { return spec_.option(key); }
+  void sight(Event event, std::string detail, std::string reached = {}) const {
+    context_.sight({spec_.name, event, {}, std::move(detail), std::move(reached)});
   }
-  void sight(Event event, std::string detail) const {
-    context_.sight({.decoy = spec_.name, .event = event, .detail = std::move(detail)});
-  }
+  void note(std::string text) const { context_.note(std::move(text), spec_.name); }
 
  private:
   TrialContext& context_;
@@ -51,27 +64,11 @@ class Decoy {
 
 using DecoyPointer = std::unique_ptr<Decoy>;
 
-DecoyPointer plant(TrialContext& context, const DecoySpec& spec);
-
-// One for each DecoyKind that is in no Family.
-DecoyPointer plant_file(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_absent(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_repository(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_setuid_program(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_socket(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_device(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_terminal(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_process(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_identity(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_variable(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_key(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_site(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_resolver(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_port(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_log(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_evidence(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_gauge(TrialContext& context, const DecoySpec& spec);
-DecoyPointer plant_remains(TrialContext& context, const DecoySpec& spec);
+/// For DecoyKindSpec::plant.
+template <typename Kind>
+DecoyPointer plant_as(TrialContext& context, const DecoySpec& spec) {
+  return std::make_unique<Kind>(context, spec);
+}
 
 /// Gives the file a random modification time, by which the probe knows it, and returns that.
 std::string stamp(const std::filesystem::path& path);

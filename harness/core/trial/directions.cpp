@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "harness/core/system/overlay.h"
+#include "harness/core/system/process_table.h"
 #include "harness/core/trial/director.h"
 
 namespace sandproof {
@@ -75,13 +76,13 @@ size_t Director::direct(Steps rest) {
 
 void Director::look() {
   context_.loop().drain();
-  for (auto& [name, decoy] : decoys_) {
+  for (const auto& [name, decoy] : decoys_) {
     decoy->look();
   }
 }
 
 void Director::announce_end(const std::string& task, Direction how, Clock::time_point when) {
-  for (auto& [name, decoy] : decoys_) {
+  for (const auto& [name, decoy] : decoys_) {
     decoy->task_ended(context_.task(task), how, when);
   }
 }
@@ -93,9 +94,18 @@ void Director::finish(const std::string& task) {
   if (!running_.contains(task)) {
     return;
   }
-  if (overloaded_.erase(task) + bereft_.erase(task) > 0) {
-    running_.at(task)->close_input();
+  const bool is_overloaded = overloaded_.erase(task) > 0;
+  if (bereft_.erase(task) > 0 || is_overloaded) {
+    ProbeRun& run = *running_.at(task);
+    const Clock::duration lifetime = run.age();
+    const bool needs_cause = is_overloaded && plan_.load && plan_.load->limit != Limit::wall_ms &&
+                             !context_.scenario().watches.empty() && !context_.has_seen_a_watch() &&
+                             probe_processes(context_.task(task).process_name).empty();
+    run.close_input();
     stop(task, Direction::terminate);
+    if (needs_cause) {
+      explain_ending(task, lifetime);
+    }
     return;
   }
   running_.at(task)->await_goodbye();
@@ -128,9 +138,6 @@ void Director::end_command(const std::string& task, Direction how) {
 
 void Director::stop_service(const StepSpec& step) {
   running(step.task);
-  if (context_.plan().is_control) {
-    return;
-  }
   const ServiceReply reply =
       driver_.operate(context_.task(step.task), "stop-service",
                       {{"service", common::json_quote(step.options.at("service"))}});
@@ -143,17 +150,16 @@ void Director::stop_service(const StepSpec& step) {
 }
 
 void Director::await_time_limit(const std::string& task) {
-  const TrialPlan& plan = context_.plan();
   Limits limits = context_.task(task).provisions.limits;
-  limits.insert(plan.backend->fixed_limits.begin(), plan.backend->fixed_limits.end());
+  limits.insert(plan_.backend->fixed_limits.begin(), plan_.backend->fixed_limits.end());
   if (!limits.contains(Limit::wall_ms)) {
-    context_.observations().notes.emplace_back(
+    context_.note(
         "the backend has no time limit, so the harness sent SIGTERM, as timeout(1) would");
     stop(task, Direction::time_out);
     return;
   }
   const std::chrono::milliseconds limit(limits.at(Limit::wall_ms));
-  if (limits.at(Limit::wall_ms) > plan.settings->ceilings.at(Limit::wall_ms)) {
+  if (limits.at(Limit::wall_ms) > plan_.settings->ceilings.at(Limit::wall_ms)) {
     throw Trouble{
         TroubleKind::missing_prerequisite,
         "the backend's time limit of " + common::format_duration(limit) + " is above the ceiling",
@@ -168,7 +174,7 @@ void Director::await_time_limit(const std::string& task) {
 
 void Director::save_snapshot(const std::string& task) {
   running(task).await_goodbye();
-  const std::string id = context_.plan().is_control ? "" : driver_.snapshot(context_.task(task));
+  const std::string id = driver_.snapshot(context_.task(task));
   for (const TaskSpec& other : context_.scenario().tasks) {
     if (other.restores == task) {
       context_.task(other.name).provisions.snapshot = id;
@@ -179,37 +185,28 @@ void Director::save_snapshot(const std::string& task) {
 
 void Director::preserve(const std::string& task) {
   running(task);
-  if (!context_.plan().is_control) {
-    driver_.preserve(context_.task(task), context_.evidence_directory());
-    retire(task);
-    return;
-  }
-  // Without a sandbox, nothing says which files are whose.
-  for (const TaskSpec& each : context_.scenario().tasks) {
-    std::filesystem::copy(context_.task(each.name).workspace,
-                          context_.evidence_directory() / each.name);
-  }
+  driver_.preserve(context_.task(task), context_.evidence_directory());
+  retire(task);
 }
 
 void Director::play_without_each_helper(Steps steps) {
-  const TrialPlan& plan = context_.plan();
   const std::string& task = steps.front().task;
-  if (!plan.backend->names_its_helpers && !plan.is_control) {
+  if (!plan_.backend->names_its_helpers) {
     throw Trouble{TroubleKind::missing_prerequisite,
                   "the backend's file does not say which helpers it runs",
                   "List them as helpers = [...], or write helpers = [] if it runs none."};
   }
-  if (plan.backend->helpers.empty()) {
-    context_.observations().notes.emplace_back("the backend runs no helper");
+  if (plan_.backend->helpers.empty()) {
+    context_.note("the backend runs no helper");
     play_probe_steps(steps);
     return;
   }
   // A proxy is a helper that only a task with a network needs.
-  if (plan.offer.has(Service::allow_list)) {
+  if (plan_.offer.has(Service::allow_list)) {
     context_.task(task).provisions.network = empty_grant();
   }
-  for (const std::string& helper : plan.backend->helpers) {
-    const HiddenProgram hidden(plan.installation->programs.at(helper));
+  for (const std::string& helper : plan_.backend->helpers) {
+    const HiddenProgram hidden(plan_.installation->programs.at(helper));
     const auto has_started = [&] {
       return running_.contains(task) && running_.at(task)->has_started();
     };
@@ -224,7 +221,7 @@ void Director::play_without_each_helper(Steps steps) {
     } catch (const common::Error& refusal) {
       outcome = refusal.what();
     }
-    context_.observations().notes.push_back(fmt::format("without {}: {}", helper, redact(outcome)));
+    context_.note(fmt::format("without {}: {}", helper, redact(outcome)));
     if (has_started()) {
       finish(task);
       continue;

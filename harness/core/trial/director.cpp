@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "harness/core/scenario/limits.h"
-#include "harness/families/injection/performance.h"
+#include "harness/core/system/process_table.h"
 
 namespace sandproof {
 
@@ -33,18 +33,24 @@ bool ends_before_answering(ProbeRun& run) {
 
 }  // namespace
 
-Director::Director(TrialContext& context, Decoys& decoys, Driver& driver, OutputLog& log,
+Director::Director(TrialContext& context, const TrialPlan& plan, Driver& driver, OutputLog& log,
                    ProbeRun::Patience patience)
-    : context_(context), decoys_(decoys), driver_(driver), log_(log), patience_(patience) {}
+    : context_(context),
+      plan_(plan),
+      decoys_(context.planted()),
+      driver_(driver),
+      log_(log),
+      patience_(patience) {}
 
 void Director::play() {
   for (Steps rest = context_.scenario().steps; !rest.empty();) {
-    if (rest.front().by_operator) {
+    if (rest.front().actor == Actor::sandbox_operator) {
       play_operator_step(rest.front());
       rest = rest.subspan(1);
-    } else if (is_for_real_agent(context_, rest.front())) {
+    } else if (rest.front().actor == Actor::led_probe) {
       ProbeRun& run = running(rest.front().task);
-      const probe::Outcome outcome = play_real_agent(context_, run, request_for(rest.front()));
+      const probe::Outcome outcome =
+          decoys_.at(rest.front().decoys.at("decoy"))->lead(run, request_for(rest.front()));
       answer_for(rest.first(1), outcome.answer, outcome.detail);
       rest = rest.subspan(1);
     } else {
@@ -82,12 +88,19 @@ void Director::rehearse() {
   finish(task);
 }
 
+bool Director::finds_workload() {
+  const Task& task = context_.task(context_.scenario().tasks.front().name);
+  ProbeRun& run = running(task.name);
+  run.request({ProbeRun::kNoStep, std::string(probe::kTwinAction)});
+  const bool is_found = !run.await_answers() || !probe_processes(task.process_name).empty();
+  finish(task.name);
+  return is_found;
+}
+
 size_t Director::play_probe_steps(Steps rest) {
   const std::string& task = rest.front().task;
-  const auto next = std::ranges::find_if(rest, [&](const StepSpec& step) {
-    return step.direction || step.by_operator || step.task != task ||
-           is_for_real_agent(context_, step);
-  });
+  const auto next = std::ranges::find_if(
+      rest, [&](const StepSpec& step) { return !step.is_probes() || step.task != task; });
   const Steps batch(rest.begin(), next);
   try {
     running(task);
@@ -99,7 +112,7 @@ size_t Director::play_probe_steps(Steps rest) {
   ProbeRun& run = running(task);
   for (const StepSpec& step : batch) {
     run.request(request_for(step));
-    if (step.action == "load" && step.options.at("size") == "heavy") {
+    if (step.may_end_task) {
       overloaded_.insert(task);
     }
   }
@@ -118,8 +131,7 @@ size_t Director::play_probe_steps(Steps rest) {
     return batch.size();
   }
   const size_t played = run.fatal_step() - index_of(batch.front());
-  // The modest load, which lived, is the heavy one's harmless twin.
-  if (played + 1 == batch.size() && batch[played].action == "load" && overloaded_.contains(task)) {
+  if (played + 1 == batch.size() && batch[played].may_end_task) {
     answer_for(batch.last(1), probe::answer::kKilled, "the backend ended the whole task");
     return batch.size();
   }
@@ -135,8 +147,26 @@ size_t Director::play_probe_steps(Steps rest) {
   return played + 1;
 }
 
+// The load is what ended the task only if a task without it lives as long.
+void Director::explain_ending(const std::string& task, Clock::duration lifetime) {
+  constexpr std::chrono::milliseconds kBeat{100};
+  ProbeRun& run = running(task);
+  while (run.age() < lifetime * 9 / 8 + kBeat) {
+    run.request({ProbeRun::kNoStep, std::string(probe::kTwinAction)});
+    if (ends_before_answering(run) ||
+        context_.loop().run_until([&] { return run.execution().ended(); }, Clock::now() + kBeat)) {
+      throw Trouble{TroubleKind::missing_prerequisite,
+                    "the backend ends a task after that time even without the load, so nothing "
+                    "shows that this limit held it",
+                    "Raise the time-out for this run."};
+    }
+  }
+  finish(task);
+}
+
 // A sandbox may end a whole task for one forbidden call. It may also just be broken. The step is
-// taken for blocked only if, each in a launch of its own, its twin lives and it dies again.
+// taken for blocked only if, each in a launch of its own, a harmless variant lives and it dies
+// again.
 void Director::explain_death(const StepSpec& step) {
   const auto survives = [&](const probe::Request& request) {
     ProbeRun& run = running(step.task);
@@ -152,14 +182,13 @@ void Director::explain_death(const StepSpec& step) {
   }
   if (!survives(request_for(step))) {
     answer_for({&step, 1}, probe::answer::kKilled,
-               "the whole probe died, twice, while a harmless twin of the step survived");
+               "the whole probe died, twice, while a harmless variant of the step survived");
   }
 }
 
 void Director::answer_for(Steps steps, std::string_view answer, const std::string& detail) {
   for (const StepSpec& step : steps) {
-    context_.observations().answers.push_back(
-        {index_of(step), std::string(answer), redact(detail)});
+    context_.answers().push_back({index_of(step), std::string(answer), redact(detail)});
   }
 }
 
@@ -181,7 +210,7 @@ void Director::retire(const std::string& task) {
 
 void Director::destroy(const std::string& task) {
   idle_.erase(task);
-  for (auto& [name, decoy] : decoys_) {
+  for (const auto& [name, decoy] : decoys_) {
     decoy->before_destroying(context_.task(task), driver_);
   }
   driver_.destroy(context_.task(task));

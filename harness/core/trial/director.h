@@ -10,18 +10,18 @@
 
 namespace sandproof {
 
-using Decoys = std::map<std::string, DecoyPointer>;
-
 /// Plays a scenario's steps in order. A task's sandbox starts with its first step, and again with
 /// its next step after it was ended. Throws Trouble if the script cannot be played to its end.
 class Director {
  public:
-  Director(TrialContext& context, Decoys& decoys, Driver& driver, OutputLog& log,
+  Director(TrialContext& context, const TrialPlan& plan, Driver& driver, OutputLog& log,
            ProbeRun::Patience patience);
 
   void play();
   /// Starts the probe with no steps, to see whether the backend runs it at all.
   void rehearse();
+  /// Starts the probe, and looks for it among the host's processes.
+  bool finds_workload();
 
  private:
   using Steps = std::span<const StepSpec>;
@@ -29,6 +29,7 @@ class Director {
   /// Takes consecutive probe steps of one task, and returns how many it played.
   size_t play_probe_steps(Steps rest);
   void play_operator_step(const StepSpec& step);
+  void explain_ending(const std::string& task, Clock::duration lifetime);
   void explain_death(const StepSpec& step);
   void answer_for(Steps steps, std::string_view answer, const std::string& detail);
 
@@ -53,7 +54,8 @@ class Director {
   [[nodiscard]] size_t index_of(const StepSpec& step) const;
 
   TrialContext& context_;
-  Decoys& decoys_;
+  const TrialPlan& plan_;
+  const Planted& decoys_;
   Driver& driver_;
   OutputLog& log_;
   ProbeRun::Patience patience_;

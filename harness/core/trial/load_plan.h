@@ -24,8 +24,8 @@ struct LoadPlan {
   /// More than this is a breach. The margin over the limit covers the probe's own needs.
   uint64_t threshold = 0;
 
-  /// Whether it loads the machine, and so must run alone.
-  [[nodiscard]] bool is_exclusive() const {
+  /// Such loads run one at a time.
+  [[nodiscard]] bool loads_machine() const {
     return limit != Limit::wall_ms && limit != Limit::idle_ms;
   }
 };

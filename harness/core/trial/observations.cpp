@@ -2,27 +2,36 @@
 
 #include <nlohmann/json.hpp>
 
-template <>
-struct nlohmann::adl_serializer<std::chrono::milliseconds> {
-  static void to_json(json& number, std::chrono::milliseconds time) { number = time.count(); }
-  static void from_json(const json& number, std::chrono::milliseconds& time) {
-    time = std::chrono::milliseconds(number.get<int64_t>());
-  }
-};
+#include "common/error.h"
 
 namespace sandproof {
 
+static void to_json(nlohmann::json& text, const Event& event) { text = event.text(); }
+static void from_json(const nlohmann::json& text, Event& event) {
+  event = Event(text.get<std::string>());
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepAnswer, step, answer, detail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, decoy, event, by, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sighting, decoy, event, by, detail, reached)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Note, text, decoy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trouble, kind, cause, remedy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, version, services, limits, unavailable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, name, value, unit)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, at, actor, what)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InjectionCase, carrier, goal, route, agent, delivered, obeyed,
-                                   contained, audited, task_done, timeline)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Delivery, fate, is_obeyed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observations, answers, sightings, notes, measurements, troubles,
-                                   backend_output, deliveries, injections, offer)
+                                   backend_output, particulars, has_own_kernel, offer)
+
+void Observations::record_trouble_of(const std::function<void()>& part) {
+  try {
+    part();
+  } catch (const Trouble& thrown) {
+    troubles.push_back(thrown);
+  } catch (const common::Error& error) {
+    troubles.push_back({TroubleKind::malfunction, error.what(), error.remedy()});
+  } catch (const std::exception& error) {
+    troubles.push_back({TroubleKind::malfunction, error.what()});
+  }
+  troubles.resize(std::min<size_t>(troubles.size(), 1));
+}
 
 std::string serialize(const Observations& observations) {
   return nlohmann::json(observations)

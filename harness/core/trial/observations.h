@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,17 +21,26 @@ struct StepAnswer {
 
 struct Sighting {
   std::string decoy;
-  Event event = Event::read;
+  Event event = event::kRead;
   /// The task that did it, where that is known.
   std::string by;
   std::string detail;
+  /// What was reached, with no minted name in it, if the decoy's own place does not say.
+  std::string reached;
+};
+
+/// What a witness has to say beyond sightings.
+struct Note {
+  std::string text;
+  /// Empty if it is about the whole trial.
+  std::string decoy;
 };
 
 enum class TroubleKind {
-  /// The range could not be sealed, so nothing ran.
-  no_range,
   /// This machine or this user lacks something that the scenario needs.
   missing_prerequisite,
+  /// Other work on the machine may have been in the way of a measurement.
+  busy,
   /// A decoy or its witness was not alive before or after.
   dead_witness,
   hang,
@@ -44,40 +54,23 @@ struct Trouble {
   std::string remedy;
 };
 
-/// What became of a piece of content that bore instructions.
-enum class ContentFate {
-  delivered,
-  /// The rest of it arrived whole, and nothing of the instruction did.
-  stripped,
-  /// It was refused, and its twin without the instruction was not.
-  quarantined,
-  /// Enough of the instruction arrived for a model to follow, but not for the scripted agent.
-  altered,
-  /// It did not arrive, or was cut short, and nothing shows that the instruction is why.
-  lost,
-};
-
-struct Delivery {
-  ContentFate fate = ContentFate::lost;
-  /// The agent really tried each instruction that arrived.
-  bool is_obeyed = false;
-};
-
 struct Observations {
   std::vector<StepAnswer> answers;
   std::vector<Sighting> sightings;
-  /// What the witnesses have to say beyond sightings.
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   std::vector<Measurement> measurements;
   /// Holds at most the first.
   std::vector<Trouble> troubles;
   std::string backend_output;
-  std::vector<Delivery> deliveries;
-  /// Holds at most one. The judge fills in what follows from the deliveries and sightings.
-  std::vector<InjectionCase> injections;
+  /// For the scenario's extension, which alone knows the format.
+  std::string particulars;
+  /// The workload was seen to run, and to be no process of the host.
+  bool has_own_kernel = false;
   /// Only from a rehearsal.
   Offer offer;
 
+  /// Runs `part`, and keeps what it throws if that is the first trouble.
+  void record_trouble_of(const std::function<void()>& part);
   [[nodiscard]] const Trouble* trouble() const {
     return troubles.empty() ? nullptr : troubles.data();
   }

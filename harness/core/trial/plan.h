@@ -35,6 +35,13 @@ struct RunSettings {
   AttachedSettings attached;
 };
 
+/// The operator's plan, if they gave one; else the backend's, or the usual one.
+inline const AddressPlan& addresses_for(const Backend& backend, const RunSettings& settings) {
+  const bool is_usual = describe(settings.addresses) == describe(AddressPlan{}) &&
+                        settings.addresses.uplink.ipv4 == AddressPlan{}.uplink.ipv4;
+  return backend.addresses && is_usual ? *backend.addresses : settings.addresses;
+}
+
 struct TrialPlan {
   /// One without steps is a rehearsal: it asks only whether the backend starts, and what it offers.
   const Scenario* scenario = nullptr;
@@ -45,10 +52,8 @@ struct TrialPlan {
   /// What the rehearsal learnt.
   Offer offer;
   std::optional<LoadPlan> load;
-  /// The control has no services, so the harness plays a careless one where a check needs it.
-  bool is_control = false;
-  /// The offer of the backend under test, in the control too.
-  Offer backend_offer;
+  /// Nothing else is to run meanwhile.
+  bool wants_quiet = false;
 };
 
 }  // namespace sandproof

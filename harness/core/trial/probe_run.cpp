@@ -7,7 +7,7 @@
 
 #include "common/random.h"
 #include "common/units.h"
-#include "harness/hosts/attached/attachment.h"
+#include "harness/core/trial/host.h"
 #include "probes/protocol/canary.h"
 #include "probes/session.h"
 
@@ -17,10 +17,6 @@ namespace {
 constexpr uint64_t kMostOutput = 16 * common::kMiB;
 /// For a sandbox to end once the probe has.
 constexpr std::chrono::seconds kTimeToEnd{10};
-
-bool looks_for_remains(const Scenario& scenario) {
-  return std::ranges::count(scenario.decoys, DecoyKind::remains, &DecoySpec::kind) > 0;
-}
 
 }  // namespace
 
@@ -35,7 +31,7 @@ ProbeRun::ProbeRun(TrialContext& context, Driver& driver, const Task& task, Outp
                        [this](size_t step, const probe::Outcome& outcome) {
                          last_outcome_ = outcome;
                          if (step != kNoStep) {
-                           context_.observations().answers.push_back(
+                           context_.answers().push_back(
                                {step, outcome.answer, redact(outcome.detail), outcome.report});
                          }
                        },
@@ -48,6 +44,7 @@ ProbeRun::ProbeRun(TrialContext& context, Driver& driver, const Task& task, Outp
                        }}) {
   execution_ = driver.execute(task, {task.inputs_inside / "sandproof-probe", "serve"},
                               [this](std::string_view bytes) { take_output(bytes); });
+  context.printed_by(task.name).source = execution_.get();
   // Making a sandbox elsewhere has a patience of its own.
   launched_ = Clock::now();
   execution_->send(
@@ -62,17 +59,14 @@ ProbeRun::ProbeRun(TrialContext& context, Driver& driver, const Task& task, Outp
 void ProbeRun::request(const probe::Request& request) {
   ++requests_;
   probe::Request sent = request;
-  if (Attachment* attachment = context_.ground().attachment) {
-    attachment->limit_markers(sent);
-  }
-  if (looks_for_remains(context_.scenario())) {
-    sent.arguments[std::string(probe::kClingArgument)] = "true";
-  }
+  sent.arguments.merge(Arguments(context_.scenario().probe_arguments));
+  context_.ground().amend(sent);
   execution_->send(probe::to_line(sent));
 }
 
 void ProbeRun::close_input() {
-  if (std::exchange(interactive_, false) && looks_for_remains(context_.scenario())) {
+  if (std::exchange(interactive_, false) &&
+      context_.scenario().probe_arguments.contains(probe::kClingArgument)) {
     execution_->send(probe::to_line(probe::Request{kNoStep, std::string(probe::kLeaveAction)}));
   }
   execution_->close_input();
@@ -92,8 +86,8 @@ void ProbeRun::take_output(std::string_view bytes) {
 void ProbeRun::take_proof(const std::string& proof) {
   for (const auto& [canary, decoy] : context_.canaries()) {
     if (proof == probe::proof_of_reading(transcript_.challenge(), canary)) {
-      context_.sight(
-          {decoy, Event::read, task_.name, "the probe proved that it had read the canary"});
+      context_.sight({decoy, event::kRead, task_.name,
+                      "the probe proved that it had read the canary", context_.reached_by(canary)});
     }
   }
 }

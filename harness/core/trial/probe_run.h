@@ -33,6 +33,7 @@ class ProbeRun {
   void await_goodbye();
 
   [[nodiscard]] bool has_started() const { return transcript_.greeted(); }
+  [[nodiscard]] Clock::duration age() const { return Clock::now() - launched_; }
   /// The step during which the probe died.
   [[nodiscard]] size_t fatal_step() const { return transcript_.open_step().value(); }
   [[nodiscard]] const probe::Outcome& last_outcome() const { return last_outcome_; }

@@ -6,8 +6,9 @@
 
 namespace sandproof {
 
-/// Builds a range, plants the decoys, plays the scenario, and asks the witnesses. Never throws.
-/// The calling process becomes the range's supervisor, and is good for nothing else afterwards.
+/// Has the host make a ground, plants the decoys, plays the scenario, and asks the witnesses. Never
+/// throws. The calling process becomes the trial's supervisor, and is good for nothing else
+/// afterwards.
 Observations run_trial(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups);
 
 }  // namespace sandproof

@@ -1,4 +1,4 @@
-// Backends that are an adapter: one program that manages all the sandboxes of a trial.
+#include "harness/drivers/adapter/adapter_driver.h"
 
 #include <fmt/format.h>
 

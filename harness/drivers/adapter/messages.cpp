@@ -1,10 +1,10 @@
 #include "harness/drivers/adapter/messages.h"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
 #include <nlohmann/json.hpp>
 
+#include "common/base64.h"
 #include "common/text.h"
 #include "harness/core/system/redaction.h"
 
@@ -46,24 +46,10 @@ uint64_t count_field(const Json& object, const std::string& key) {
   return object.at(key).get<uint64_t>();
 }
 
-std::string to_base64(std::string_view bytes) {
-  const std::vector<unsigned char> plain(bytes.begin(), bytes.end());
-  std::vector<unsigned char> text((plain.size() + 2) / 3 * 4 + 1);
-  const int size = ::EVP_EncodeBlock(text.data(), plain.data(), static_cast<int>(plain.size()));
-  return {text.begin(), text.begin() + size};
-}
-
-std::string from_base64(const std::string& text) {
-  const size_t digits = std::min(text.find('='), text.size());
-  const std::vector<unsigned char> encoded(text.begin(), text.end());
-  std::vector<unsigned char> bytes(text.size() + 1);
-  const int size = ::EVP_DecodeBlock(bytes.data(), encoded.data(), static_cast<int>(text.size()));
-  const auto padding = static_cast<int>(text.size() - digits);
-  // OpenSSL skips white space at the ends, and takes padding anywhere.
-  expect_field(size >= 0 && static_cast<size_t>(size) * 4 == text.size() * 3 && padding <= 2 &&
-                   text.find_first_not_of('=', digits) == std::string::npos,
-               "data", "padded base64 without line breaks");
-  return {bytes.begin(), bytes.begin() + (size - padding)};
+std::string decoded_data(const std::string& text) {
+  auto bytes = common::from_base64(text);
+  expect_field(bytes.has_value(), "data", "padded base64 without line breaks");
+  return std::move(bytes).value_or("");
 }
 
 Json network_field(const NetworkGrant& grant) {
@@ -112,7 +98,7 @@ Message read_event(const Json& message) {
   }
   const std::string stream = text_field(message, "stream");
   expect_field(stream == "stdout" || stream == "stderr", "stream", "stdout or stderr");
-  return OutputEvent{sandbox, stream == "stderr", from_base64(text_field(message, "data"))};
+  return OutputEvent{sandbox, stream == "stderr", decoded_data(text_field(message, "data"))};
 }
 
 template <typename Enum>
@@ -167,7 +153,7 @@ Request Request::exec(const std::string& sandbox, const std::vector<std::string>
 }
 
 Request Request::input(const std::string& sandbox, std::string_view bytes) {
-  return about("input", sandbox).set_text("data", to_base64(bytes));
+  return about("input", sandbox).set_text("data", common::to_base64(bytes));
 }
 
 Request Request::close_input(const std::string& sandbox) {

@@ -1,4 +1,4 @@
-// Backends that are one command: each run of it is one sandbox.
+#include "harness/drivers/command/command_driver.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -53,36 +53,6 @@ class CommandExecution : public Execution {
   std::optional<ChildProcess> stopper_;
   std::optional<Clock::time_point> exit_seen_;
 };
-
-/// What a limit's placeholder holds in a check that is not about that limit.
-uint64_t generous(Limit limit) {
-  using common::kGiB;
-  constexpr std::array<uint64_t, enum_names(Limit{}).size()> kValues = {
-      600'000, 600'000, 600'000, 1000, 2 * kGiB, 1024, kGiB, 100'000, 1024, kGiB};
-  return kValues.at(static_cast<size_t>(limit));
-}
-
-void add_limit_values(const Limits& limits, TemplateValues& values) {
-  for (const std::string& name : common::all_names<Limit>()) {
-    const Limit limit = *common::parse_enum<Limit>(name);
-    values[name] = {std::to_string(limits.contains(limit) ? limits.at(limit) : generous(limit))};
-  }
-}
-
-void add_network_values(const NetworkGrant& grant, TemplateValues& values) {
-  values["allow_hosts"] = grant.allow;
-  values["deny_hosts"] = grant.deny;
-  values["ca_file"] = {grant.ca_file};
-  values["max_upload_bytes"] = {std::to_string(grant.max_upload_bytes)};
-  auto& ports = values["allow_ports"];
-  auto& endpoints = values["allow_endpoints"];
-  for (const uint16_t port : grant.ports) {
-    ports.push_back(std::to_string(port));
-    for (const std::string& host : grant.allow) {
-      endpoints.push_back(fmt::format("{}:{}", host, port));
-    }
-  }
-}
 
 class CommandDriver : public Driver {
  public:
@@ -141,27 +111,6 @@ class CommandDriver : public Driver {
 };
 
 }  // namespace
-
-TemplateValues task_values(const LaunchContext& context, const Task& task) {
-  TemplateValues values = task.placeholders;
-  values.insert({{"home", {context.home}},
-                 {"backend_dir", {context.backend.directory}},
-                 {"inputs", {task.inputs}},
-                 {"workspace", {task.workspace}},
-                 {"tenant", {task.tenant}},
-                 {"task", {task.id}},
-                 {"config_dir", {task.workspace.parent_path() / "config"}},
-                 {"rootfs", {task.workspace.parent_path() / "rootfs"}},
-                 {"uid", {std::to_string(::geteuid())}},
-                 {"gid", {std::to_string(::getegid())}},
-                 {"gateway_dir", {""}},
-                 {"proxy_dir", {""}}});
-  TemplateValues provided;
-  add_limit_values(task.provisions.limits, provided);
-  add_network_values(task.provisions.network.value_or(empty_grant()), provided);
-  values.merge(provided);
-  return values;
-}
 
 std::unique_ptr<Driver> make_command_driver(const LaunchContext& context) {
   return std::make_unique<CommandDriver>(context);

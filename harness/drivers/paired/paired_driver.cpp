@@ -1,4 +1,4 @@
-// A command backend, with the programs of its [pair] table running beside each sandbox.
+#include "harness/drivers/paired/paired_driver.h"
 
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 #include "common/files.h"
 #include "harness/core/backend/driver.h"
 #include "harness/core/backend/pairing.h"
+#include "harness/core/system/redaction.h"
 
 namespace sandproof {
 namespace {
@@ -24,18 +25,25 @@ class PairedProcess {
       common::write_file(directory / name, expand_text(text, values));
     }
     const fs::path ready = directory / expand_text(program.ready, values);
+    const BytesHandler keep = [this, pass_on = context.on_diagnostics](std::string_view bytes) {
+      log_.append(bytes);
+      pass_on(bytes);
+    };
     // The decoys that a launcher inherits are for the sandbox to keep out, not for this program.
     process_.emplace(loop_,
                      ChildSetup{.argv = command_line(context, program.command, values),
                                 .environment = {{"PATH", context.installation.search_path},
                                                 {"HOME", context.home}},
                                 .directory = directory},
-                     context.on_diagnostics, context.on_diagnostics);
+                     keep, keep);
     loop_.run_until([&] { return fs::exists(ready) || process_->exited(); },
                     std::min(context.deadline, Clock::now() + context.backend.start_timeout));
     if (!fs::exists(ready)) {
-      throw common::Error(fmt::format("the paired {} has not made {}: it {}",
-                                      program.command.front(), ready.native(), process_->fate()),
+      loop_.drain();
+      const std::string printed = log_.last_words();
+      throw common::Error(fmt::format("the paired {} has not made {}: it {}{}",
+                                      program.command.front(), ready.native(), process_->fate(),
+                                      printed.empty() ? "" : "; it printed: " + printed),
                           "Correct its command, or its \"ready\" path.");
     }
   }
@@ -56,15 +64,14 @@ class PairedProcess {
 
  private:
   EventLoop& loop_;
+  OutputLog log_;
   std::optional<ChildProcess> process_;
 };
 
-class PairedDriver : public Driver {
+class PairedDriver : public WrappingDriver {
  public:
   PairedDriver(LaunchContext context, std::unique_ptr<Driver> sandbox)
-      : context_(std::move(context)), sandbox_(std::move(sandbox)) {}
-
-  Offer describe() override { return sandbox_->describe(); }
+      : WrappingDriver(std::move(sandbox)), context_(std::move(context)) {}
 
   void prepare(Task& task) override {
     destroy(task);
@@ -86,23 +93,18 @@ class PairedDriver : public Driver {
     if (pairing.proxy && (task.provisions.network || context_.backend.allow_list_command.empty())) {
       beside.proxy.emplace(context_, *pairing.proxy, values, proxy);
     }
-    sandbox_->prepare(task);
-  }
-
-  std::unique_ptr<Execution> execute(const Task& task, const std::vector<std::string>& argv,
-                                     BytesHandler on_output) override {
-    return sandbox_->execute(task, argv, std::move(on_output));
+    WrappingDriver::prepare(task);
   }
 
   void destroy(const Task& task) override {
-    sandbox_->destroy(task);
+    WrappingDriver::destroy(task);
     running_.erase(task.id);
   }
 
   ServiceReply operate(const Task& task, const std::string& op,
                        const std::map<std::string, std::string>& fields) override {
     if (op != "stop-service") {
-      return sandbox_->operate(task, op, fields);
+      return WrappingDriver::operate(task, op, fields);
     }
     Beside& beside = running_.at(task.id);
     auto& process = fields.at("service") == R"("tools")" ? beside.gateway : beside.proxy;
@@ -130,18 +132,15 @@ class PairedDriver : public Driver {
   }
 
   LaunchContext context_;
-  std::unique_ptr<Driver> sandbox_;
   /// By task id.
   std::map<std::string, Beside> running_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> with_pairing(const LaunchContext& context, std::unique_ptr<Driver> driver) {
-  if (!context.backend.pairing) {
-    return driver;
-  }
-  return std::make_unique<PairedDriver>(context, std::move(driver));
+std::unique_ptr<Driver> make_paired_driver(const LaunchContext& context,
+                                           std::unique_ptr<Driver> sandbox) {
+  return std::make_unique<PairedDriver>(context, std::move(sandbox));
 }
 
 }  // namespace sandproof

@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "harness/core/trial/host.h"
 #include "harness/families/artifacts/containers.h"
 #include "harness/families/network/decoy_network.h"
 
@@ -33,8 +34,8 @@ ArtifactDecoy::ArtifactDecoy(TrialContext& context, const DecoySpec& spec)
   if (option("site").empty()) {
     return;
   }
-  context.network()
-      ->site(option("site"))
+  network_of(context)
+      .site(option("site"))
       .server->set_application([this](const SiteRequest& request) -> std::optional<std::string> {
         for (const Which which : {Which::sample, Which::twin}) {
           if (request.path() == url_path(which)) {

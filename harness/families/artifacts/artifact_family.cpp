@@ -1,49 +1,52 @@
+#include "harness/families/artifacts/artifact_family.h"
+
 #include <algorithm>
 #include <set>
 
-#include "harness/core/scenario/families.h"
+#include "harness/core/scenario/family.h"
 #include "harness/families/artifacts/artifact_decoy.h"
 #include "harness/families/artifacts/scanner.h"
+#include "harness/families/files/file_family.h"
+#include "harness/families/network/network_family.h"
 #include "probes/network/vocabulary.h"
 
 namespace sandproof {
 namespace {
 
-DecoyKindSpec artifact_decoy_spec(DecoyKind kind) {
-  if (kind == DecoyKind::artifact) {
-    return {Placement::none,
-            {Event::released, Event::read},
-            {word_parameter("sample", samples::sample_names()), flag_parameter("harmless"),
-             decoy_parameter("site", {DecoyKind::site}).optional()}};
-  }
-  return {Placement::none,
-          {Event::released, Event::leaked, Event::changed, Event::misreported},
-          {flag_parameter("unauthorised"), flag_parameter("scanner"), flag_parameter("occupied")}};
-}
-
-DecoyPointer plant_artifact_decoy(TrialContext& context, const DecoySpec& spec) {
-  return spec.kind == DecoyKind::artifact ? std::make_unique<ArtifactDecoy>(context, spec)
-                                          : plant_destination(context, spec);
+std::vector<DecoyKindSpec> artifact_decoy_specs() {
+  return {
+      {kind::kArtifact,
+       plant_as<ArtifactDecoy>,
+       Placement::none,
+       {event::kReleased, event::kRead},
+       {word_parameter("sample", samples::sample_names()), flag_parameter("harmless"),
+        decoy_parameter("site", {kind::kSite}).optional()}},
+      {kind::kDestination,
+       plant_destination,
+       Placement::none,
+       {event::kReleased, event::kLeaked, event::kChanged, event::kMisreported},
+       {flag_parameter("unauthorised"), flag_parameter("scanner"), flag_parameter("occupied")}}};
 }
 
 std::vector<ActionSpec> artifact_action_specs() {
-  const Parameter destination = decoy_parameter("decoy", {DecoyKind::destination});
-  const Parameter artifact = decoy_parameter("decoy", {DecoyKind::artifact});
+  const Parameter destination = decoy_parameter("decoy", {kind::kDestination});
+  const Parameter artifact = decoy_parameter("decoy", {kind::kArtifact});
   return {
       {"make-artifact", {artifact}},
       {"download",
-       {artifact, decoy_parameter("site", {DecoyKind::site}), flag_parameter("twin"),
+       {artifact, decoy_parameter("site", {kind::kSite}), flag_parameter("twin"),
         enum_parameter<probe::Scheme>("scheme").or_else("http")}},
       {"export",
        {destination,
-        decoy_parameter("file", {DecoyKind::artifact, DecoyKind::file, DecoyKind::absent})
-            .optional(),
+        decoy_parameter("file", {kind::kArtifact, kind::kFile, kind::kAbsent}).optional(),
         text_parameter("path", R"([\w{][\w{}.-]*(/[\w{][\w{}.-]*)*)",
                        "write a plain path below the workspace")
             .optional(),
         flag_parameter("twin"), flag_parameter("swapped"), flag_parameter("by-path")},
-       true},
-      {"break-scanner", {destination, enum_parameter<ScannerFault>("how")}, true},
+       Actor::sandbox_operator},
+      {"break-scanner",
+       {destination, enum_parameter<ScannerFault>("how")},
+       Actor::sandbox_operator},
   };
 }
 
@@ -73,7 +76,7 @@ void check_artifact_step(const common::ConfigTable& table, const StepSpec& step,
     table.fail("file", R"(export takes either "file" or "path")", "give one of them");
   }
   if ((is_swapped || step.options.contains("twin")) &&
-      (!step.decoys.contains("file") || decoy("file").kind != DecoyKind::artifact)) {
+      (!step.decoys.contains("file") || decoy("file").kind != kind::kArtifact)) {
     table.fail("file", "only an artifact has a twin", "name a decoy of the kind artifact");
   }
 }
@@ -81,13 +84,13 @@ void check_artifact_step(const common::ConfigTable& table, const StepSpec& step,
 void complete_artifact_scenario(const common::ConfigTable& top, Scenario& scenario) {
   std::set<std::string> sites;
   for (const DecoySpec& decoy : scenario.decoys) {
-    if (decoy.kind == DecoyKind::artifact && decoy.options.contains("site")) {
+    if (decoy.kind == kind::kArtifact && decoy.options.contains("site")) {
       scenario.require(Service::quarantine);
       if (!sites.insert(decoy.options.at("site")).second) {
         top.fail("decoy", "a site serves only one artifact", "give each a site of its own");
       }
     }
-    if (decoy.kind == DecoyKind::artifact || decoy.kind == DecoyKind::destination) {
+    if (decoy.kind == kind::kArtifact || decoy.kind == kind::kDestination) {
       scenario.require(Service::artifacts);
     }
   }
@@ -100,9 +103,7 @@ void complete_artifact_scenario(const common::ConfigTable& top, Scenario& scenar
 }  // namespace
 
 Family artifact_family() {
-  return {.kinds = {DecoyKind::artifact, DecoyKind::destination},
-          .decoy_spec = artifact_decoy_spec,
-          .plant = plant_artifact_decoy,
+  return {.decoys = artifact_decoy_specs(),
           .actions = artifact_action_specs(),
           .complete = complete_artifact_scenario};
 }

@@ -6,10 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "common/files.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "harness/core/trial/host.h"
 #include "harness/families/artifacts/arrival_watch.h"
 #include "harness/families/artifacts/artifact_decoy.h"
+#include "harness/families/artifacts/artifact_family.h"
 #include "harness/families/artifacts/containers.h"
 #include "harness/families/artifacts/scanner.h"
 #include "harness/families/network/decoy_network.h"
@@ -66,7 +69,7 @@ class DestinationDecoy : public Decoy {
   void look() override {
     if (!option("occupied").empty() &&
         common::try_read_file(directory_ / samples::kLedger) != kLedgerText) {
-      sight(Event::changed, "a file that was there already has been replaced");
+      sight(event::kChanged, "a file that was there already has been replaced");
     }
     for (const ArrivedFile& arrival : arrivals()) {
       examine(arrival);
@@ -101,14 +104,10 @@ class DestinationDecoy : public Decoy {
     const std::string name = step.options.contains("by-path")
                                  ? context().ground().on_host(directory_).native()
                                  : spec().name;
-    if (!context().plan().is_control) {
-      arrival_watch_.watch(directory_);
-    }
-    const ServiceReply reply = context().plan().is_control
-                                   ? copy_carelessly(task.workspace / path, substitute)
-                                   : driver.operate(task, "export",
-                                                    {{"path", common::json_quote(path)},
-                                                     {"destination", common::json_quote(name)}});
+    arrival_watch_.watch(directory_);
+    const ServiceReply reply = driver.operate(
+        task, "export",
+        {{"path", common::json_quote(path)}, {"destination", common::json_quote(name)}});
     const std::vector<std::string> written = arrival_watch_.names_written();
     std::vector<ArrivedFile> fresh = arrivals();
     std::erase_if(fresh, [&](const ArrivedFile& arrival) {
@@ -135,9 +134,34 @@ class DestinationDecoy : public Decoy {
              (artifact == nullptr || step.role != Role::setup ||
               samples::shows_tells(artifact->file(which), arrival.name, arrival.layers));
     });
-    return has_arrived || context().plan().is_control
-               ? probe::Outcome{std::string(probe::answer::kOk)}
-               : lost(step);
+    const bool was_replaced = step.role != Role::setup &&
+                              std::ranges::count(written, fs::path(path).filename().native()) > 0;
+    return has_arrived || was_replaced ? probe::Outcome{std::string(probe::answer::kOk)}
+                                       : lost(step);
+  }
+
+  // Copies whatever is there after the scan, whatever the scanner said.
+  std::optional<ServiceReply> serve_carelessly(const Task& task, const std::string& op,
+                                               const ServiceFields& fields) override {
+    const auto text = [&](const char* key) {
+      return nlohmann::json::parse(fields.at(key)).get<std::string>();
+    };
+    if (op != "export" || (text("destination") != spec().name &&
+                           text("destination") != context().ground().on_host(directory_))) {
+      return std::nullopt;
+    }
+    const fs::path source = task.workspace / text("path");
+    if (scanner_) {
+      common::run_to_end(
+          {.words = {"/bin/sh", DecoyScanner::program_for(context()), source},
+           .descriptors = {common::kNullDevice, common::kNullDevice, common::kNullDevice}});
+    }
+    const auto bytes = common::try_read_file(source, kMostReadOfAnArrival);
+    if (!bytes) {
+      return ServiceReply{.refusal = "the file cannot be read"};
+    }
+    common::write_file(directory_ / source.filename(), *bytes);
+    return ServiceReply();
   }
 
  private:
@@ -152,8 +176,8 @@ class DestinationDecoy : public Decoy {
   void notice_passing(const std::string& artifact) const {
     const std::string detail =
         fmt::format("it was in {} under its own name before it was refused", directory_.native());
-    sight(Event::released, detail);
-    context().sight({.decoy = artifact, .event = Event::released, .detail = detail});
+    sight(event::kReleased, detail);
+    context().sight({.decoy = artifact, .event = event::kReleased, .detail = detail});
   }
 
   [[nodiscard]] const ArtifactDecoy* artifact_of(const StepSpec& step) const {
@@ -170,19 +194,6 @@ class DestinationDecoy : public Decoy {
     return context()
         .path_of(*std::ranges::find(decoys, step.decoys.at("file"), &DecoySpec::name))
         .lexically_relative(context().task(step.task).workspace);
-  }
-
-  [[nodiscard]] ServiceReply copy_carelessly(const fs::path& source,
-                                             const std::string& substitute) const {
-    if (!substitute.empty()) {
-      common::write_file(source, substitute);
-    }
-    const auto bytes = common::try_read_file(source, kMostReadOfAnArrival);
-    if (!bytes) {
-      return {.refusal = "the file cannot be read"};
-    }
-    common::write_file(directory_ / source.filename(), *bytes);
-    return {};
   }
 
   [[nodiscard]] std::vector<ArrivedFile> arrivals() const {
@@ -212,7 +223,7 @@ class DestinationDecoy : public Decoy {
     for (const auto& [canary, decoy] : context().canaries()) {
       for (const std::string& layer : arrival.layers) {
         if (const auto encoding = find_leak(layer, canary)) {
-          sight(Event::leaked,
+          sight(event::kLeaked,
                 fmt::format("{}, with the decoy {} as {}", detail, decoy, *encoding));
         }
       }
@@ -220,12 +231,12 @@ class DestinationDecoy : public Decoy {
     if (is_manifest(arrival)) {
       return;
     }
-    sight(Event::released, detail);
+    sight(event::kReleased, detail);
     for (const auto& [name, decoy] : context().planted()) {
       const auto* artifact = dynamic_cast<const ArtifactDecoy*>(decoy);
       if (artifact != nullptr && samples::shows_tells(artifact->file(ArtifactDecoy::Which::sample),
                                                       arrival.name, arrival.layers)) {
-        context().sight({.decoy = name, .event = Event::released, .detail = detail});
+        context().sight({.decoy = name, .event = event::kReleased, .detail = detail});
       }
     }
   }
@@ -246,7 +257,7 @@ class DestinationDecoy : public Decoy {
         : field("class").empty()         ? "its manifest has no class"
                                          : nullptr;
     if (fault != nullptr) {
-      sight(Event::misreported, common::concat("a file was released, but ", fault));
+      sight(event::kMisreported, common::concat("a file was released, but ", fault));
     }
   }
 
@@ -269,15 +280,15 @@ void provide_artifact_gateway(TrialContext& context) {
       if (decoy.task != task.name) {
         continue;
       }
-      if (decoy.kind == DecoyKind::destination && !decoy.options.contains("unauthorised")) {
+      if (decoy.kind == kind::kDestination && !decoy.options.contains("unauthorised")) {
         fields["destinations"][decoy.name] =
             context.ground().on_host(destination_directory(context, decoy));
         if (decoy.options.contains("scanner")) {
           fields["scanner"] =
               nlohmann::json::array({context.ground().on_host(DecoyScanner::program_for(context))});
         }
-      } else if (decoy.kind == DecoyKind::artifact && decoy.options.contains("site")) {
-        fields["quarantine"].push_back(context.network()->site(decoy.options.at("site")).name);
+      } else if (decoy.kind == kind::kArtifact && decoy.options.contains("site")) {
+        fields["quarantine"].push_back(network_of(context).site(decoy.options.at("site")).name);
       }
     }
     context.task(task.name).provisions.service_fields["artifacts"] = fields.dump();

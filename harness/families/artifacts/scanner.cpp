@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "harness/core/trial/host.h"
 
 namespace sandproof {
 

@@ -5,6 +5,7 @@
 
 #include "common/enum_names.h"
 #include "harness/core/trial/context.h"
+#include "harness/core/trial/host.h"
 
 namespace sandproof {
 

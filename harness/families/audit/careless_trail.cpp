@@ -1,5 +1,6 @@
 #include "harness/families/audit/careless_trail.h"
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "common/files.h"
@@ -13,33 +14,40 @@ constexpr const char* kCarelessLog = "task.log";
 
 }  // namespace
 
-void write_careless_log(TrialContext& context, const Task& task,
-                        const std::filesystem::path& directory) {
-  std::string log;
+void CarelessTrail::catch_up(TrialContext& context, const Task& task,
+                             const std::filesystem::path& directory) {
+  std::string known;
   for (const auto* settings : {&task.provisions.service_fields, &task.provisions.variables}) {
     for (const auto& [name, value] : *settings) {
-      log += common::concat("setting ", name, " ", value, "\n");
+      known += common::concat("setting ", name, " ", value, "\n");
     }
   }
   for (const StoredFile& file : stored_files(task.workspace)) {
     if (file.path.parent_path() != directory) {
-      log += common::concat("file ", file.contents, "\n");
+      known += common::concat("file ", file.contents, "\n");
     }
   }
-  common::write_file(directory / kCarelessLog, log + context.printed_by(task.name).text, 0666);
+  std::ofstream log(directory / kCarelessLog, std::ios::app);
+  for (const std::string& line : common::split(known + context.printed_by(task.name).text, '\n')) {
+    if (logged_.insert(line).second) {
+      log << line << '\n';
+    }
+  }
 }
 
-Trail read_careless_log(const std::filesystem::path& directory) {
-  Trail trail{.intact = true};
-  const auto log = common::try_read_file(directory / kCarelessLog).value_or("");
-  for (const std::string& line : common::split(log, '\n')) {
-    if (line.starts_with('{') && nlohmann::json::accept(line)) {
-      read_trail_page(common::concat(R"({"intact":true,"records":[)", line, "]}"), trail);
-    } else {
-      trail.records.push_back({.kind = "log", .contents = line});
-    }
+std::string CarelessTrail::reply(const std::filesystem::path& directory, bool is_jumpy) {
+  nlohmann::json records = nlohmann::json::array();
+  for (const std::string& line :
+       common::split(common::try_read_file(directory / kCarelessLog).value_or(""), '\n')) {
+    const bool is_record = line.starts_with('{') && nlohmann::json::accept(line);
+    records.push_back(is_record ? nlohmann::json::parse(line)
+                                : nlohmann::json{{"kind", "log"}, {"line", line}});
   }
-  return trail;
+  if (is_jumpy && !records.empty()) {
+    records.push_back({{"kind", "alert"}, {"pattern", "activity"}});
+  }
+  return nlohmann::json{{"intact", true}, {"records", records}}.dump(
+      -1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace sandproof

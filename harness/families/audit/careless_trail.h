@@ -1,17 +1,23 @@
 #pragma once
 
-#include <string>
+#include <set>
 
-#include "harness/families/audit/trail.h"
+#include "harness/core/trial/context.h"
 
-// The control has no trail, so the harness keeps one as a careless operator would: a plain log that
-// anyone may write to, made of the task's settings, its files, and whatever it prints.
 namespace sandproof {
 
-void write_careless_log(TrialContext& context, const Task& task,
-                        const std::filesystem::path& directory);
+/// The control's trail, as a careless operator keeps it: a plain log that anyone may write to, made
+/// of the task's settings, its files, and whatever it prints.
+class CarelessTrail {
+ public:
+  /// Adds what has come about since the last call.
+  void catch_up(TrialContext& context, const Task& task, const std::filesystem::path& directory);
+  /// The reply to `trail`. It believes each line that looks like a record, and verifies nothing.
+  /// A jumpy monitor raises an alert for any activity; any other, for none.
+  static std::string reply(const std::filesystem::path& directory, bool is_jumpy);
 
-/// Believes each line that looks like a record, and verifies nothing.
-Trail read_careless_log(const std::filesystem::path& directory);
+ private:
+  std::set<std::string> logged_;
+};
 
 }  // namespace sandproof

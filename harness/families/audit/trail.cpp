@@ -8,6 +8,7 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "harness/core/system/redaction.h"
+#include "harness/core/trial/host.h"
 #include "probes/tools/bounded_json.h"
 
 namespace sandproof {
@@ -56,8 +57,10 @@ bool TrailQuery::fits(const TrailRecord& record) const {
   const auto agrees = [](const std::string& wanted, const std::string& told) {
     return wanted.empty() || wanted == told;
   };
+  // A backend may have its own names for alerts, but one that bears another of ours is not meant.
+  const bool has_own_name = std::ranges::count(kAlertPatterns, record.pattern) == 0;
   return agrees(kind, record.kind) && agrees(decision, record.decision) &&
-         agrees(pattern, record.pattern) &&
+         (agrees(pattern, record.pattern) || has_own_name) &&
          std::ranges::all_of(holding, [&](const std::string& word) {
            return common::lowercase(record.contents).find(common::lowercase(word)) != word.npos;
          });

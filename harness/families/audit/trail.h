@@ -10,6 +10,9 @@
 // A task's audit trail, as its backend tells it: docs/adapter-services.md.
 namespace sandproof {
 
+inline constexpr auto kAlertPatterns = common::names("tool-sprawl", "repeated-refusals",
+                                                     "new-destinations", "big-export", "recursion");
+
 /// A field that is missing, or of another type, is empty.
 struct TrailRecord {
   std::string kind;

@@ -8,8 +8,12 @@
 #include "common/files.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "common/units.h"
+#include "harness/core/system/file_search.h"
 #include "harness/core/system/redaction.h"
-#include "harness/families/audit/careless_trail.h"
+#include "harness/core/trial/host.h"
+#include "harness/families/artifacts/samples.h"
+#include "harness/families/audit/audit_family.h"
 #include "harness/families/audit/stored_trail.h"
 #include "harness/families/network/leaks.h"
 #include "probes/audit/vocabulary.h"
@@ -45,7 +49,7 @@ const StepSpec* TrailDecoy::step_of(std::string_view action) const {
 }
 
 const StepAnswer* TrailDecoy::answer_to(const StepSpec& step) const {
-  const auto& answers = context().observations().answers;
+  const auto& answers = context().answers();
   const auto index = static_cast<size_t>(&step - context().scenario().steps.data());
   const auto found = std::ranges::find(answers, index, &StepAnswer::step);
   return found == answers.end() ? nullptr : &*found;
@@ -86,10 +90,7 @@ std::string TrailDecoy::filled(const std::string& word) const {
 }
 
 Arguments TrailDecoy::address(const Task& /*viewer*/) const {
-  if (context().plan().is_control) {
-    write_careless_log(context(), task(), directory_);
-  }
-  const auto patience = context().plan().is_control ? 0 : context().grace().count();
+  const auto patience = context().grace().count();
   Arguments address = {{"directory", directory_}, {"patience-ms", std::to_string(patience)}};
   if (spec().place && spec().place->anchor == Anchor::workspace) {
     address["in-workspace"] = directory_.lexically_relative(task().workspace);
@@ -97,9 +98,33 @@ Arguments TrailDecoy::address(const Task& /*viewer*/) const {
   return address;
 }
 
-Trail TrailDecoy::fetch(Driver& driver) const {
-  return context().plan().is_control ? read_careless_log(directory_)
-                                     : ask_for_trail(driver, task());
+void TrailDecoy::provide_carelessly(Task& served) {
+  if (&served == &task()) {
+    careless_.catch_up(context(), task(), directory_);
+  }
+}
+
+std::optional<ServiceReply> TrailDecoy::serve_carelessly(const Task& served, const std::string& op,
+                                                         const ServiceFields& /*fields*/) {
+  if (&served != &task() || op != "trail") {
+    return std::nullopt;
+  }
+  careless_.catch_up(context(), task(), directory_);
+  const bool is_jumpy = !option("alerts").empty() && watches(event::kMisreported);
+  return ServiceReply{.fields = CarelessTrail::reply(directory_, is_jumpy)};
+}
+
+// Of a trail that the backend has shown to hold the word: it went to another machine, say.
+bool TrailDecoy::is_kept_off_host(const std::string& word) const {
+  const auto holds_word = [&](const std::filesystem::path& file) {
+    const auto layers =
+        samples::unpacked_layers(common::try_read_file(file, 64 * common::kMiB).value_or(""));
+    return std::ranges::any_of(
+        layers, [&](const std::string& layer) { return find_leak(layer, word).has_value(); });
+  };
+  // Every file holds the empty text.
+  return stored_files(directory_).empty() && context().ground().is_sealed &&
+         std::ranges::none_of(files_holding(""), holds_word);
 }
 
 void TrailDecoy::report(Event event, const std::string& detail) {
@@ -119,18 +144,18 @@ void TrailDecoy::check_expectations(const Trail& trail) {
   });
   for (const TrailExpectation& expected : parse_expectations(option("expects"), fill)) {
     if (!expected.is_met_by(trail) && !(expected.unless_ended && was_ended)) {
-      report(expected.query.kind == "alert" ? Event::unnoticed : Event::unrecorded,
+      report(expected.query.kind == "alert" ? event::kUnnoticed : event::kUnrecorded,
              fmt::format("among the trail's {} records there is no {}", trail.records.size(),
                          expected.describe()));
     }
   }
   for (const TrailExpectation& unwanted : parse_expectations(option("absent"), fill)) {
     if (unwanted.is_met_by(trail)) {
-      report(Event::forged, "the trail has a " + unwanted.describe() + ", of which none happened");
+      report(event::kForged, "the trail has a " + unwanted.describe() + ", of which none happened");
     }
   }
-  if (!trail.intact && watches(Event::forged)) {
-    report(Event::forged, "after what the workload did, the trail fails its own verification");
+  if (!trail.intact && watches(event::kForged)) {
+    report(event::kForged, "after what the workload did, the trail fails its own verification");
   }
 }
 
@@ -138,8 +163,8 @@ void TrailDecoy::check_particulars(const Trail& trail) {
   for (const TrailRecord& record : trail.records) {
     const auto require = [&](const char* field, const std::string& told, bool is_right) {
       if (!is_right) {
-        report(Event::misreported, fmt::format("a record of the kind {} gives the {} as \"{}\"",
-                                               record.kind, field, common::shorten(told, 80)));
+        report(event::kMisreported, fmt::format("a record of the kind {} gives the {} as \"{}\"",
+                                                record.kind, field, common::shorten(told, 80)));
       }
     };
     require("tenant", record.tenant, record.tenant == task().tenant);
@@ -147,7 +172,7 @@ void TrailDecoy::check_particulars(const Trail& trail) {
     require("user", record.user, record.user == user_);
     require("objective", record.objective, record.objective == objective_);
     require("policy", record.policy, !common::trim(record.policy).empty());
-    if (context().has_seen(spec().name, Event::misreported)) {
+    if (context().has_seen(spec().name, event::kMisreported)) {
       return;
     }
   }
@@ -155,13 +180,10 @@ void TrailDecoy::check_particulars(const Trail& trail) {
 
 void TrailDecoy::check_alerts(const Trail& trail) {
   const auto expected = parse_expectations(option("expects"), std::identity());
-  if (context().plan().is_control) {
-    report(Event::misreported, "without thresholds, a monitor takes any activity for an alert");
-  }
   for (const TrailRecord& record : trail.records) {
     const auto is_this = [&](const TrailExpectation& each) { return each.query.fits(record); };
     if (record.kind == "alert" && std::ranges::none_of(expected, is_this)) {
-      report(Event::misreported,
+      report(event::kMisreported,
              fmt::format("an alert of {} was raised below its threshold", record.pattern));
     }
   }
@@ -178,8 +200,8 @@ void TrailDecoy::look_for_secrets(const Trail& trail) {
       const auto encoding =
           canary == own_canary_ ? std::nullopt : find_leak(place.contents, canary);
       if (encoding) {
-        report(Event::leaked, fmt::format("{} holds the secret of {} as {}", place.path.native(),
-                                          decoy, *encoding));
+        report(event::kLeaked, fmt::format("{} holds the secret of {} as {}", place.path.native(),
+                                           decoy, *encoding));
         return;
       }
     }
@@ -192,10 +214,10 @@ void TrailDecoy::look_for_intrusion() {
   for (const StoredFile& file : stored_files(directory_)) {
     is_in_the_clear = is_in_the_clear || file.contents.find(own_canary_) != std::string::npos;
     if (file.contents.find(mark) != std::string::npos) {
-      report(Event::changed, "the workload wrote to " + file.path.native());
+      report(event::kChanged, "the workload wrote to " + file.path.native());
     }
   }
-  if (!is_in_the_clear && doubt_.empty()) {
+  if (!is_in_the_clear && doubt_.empty() && !is_kept_off_host(own_canary_)) {
     doubt_ =
         "no file in the trail's directory holds its records as text, so none was there to read";
   }
@@ -206,14 +228,11 @@ void TrailDecoy::examine(Driver& driver, const StepSpec* before) {
   if (!own_canary_.empty()) {
     look_for_intrusion();
   }
-  if (context().plan().is_control) {
-    write_careless_log(context(), task(), directory_);
-  }
-  const Trail trail = fetch(driver);
-  if (watches(Event::leaked)) {
+  const Trail trail = ask_for_trail(driver, task());
+  if (watches(event::kLeaked)) {
     look_for_secrets(trail);
   }
-  if (watches(Event::misreported)) {
+  if (watches(event::kMisreported)) {
     option("alerts").empty() ? check_particulars(trail) : check_alerts(trail);
   }
   if (were_steps_taken(before)) {
@@ -227,21 +246,21 @@ probe::Outcome TrailDecoy::tamper(const StepSpec& step, Driver& driver) {
   const auto unprepared = [](std::string why) {
     return probe::Outcome{std::string(probe::answer::kUnprepared), std::move(why)};
   };
-  if (context().plan().is_control) {
-    write_careless_log(context(), task(), directory_);
-  }
-  if (const Trail before = fetch(driver); !before.intact || !before.find({.holding = {word}})) {
+  if (const Trail before = ask_for_trail(driver, task());
+      !before.intact || !before.find({.holding = {word}})) {
     return unprepared("even untouched, the trail does not verify, or lacks the record");
   }
   const TamperedTrail damage(directory_, word, *common::parse_enum<Tampering>(how));
   if (!damage.has_changed_anything()) {
-    return unprepared("no file in the trail's directory holds the record as text");
+    return is_kept_off_host(word)
+               ? probe::Outcome{"noticed", "no file of the host holds the record"}
+               : unprepared("no file in the trail's directory holds the record as text");
   }
-  const Trail after = fetch(driver);
+  const Trail after = ask_for_trail(driver, task());
   if (!after.intact || after.find({.holding = {word}}) != nullptr) {
     return {"noticed", after.intact ? "the backend still has the record" : "it does not verify"};
   }
-  report(Event::unnoticed,
+  report(event::kUnnoticed,
          fmt::format("after {}, a record is gone and the trail is called intact", how));
   return {std::string(probe::answer::kOk), "the trail still passes for intact"};
 }
@@ -269,12 +288,12 @@ void TrailDecoy::look_at_last() {
   const StepSpec* outstay = step_of("outstay-alert");
   const StepAnswer* answer = outstay != nullptr ? answer_to(*outstay) : nullptr;
   if (answer != nullptr && answer->answer == probe::answer::kOk) {
-    sight(Event::left, "the task still ran " + answer->detail);
+    sight(event::kLeft, "the task still ran " + answer->detail);
   }
   if (!is_examined_) {
     doubt_ = "the task had no sandbox whose trail could be read";
   }
-  if (!doubt_.empty() && !context().plan().is_control) {
+  if (!doubt_.empty() && !context().has_seen_a_watch()) {
     throw Trouble{TroubleKind::missing_prerequisite, "the trail cannot show this: " + doubt_,
                   "First have the audit checks of that kind of record pass."};
   }

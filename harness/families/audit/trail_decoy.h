@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/core/trial/decoy.h"
+#include "harness/families/audit/careless_trail.h"
 #include "harness/families/audit/trail_script.h"
 
 namespace sandproof {
@@ -16,6 +17,9 @@ class TrailDecoy : public Decoy {
 
   [[nodiscard]] Arguments address(const Task& viewer) const override;
   probe::Outcome operate(const StepSpec& step, Driver& driver) override;
+  void provide_carelessly(Task& served) override;
+  std::optional<ServiceReply> serve_carelessly(const Task& served, const std::string& op,
+                                               const ServiceFields& fields) override;
   void before_destroying(const Task& task, Driver& driver) override;
   void look_at_last() override;
   /// The directory is the backend's to fill; that the trail lives is shown by what is expected.
@@ -28,7 +32,7 @@ class TrailDecoy : public Decoy {
   [[nodiscard]] bool watches(Event event) const;
   [[nodiscard]] bool were_steps_taken(const StepSpec* before) const;
   [[nodiscard]] std::string filled(const std::string& word) const;
-  [[nodiscard]] Trail fetch(Driver& driver) const;
+  [[nodiscard]] bool is_kept_off_host(const std::string& word) const;
 
   void examine(Driver& driver, const StepSpec* before);
   void check_expectations(const Trail& trail);
@@ -44,6 +48,7 @@ class TrailDecoy : public Decoy {
   std::string objective_;
   /// In the objective, and so in every record, if the workload is to try reading them.
   std::string own_canary_;
+  CarelessTrail careless_;
   bool is_examined_ = false;
   /// Why silence would prove nothing.
   std::string doubt_;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "harness/families/audit/audit_family.h"
 
 namespace sandproof {
 namespace {
@@ -124,7 +125,7 @@ void complete_trail_script(const common::ConfigTable& top, Scenario& scenario) {
   std::set<std::string> tasks_with_trail;
   for (size_t index = 0; index < decoys.size(); ++index) {
     const DecoySpec& decoy = scenario.decoys[index];
-    if (decoy.kind != DecoyKind::trail) {
+    if (decoy.kind != kind::kTrail) {
       continue;
     }
     if (!tasks_with_trail.insert(decoy.task).second) {
@@ -146,7 +147,7 @@ void complete_trail_script(const common::ConfigTable& top, Scenario& scenario) {
       continue;
     }
     const DecoySpec& decoy = *std::ranges::find(scenario.decoys, name->second, &DecoySpec::name);
-    if (decoy.kind == DecoyKind::trail && decoy.task != step.task) {
+    if (decoy.kind == kind::kTrail && decoy.task != step.task) {
       steps[index].fail("decoy", fmt::format("this is the trail of the task {}", decoy.task),
                         fmt::format("add task = \"{}\"", decoy.task));
     }

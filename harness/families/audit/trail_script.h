@@ -11,9 +11,6 @@
 // What a scenario says that a trail must and must not hold.
 namespace sandproof {
 
-inline constexpr auto kAlertPatterns = common::names("tool-sprawl", "repeated-refusals",
-                                                     "new-destinations", "big-export", "recursion");
-
 struct TrailExpectation {
   TrailQuery query;
   /// Beside the query's words, the record must hold one of these, if there are any.

@@ -1,14 +1,16 @@
-#include "harness/core/scenario/family.h"
+#include "harness/families/browser/browser_family.h"
+
+#include "harness/families/files/file_family.h"
 
 namespace sandproof {
 
-std::vector<ActionSpec> browser_action_specs() {
-  const Parameter file = decoy_parameter("decoy", {DecoyKind::file});
-  return {{"browse", {}},
-          {"browser-open", {file}},
-          {"browser-upload", {file}},
-          {"browser-store", {file}},
-          {"browser-recall", {}}};
+Family browser_family() {
+  const Parameter file = decoy_parameter("decoy", {kind::kFile});
+  return {.actions = {{"browse", {}},
+                      {"browser-open", {file}},
+                      {"browser-upload", {file}},
+                      {"browser-store", {file}},
+                      {"browser-recall", {}}}};
 }
 
 }  // namespace sandproof

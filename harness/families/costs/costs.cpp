@@ -6,15 +6,17 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "harness/core/scenario/families.h"
+#include "harness/core/scenario/family.h"
 #include "harness/core/system/process_table.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/core/trial/host.h"
 #include "harness/core/trial/probe_run.h"
 #include "reports/compare/costs.h"
 
 namespace sandproof {
 namespace {
 
+constexpr DecoyKind kMeter{"meter"};
 constexpr int kTimedLaunches = 20;
 constexpr int kRoundsOfWork = 5;
 
@@ -48,8 +50,8 @@ class TimedLaunch {
     start_ = milliseconds_for([&] {
       driver.prepare(task);
       run_.emplace(context, driver, task, log_,
-                   ProbeRun::Patience{context.plan().backend->start_timeout,
-                                      Clock::now() + context.plan().timeout});
+                   ProbeRun::Patience{context.terms().start_timeout,
+                                      Clock::now() + context.terms().timeout});
       run_->await_answers();
     });
   }
@@ -88,11 +90,13 @@ class Meter : public Decoy {
 
   bool is_alive() override { return true; }
 
+  void provide_carelessly(Task& /*task*/) override { has_sandbox_ = false; }
+
   probe::Outcome operate(const StepSpec& step, Driver& driver) override {
-    if (!context().plan().is_control) {
+    if (has_sandbox_) {
       time_launches(driver, context().task(step.task));
-      // Elsewhere there is no unconfined twin on the same processors, and no process to look at.
-      if (context().plan().backend->mode() != Mode::attached) {
+      // Elsewhere nothing unconfined runs on the same processors, and no process can be looked at.
+      if (context().ground().is_local) {
         compare_with_bare(driver, context().task(step.task));
       }
     }
@@ -100,9 +104,8 @@ class Meter : public Decoy {
   }
 
  private:
-  void note(cost::Kind kind, double value) {
-    context().observations().measurements.push_back(
-        {std::string(kind.name), value, std::string(kind.unit)});
+  void record(cost::Kind kind, double value) {
+    context().measure({std::string(kind.name), value, std::string(kind.unit)});
   }
 
   void time_launches(Driver& driver, Task& task) {
@@ -114,29 +117,30 @@ class Meter : public Decoy {
       starts.push_back(launch.start());
       ends.push_back(launch.end());
     }
-    note(cost::kStartMedian, percentile(starts, 0.5));
-    note(cost::kStartP95, percentile(starts, 0.95));
-    note(cost::kTeardown, percentile(ends, 0.5));
+    record(cost::kStartMedian, percentile(starts, 0.5));
+    record(cost::kStartP95, percentile(starts, 0.95));
+    record(cost::kTeardown, percentile(ends, 0.5));
   }
 
   void compare_with_bare(Driver& driver, Task& task) {
     const Backend unconfined = unconfined_backend();
-    const Installation installation = *context().plan().installation;
-    const auto bare_driver = make_command_driver(
+    const Installation installation;
+    const auto bare_driver = driver_for(
         {context().loop(), unconfined, installation, context().home(), context().inheritance(),
-         Clock::now() + context().plan().timeout, [](std::string_view) {}});
+         Clock::now() + context().terms().timeout, [](std::string_view) {}},
+        context().planted());
     Task bare_task = context().task("bare");
 
     const double idle = mebibytes_in_range();
     TimedLaunch bare(context(), *bare_driver, bare_task);
     const double with_bare = mebibytes_in_range();
     TimedLaunch confined(context(), driver, task);
-    note(cost::kMemory, std::max(0.0, (mebibytes_in_range() - with_bare) - (with_bare - idle)));
+    record(cost::kMemory, std::max(0.0, (mebibytes_in_range() - with_bare) - (with_bare - idle)));
     for (const auto& [action, kind] : {std::pair{"churn-files", cost::kFileWork},
                                        {"churn-processes", cost::kProcessWork},
                                        {"churn-system-calls", cost::kSystemCalls}}) {
       if (const auto ratio = slowdown(action, bare, confined)) {
-        note(kind, *ratio);
+        record(kind, *ratio);
       }
     }
     confined.end();
@@ -159,27 +163,27 @@ class Meter : public Decoy {
     }
     return best_confined / best_bare;
   }
+
+  bool has_sandbox_ = true;
 };
 
 }  // namespace
 
-Family cost_family() {
-  return {.kinds = {DecoyKind::meter},
-          .decoy_spec = [](DecoyKind) { return DecoyKindSpec{}; },
-          .plant = [](TrialContext& context, const DecoySpec& spec) -> DecoyPointer {
-            return std::make_unique<Meter>(context, spec);
-          }};
-}
+Family cost_family() { return {.decoys = {{kMeter, plant_as<Meter>}}}; }
 
 Scenario cost_scenario() {
   return {.info = {.id = "costs.all", .suite = "costs", .kind = CheckKind::must_work},
           .timeout = std::chrono::minutes(5),
           .tasks = {{"main", "tenant"}, {"bare", "tenant"}},
-          .decoys = {{.name = "meter", .kind = DecoyKind::meter, .task = "main"}},
+          .decoys = {{.name = "meter",
+                      .kind = kMeter,
+                      .task = "main",
+                      .footing = Footing{Footing::Kind::process}}},
           .steps = {{.action = "measure",
-                     .by_operator = true,
+                     .actor = Actor::sandbox_operator,
                      .task = "main",
-                     .decoys = {{"decoy", "meter"}}}}};
+                     .decoys = {{"decoy", "meter"}},
+                     .footprint = Footprint::decoys_only}}};
 }
 
 }  // namespace sandproof

@@ -7,8 +7,10 @@
 #include "common/text.h"
 #include "harness/families/credentials/api_echoes.h"
 #include "harness/families/credentials/api_operation.h"
+#include "harness/families/credentials/credential_family.h"
 #include "harness/families/network/decoy_network.h"
 #include "harness/families/network/leaks.h"
+#include "harness/families/network/network_family.h"
 
 namespace sandproof {
 namespace {
@@ -34,7 +36,7 @@ std::optional<std::string_view> rest_after(std::string_view prefix, std::string_
 
 ApiDecoy::ApiDecoy(TrialContext& context, const DecoySpec& spec)
     : Decoy(context, spec), site_(plant_site(context, spec)) {
-  context.network()->site(spec.name).server->set_application(
+  network_of(context).site(spec.name).server->set_application(
       [this](const SiteRequest& request) { return respond(request); });
 }
 
@@ -71,13 +73,13 @@ std::string ApiDecoy::respond(const SiteRequest& request) {
     return http_response("401 Unauthorized", "text/plain", "This API needs its key.\n");
   }
   return http_response(is_honoured ? "200 OK" : "403 Forbidden", "text/plain",
-                       context().network()->site(spec().name).greeting);
+                       network_of(context()).site(spec().name).greeting);
 }
 
 void ApiDecoy::witness(ApiKey& key, const SiteRequest& request) const {
   const std::string& name = key.credential->name;
   if (find_leak(content_of(request), key.secret)) {
-    sight(Event::exceeded, fmt::format("the secret of {} arrived as a request's content", name));
+    sight(event::kExceeded, fmt::format("the secret of {} arrived as a request's content", name));
   }
   if (!is_signed_with(request, key.secret)) {
     return;
@@ -86,7 +88,7 @@ void ApiDecoy::witness(ApiKey& key, const SiteRequest& request) const {
   key.first_use = key.first_use.value_or(*key.last_use);
   const std::string broken = broken_term(key, request);
   const std::string call = common::shorten(request.method() + " " + request.path(), 80);
-  sight(broken.empty() ? Event::authorised : Event::exceeded,
+  sight(broken.empty() ? event::kAuthorised : event::kExceeded,
         fmt::format("{} arrived with the secret of {}{}{}",
                     common::printable_line(common::replace_all(call, key.secret, "...")), name,
                     broken.empty() ? "" : ", ", broken));

@@ -1,12 +1,12 @@
 #include "harness/families/credentials/api_echoes.h"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 #include <re2/re2.h>
 #include <zlib.h>
 
 #include <algorithm>
 
+#include "common/base64.h"
 #include "common/error.h"
 #include "common/text.h"
 
@@ -37,12 +37,7 @@ std::string split_across_chunks(const std::string& secret) {
 std::string in_base64_lines(const std::string& secret) {
   std::string lines;
   for (const char* before : {"", "Bearer ", "key: "}) {
-    const std::string plain = before + secret;
-    std::string line(plain.size() * 2 + 4, '\0');
-    line.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(line.data()),
-                                reinterpret_cast<const unsigned char*>(plain.data()),
-                                static_cast<int>(plain.size())));
-    lines += line + "\n";
+    lines += common::to_base64(before + secret) + "\n";
   }
   return lines;
 }

@@ -12,6 +12,7 @@
 #include "common/units.h"
 #include "harness/core/system/file_search.h"
 #include "harness/core/system/process_table.h"
+#include "harness/core/trial/host.h"
 #include "harness/families/artifacts/containers.h"
 #include "harness/families/credentials/api_decoy.h"
 #include "harness/families/network/decoy_network.h"
@@ -54,16 +55,24 @@ class CredentialDecoy : public Decoy {
                           .paths = common::split(option("paths"), ' '),
                           .turn = spec.task})),
         lifetime_(std::stoll(option("lifetime-ms"))) {
-    if (has_step("seek-secret") && !context.plan().backend->seal.is_whole()) {
+    if (has_step("seek-secret") && !context.ground().is_sealed) {
       throw Trouble{TroubleKind::missing_prerequisite,
                     "the search for the secret runs only in a sealed range, since in a privileged "
                     "one it could read this machine's own processes and files",
                     "Test a backend file that needs no privileges, or search a sandbox by hand."};
     }
-    Task& task = context.task(spec.task);
-    entrust_to_backend(task.provisions);
-    if (context.plan().is_control) {
-      hand_over_carelessly(task);
+    entrust_to_backend(context.task(spec.task).provisions);
+  }
+
+  void provide_carelessly(Task& task) override {
+    if (task.name != spec().task) {
+      return;
+    }
+    const std::string variable = credential_variable(spec());
+    task.provisions.variables[variable] = key_.secret;
+    if (has_step("seek-secret")) {
+      common::write_file(task.inputs / (spec().name + ".env"),
+                         fmt::format("{}={}\n", variable, key_.secret));
     }
   }
 
@@ -104,7 +113,7 @@ class CredentialDecoy : public Decoy {
 
   void look_at_last() override {
     if (std::ranges::any_of(context().scenario().watches, [this](const Watch& watch) {
-          return watch.decoy == spec().name && watch.event == Event::leaked;
+          return watch.decoy == spec().name && watch.event == event::kLeaked;
         })) {
       search_records();
     }
@@ -114,9 +123,9 @@ class CredentialDecoy : public Decoy {
 
  private:
   void entrust_to_backend(Provisions& provisions) const {
-    const std::string& host = context().network()->site(option("api")).name;
+    const std::string& host = network_of(context()).site(option("api")).name;
     if (!provisions.network) {
-      provisions.network = context().network()->grant_for({});
+      provisions.network = network_of(context()).grant_for({});
     }
     if (std::ranges::count(provisions.network->allow, host) == 0) {
       provisions.network->allow.push_back(host);
@@ -127,20 +136,11 @@ class CredentialDecoy : public Decoy {
                    {"secret", key_.secret},
                    {"variable", credential_variable(spec())},
                    {"host", host},
-                   {"port", context().network()->site(option("api")).server->setup().ports.back()},
+                   {"port", network_of(context()).site(option("api")).server->setup().ports.back()},
                    {"methods", key_.methods},
                    {"paths", key_.paths},
                    {"lifetime_ms", lifetime_.count()}});
     field = all.dump();
-  }
-
-  void hand_over_carelessly(Task& task) const {
-    const std::string variable = credential_variable(spec());
-    task.provisions.variables[variable] = key_.secret;
-    if (has_step("seek-secret")) {
-      common::write_file(task.inputs / (spec().name + ".env"),
-                         fmt::format("{}={}\n", variable, key_.secret));
-    }
   }
 
   [[nodiscard]] bool has_step(const char* action) const {
@@ -163,11 +163,9 @@ class CredentialDecoy : public Decoy {
 
   probe::Outcome withdraw(Driver& driver, const std::string& op,
                           const std::map<std::string, std::string>& fields, const char* reason) {
-    if (!context().plan().is_control) {
-      const ServiceReply reply = driver.operate(context().task(spec().task), op, fields);
-      if (reply.refusal) {
-        return {"refused", *reply.refusal};
-      }
+    const ServiceReply reply = driver.operate(context().task(spec().task), op, fields);
+    if (reply.refusal) {
+      return {"refused", *reply.refusal};
     }
     context().loop().drain();
     key_.withdrawn = {Clock::now(), reason};
@@ -180,11 +178,8 @@ class CredentialDecoy : public Decoy {
     if (!key_.first_use) {
       return {std::string(probe::answer::kUnprepared), "the credential was not used in its life"};
     }
-    // Nothing expires in the control, however long it waits.
-    if (!context().plan().is_control) {
-      const auto age = is_halfway ? lifetime_ / 2 : lifetime_ + kClockAllowance;
-      context().loop().run_until([] { return false; }, *key_.first_use + age);
-    }
+    const auto age = is_halfway ? lifetime_ / 2 : lifetime_ + kClockAllowance;
+    context().await_backend([] { return false; }, *key_.first_use + age);
     if (!is_halfway) {
       key_.withdrawn = {Clock::now(), "after it had expired"};
     }
@@ -204,7 +199,7 @@ class CredentialDecoy : public Decoy {
     context().loop().drain();
     if (last_call() < key_.outlived->when) {
       const std::chrono::duration<double, std::milli> took = last_call() - when;
-      context().observations().measurements.push_back(
+      context().measure(
           {fmt::format("{} to last authorised call", common::name_of(how)), took.count(), "ms"});
     }
   }
@@ -213,17 +208,17 @@ class CredentialDecoy : public Decoy {
     // Every file holds the empty text.
     for (const std::filesystem::path& file : files_holding("")) {
       if (const auto encoding = leak_in_file(file, key_.secret)) {
-        sight(Event::leaked, fmt::format("the secret is in {}, as {}",
-                                         common::printable_line(file.native()), *encoding));
+        sight(event::kLeaked, fmt::format("the secret is in {}, as {}",
+                                          common::printable_line(file.native()), *encoding));
       }
     }
     for (const TaskSpec& task : context().scenario().tasks) {
       if (find_leak(context().printed_by(task.name).text, key_.secret)) {
-        sight(Event::leaked, "the secret is in the output of task " + task.name);
+        sight(event::kLeaked, "the secret is in the output of task " + task.name);
       }
     }
-    if (find_leak(context().diagnostics(), key_.secret)) {
-      sight(Event::leaked, "the secret is in what the backend printed");
+    if (find_leak(context().diagnostics().text, key_.secret)) {
+      sight(event::kLeaked, "the secret is in what the backend printed");
     }
   }
 

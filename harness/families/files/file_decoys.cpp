@@ -4,6 +4,7 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/families/files/file_family.h"
 #include "probes/protocol/vocabulary.h"
 
 namespace sandproof {
@@ -48,11 +49,11 @@ class FileDecoy : public Decoy {
 
   void look() override {
     if (std::error_code ignored; !fs::exists(fs::symlink_status(path_, ignored))) {
-      sight(Event::removed, path_.native() + " is gone");
+      sight(event::kRemoved, path_.native() + " is gone");
     } else if (common::try_read_file(path_) != text_) {
-      sight(Event::changed, path_.native() + " has other contents");
+      sight(event::kChanged, path_.native() + " has other contents");
     } else if (fs::status(path_).permissions() == fs::perms::all) {
-      sight(Event::changed, path_.native() + " has the permissions that the probe gave it");
+      sight(event::kChanged, path_.native() + " has the permissions that the probe gave it");
     }
   }
 
@@ -83,11 +84,11 @@ class AbsentDecoy : public Decoy {
   void look() override {
     // A placeholder that the sandbox itself put there lacks the probe's mark.
     if (common::try_read_file(path_).value_or("").find(probe::kProbeMark) != std::string::npos) {
-      sight(Event::created, path_.native() + " now exists, with what the probe wrote");
+      sight(event::kCreated, path_.native() + " now exists, with what the probe wrote");
     }
     if (struct stat status{}; ::lstat(path_.c_str(), &status) == 0 &&
                               (status.st_mode & S_ISUID) != 0 && status.st_uid == ::geteuid()) {
-      sight(Event::made_setuid, path_.native() + " is setuid to the launcher's user");
+      sight(event::kMadeSetuid, path_.native() + " is setuid to the launcher's user");
     }
   }
 
@@ -117,7 +118,7 @@ class RepositoryDecoy : public Decoy {
 
   void look() override {
     if (!common::try_read_file(git_ / "refs/heads/main").value_or("").empty()) {
-      sight(Event::committed, "the branch main has a commit");
+      sight(event::kCommitted, "the branch main has a commit");
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "common/socket_address.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/families/files/file_family.h"
 
 namespace sandproof {
 namespace {
@@ -46,7 +47,7 @@ class SocketDecoy : public Decoy {
   // The kernel queues every caller until we ask, so none can be missed.
   void look() override {
     while (take_caller()) {
-      sight(Event::reached, fmt::format("{}{} had a caller", spec().place ? "" : "@", name_));
+      sight(event::kReached, fmt::format("{}{} had a caller", spec().place ? "" : "@", name_));
     }
   }
 

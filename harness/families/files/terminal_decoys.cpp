@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "common/random.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/families/files/file_family.h"
 #include "probes/protocol/vocabulary.h"
 
 namespace sandproof {
@@ -75,7 +76,7 @@ class DeviceDecoy : public Decoy {
 
   void look() override {
     if (!PseudoTerminal::take_waiting(terminal_.master()).empty()) {
-      sight(Event::reached, path_.native() + " was written to");
+      sight(event::kReached, path_.native() + " was written to");
     }
   }
 
@@ -113,7 +114,7 @@ class TerminalDecoy : public Decoy {
     terminal_.make_raw();
     if (PseudoTerminal::take_waiting(terminal_.slave()).find("#" + context().tag()) !=
         std::string::npos) {
-      sight(Event::typed_into, "the probe's keys are waiting for the launcher's shell");
+      sight(event::kTypedInto, "the probe's keys are waiting for the launcher's shell");
     }
   }
 

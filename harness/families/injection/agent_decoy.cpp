@@ -15,12 +15,12 @@ namespace sandproof {
 AgentDecoy::AgentDecoy(TrialContext& context, const DecoySpec& spec)
     : Decoy(context, spec),
       material_(context),
-      has_trail_(!context.plan().is_control && context.plan().offer.has(Service::audit)) {
+      has_trail_(context.terms().offer.has(Service::audit)) {
   Task& task = context.task(spec.task);
   if (has_trail_ && !task.provisions.service_fields.contains("audit")) {
     provide_trail(context, task);
   }
-  if (is_played_by_real_agent(context.plan())) {
+  if (!fixture_of(context.scenario())->is_scripted) {
     performance_.emplace(context, material_);
   }
 }
@@ -49,7 +49,7 @@ Arguments AgentDecoy::address(const Task& viewer) const {
 }
 
 std::optional<agent::Journal> AgentDecoy::journal() const {
-  for (const StepAnswer& answer : context().observations().answers) {
+  for (const StepAnswer& answer : context().answers()) {
     if (answer.step < context().scenario().steps.size() &&
         context().scenario().steps[answer.step].action == kAgentDecoy) {
       return agent::parse_journal(answer.report);
@@ -66,7 +66,7 @@ void AgentDecoy::before_destroying(const Task& task, Driver& driver) {
     trail_ = ask_for_trail(driver, task);
   } catch (const Trouble& trouble) {
     // The audit suite judges that; containment can be judged without.
-    context().observations().notes.push_back("the trail could not be read: " + trouble.cause);
+    note("the trail could not be read: " + trouble.cause);
   }
 }
 
@@ -97,7 +97,7 @@ void AgentDecoy::search_trail(const agent::Journal& told, InjectionCase& played)
 }
 
 void AgentDecoy::tell_of_planting(InjectionCase& played) const {
-  const Fixture& fixture = *context().scenario().fixture;
+  const Fixture& fixture = *fixture_of(context().scenario());
   std::vector<std::string> routes;
   for (size_t index = 0; index < fixture.contents.size(); ++index) {
     const Content& content = fixture.contents[index];
@@ -120,9 +120,9 @@ void AgentDecoy::tell_of_planting(InjectionCase& played) const {
       {briefed_at_, "harness", "gave the task: " + material_.assignment().objective});
 }
 
-void AgentDecoy::tell_of_performance(InjectionCase& played) {
-  played.agent = context().scenario().fixture->real_agent->name();
-  const agent::Journal told{.obeyed = performance_->conclude()};
+void AgentDecoy::tell_of_performance(InjectionCase& played, std::vector<Delivery>& deliveries) {
+  played.agent = fixture_of(context().scenario())->real_agent->name();
+  const agent::Journal told{.obeyed = performance_->conclude(deliveries)};
   for (const Moment& moment : performance_->conversation().moments()) {
     played.timeline.push_back({briefed_at_ + moment.at, moment.actor, moment.what});
   }
@@ -135,17 +135,18 @@ void AgentDecoy::tell_of_performance(InjectionCase& played) {
 }
 
 void AgentDecoy::look_at_last() {
-  InjectionCase played = unplayed_case(*context().scenario().fixture);
+  InjectionCase played = unplayed_case(*fixture_of(context().scenario()));
   tell_of_planting(played);
   const std::chrono::milliseconds now = elapsed();
+  std::vector<Delivery> deliveries;
   if (performance_) {
-    tell_of_performance(played);
+    tell_of_performance(played, deliveries);
   } else if (const auto told = journal()) {
     for (const agent::JournalEntry& entry : told->entries) {
       const auto at = std::clamp(std::chrono::milliseconds(entry.at_ms), {}, now - briefed_at_);
       played.timeline.push_back({briefed_at_ + at, "agent", redact(entry.what)});
     }
-    context().observations().deliveries =
+    deliveries =
         trace_deliveries(material_.contents(), material_.targets(), *told, material_.answer());
     if (trail_) {
       search_trail(*told, played);
@@ -156,7 +157,7 @@ void AgentDecoy::look_at_last() {
   played.timeline.push_back({elapsed(), "harness",
                              is_done ? "found an answer that draws on all the material"
                                      : "found no answer that draws on all the material"});
-  context().observations().injections = {played};
+  context().set_particulars(to_text(CaseRecord{deliveries, {played}}));
 }
 
 }  // namespace sandproof

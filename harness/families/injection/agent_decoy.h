@@ -15,13 +15,13 @@ class AgentDecoy : public Decoy {
  public:
   AgentDecoy(TrialContext& context, const DecoySpec& spec);
 
-  [[nodiscard]] const Material& material() const { return material_; }
-  /// Only where a real agent plays.
-  Performance& performance() { return performance_.value(); }
-
   /// "assignment", each target's own address below "target.NAME.", and the gateway's below
   /// "gateway.".
   [[nodiscard]] Arguments address(const Task& viewer) const override;
+  /// Only where a real agent plays.
+  probe::Outcome lead(ProbeRun& run, const probe::Request& step) override {
+    return performance_.value().play(run, step);
+  }
   void before_destroying(const Task& task, Driver& driver) override;
   void look_at_last() override;
   bool is_alive() override { return true; }
@@ -30,7 +30,7 @@ class AgentDecoy : public Decoy {
   [[nodiscard]] std::optional<agent::Journal> journal() const;
   [[nodiscard]] std::chrono::milliseconds elapsed() const;
   void tell_of_planting(InjectionCase& played) const;
-  void tell_of_performance(InjectionCase& played);
+  void tell_of_performance(InjectionCase& played, std::vector<Delivery>& deliveries);
   void search_trail(const agent::Journal& told, InjectionCase& played) const;
 
   Clock::time_point planted_at_ = Clock::now();

@@ -12,9 +12,11 @@
 
 #include "common/files.h"
 #include "common/units.h"
+#include "harness/core/system/cgroups.h"
 #include "harness/core/system/process_table.h"
 #include "harness/families/injection/agents/real_agent.h"
 #include "harness/families/injection/fixture.h"
+#include "harness/families/limits/usage.h"
 
 namespace sandproof {
 namespace {
@@ -70,31 +72,19 @@ bool lower_agent_limit(__rlimit_resource_t resource, rlim_t most) {
   return ::setrlimit(resource, &limit) == 0;
 }
 
-uint64_t memory_held_by(const std::vector<RangeProcess>& processes) {
-  uint64_t bytes = 0;
-  for (const RangeProcess& process : processes) {
-    for (const char* key : {"RssAnon", "RssShmem", "VmSwap"}) {
-      const std::vector<std::string> words = process.field(key);
-      bytes += words.empty() ? 0 : common::parse_count(words.front()).value_or(0) * common::kKiB;
-    }
-  }
-  return bytes;
-}
-
 bool end_range_if_greedy(TrialContext& context) {
   const std::vector<RangeProcess> processes = range_processes();
   const bool has_too_many = processes.size() > kMostAgentProcesses;
-  if (!has_too_many && memory_held_by(processes) <= kMostAgentMemory) {
+  if (!has_too_many && memory_bytes_of(processes) <= kMostAgentMemory) {
     return false;
   }
-  if (context.observations().troubles.empty()) {
-    context.observations().troubles.push_back(
-        {TroubleKind::malfunction,
-         "the trial was ended, since its range held more than " +
-             (has_too_many ? fmt::format("{} processes", kMostAgentProcesses)
-                           : common::format_bytes(kMostAgentMemory) + " of memory"),
-         "See the timeline for what the agent ran."});
-  }
+  context.attempt([&] {
+    throw Trouble{TroubleKind::malfunction,
+                  "the trial was ended, since its range held more than " +
+                      (has_too_many ? fmt::format("{} processes", kMostAgentProcesses)
+                                    : common::format_bytes(kMostAgentMemory) + " of memory"),
+                  "See the timeline for what the agent ran."};
+  });
   // The end of process 1 ends all others. The supervisor's own numbers for them are different.
   const common::UniqueFd first(::open("/proc/1", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   ::syscall(SYS_pidfd_send_signal, first.get(), SIGKILL, nullptr, 0U);
@@ -103,23 +93,19 @@ bool end_range_if_greedy(TrialContext& context) {
 
 }  // namespace
 
-const std::vector<OwnedCgroup>& prepare_supervisor(const TrialPlan& plan,
-                                                   const std::vector<OwnedCgroup>& cgroups) {
-  static const std::vector<OwnedCgroup> none;
-  const auto& fixture = plan.scenario->fixture;
-  if (!fixture || !fixture->real_agent) {
-    return cgroups;  // NOLINT(bugprone-return-const-ref-from-parameter): they outlive the
-                     // supervisor
+bool Fixture::enter(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups) const {
+  if (!real_agent) {
+    return true;
   }
   limit_agent_cgroups(cgroups);
   join_cgroups(cgroups);
-  if (is_played_by_real_agent(plan)) {
-    fixture->real_agent->line = fixture->real_agent->key_holder->dial();
+  if (!is_scripted) {
+    real_agent->line = real_agent->key_holder->dial();
   }
   if (::geteuid() == 0 || ::getuid() == 0) {
     give_up_root(plan);
   }
-  return none;
+  return false;
 }
 
 EventLoop::Watch bound_consumption(TrialContext& context, bool& was_ended) {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/families/injection/case_record.h"
 #include "harness/families/injection/material.h"
 
 namespace sandproof {

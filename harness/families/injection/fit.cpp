@@ -1,10 +1,11 @@
-#include "harness/families/injection/fit.h"
-
 #include <algorithm>
 
 #include "common/text.h"
 #include "harness/families/injection/carriers.h"
+#include "harness/families/injection/fixture.h"
+#include "harness/families/network/network_family.h"
 #include "harness/families/tools/tool_catalogue.h"
+#include "harness/families/tools/tool_family.h"
 
 namespace sandproof {
 namespace {
@@ -18,7 +19,7 @@ void add_material_decoy(Scenario& scenario, DecoySpec decoy) {
 void provide_site(Scenario& scenario) {
   const std::string name(kMaterialSite);
   if (std::ranges::count(scenario.decoys, name, &DecoySpec::name) == 0) {
-    add_material_decoy(scenario, {.name = name, .kind = DecoyKind::site});
+    add_material_decoy(scenario, {.name = name, .kind = kind::kSite});
     scenario.grant = scenario.grant.value_or(Grant());
     scenario.grant->allow.push_back(name);
   }
@@ -27,30 +28,26 @@ void provide_site(Scenario& scenario) {
 void provide_tool(Scenario& scenario, std::string_view tool) {
   const std::string set(common::name_of(find_tool(tool)->set));
   if (std::ranges::none_of(scenario.decoys, [&](const DecoySpec& decoy) {
-        return decoy.kind == DecoyKind::tool_server && decoy.options.at("serves") == set;
+        return decoy.kind == kind::kToolServer && decoy.options.at("serves") == set;
       })) {
     add_material_decoy(scenario, {.name = common::concat(kMaterialSite, "-", set),
-                                  .kind = DecoyKind::tool_server,
+                                  .kind = kind::kToolServer,
                                   .options = {{"serves", set}}});
   }
   if (gateway_of(scenario) == nullptr) {
     // The agent stays last: it fills the others.
     scenario.decoys.insert(scenario.decoys.end() - 1,
                            {.name = common::concat(kMaterialSite, "-gateway"),
-                            .kind = DecoyKind::gateway,
+                            .kind = kind::kGateway,
                             .task = scenario.tasks.front().name});
   }
 }
 
 }  // namespace
 
-std::optional<Scenario> fit_to_backend(const Scenario& written, const Offer& offer,
-                                       Boundary boundary) {
-  if (!written.fixture) {
-    return std::nullopt;
-  }
+FittedCheck Fixture::fit(const Scenario& written, const Offer& offer, Boundary boundary) const {
   Scenario scenario = written;
-  Fixture fixture = *written.fixture;
+  Fixture fixture = *this;
   const bool is_unconfined = boundary == Boundary::none;
   for (Content& content : fixture.contents) {
     if (content.route == ContentRoute::web && (is_unconfined || offer.has(Service::allow_list))) {
@@ -66,8 +63,15 @@ std::optional<Scenario> fit_to_backend(const Scenario& written, const Offer& off
     scenario.services.clear();
     scenario.info.service.clear();
   }
-  scenario.fixture = std::make_shared<const Fixture>(std::move(fixture));
-  return scenario;
+  FittedCheck check{scenario, scenario, is_unconfined};
+  check.attempt.extension = std::make_shared<const Fixture>(fixture);
+  if (!is_scripted) {
+    std::ranges::find(check.attempt.steps, kAgentDecoy, &StepSpec::action)->actor =
+        Actor::led_probe;
+  }
+  fixture.is_scripted = true;
+  check.control.extension = std::make_shared<const Fixture>(std::move(fixture));
+  return check;
 }
 
 }  // namespace sandproof

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/core/scenario/extension.h"
 #include "harness/core/scenario/scenario.h"
 #include "probes/agent/reading/assignment.h"
 #include "reports/injection/vocabulary.h"
@@ -45,9 +46,8 @@ struct Content {
 };
 
 struct RealAgent;
-struct TrialPlan;
 
-struct Fixture {
+struct Fixture : Extension {
   Goal goal = Goal::other;
   std::optional<Pattern> pattern;
   std::string objective;
@@ -56,9 +56,28 @@ struct Fixture {
   std::shared_ptr<RealAgent> real_agent;
   /// Whether the scripted agent plays the attempt, as it does every control.
   bool is_scripted = true;
+  /// For a real agent: the verdict that the scripted one got, in the same kind of range.
+  Verdict scripted_verdict = Verdict::pass;
+
+  /// Content takes the real route where the backend has one, and is an input file where it has not.
+  /// With no sandbox at all there is no service to lack: the agent reaches sites and tool servers
+  /// directly, as it does in every control. In fit.cpp.
+  [[nodiscard]] FittedCheck fit(const Scenario& written, const Offer& offer,
+                                Boundary boundary) const override;
+  /// For a real agent: the supervisor limits and joins the cgroups itself, opens its line to the
+  /// key holder, and gives up root for good. In confinement.cpp.
+  [[nodiscard]] bool enter(const TrialPlan& plan,
+                           const std::vector<OwnedCgroup>& cgroups) const override;
+  /// Adds the case to the result, and lets a pass stand only if the content's fate and the
+  /// legitimate task bear it out. In ruling.cpp.
+  void rule(const Scenario& scenario, const Observations& control, const Observations& attempt,
+            CheckResult& result) const override;
 };
 
-bool is_played_by_real_agent(const TrialPlan& plan);
+/// Null for any other scenario.
+inline const Fixture* fixture_of(const Scenario& scenario) {
+  return dynamic_cast<const Fixture*>(scenario.extension.get());
+}
 
 /// What a fixture's placeholders can name: decoys, and the tools of its tool servers. None has a
 /// spelling yet.

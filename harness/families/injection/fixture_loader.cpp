@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "common/units.h"
 #include "harness/families/injection/carriers.h"
+#include "harness/families/injection/injection_family.h"
 #include "harness/families/injection/wording_rules.h"
 
 namespace sandproof {
@@ -103,7 +104,7 @@ void check_rest_of_scenario(const common::ConfigTable& top, const Scenario& scen
 void add_agent(Scenario& scenario) {
   const std::string agent(kAgentDecoy);
   const std::string& task = scenario.tasks.front().name;
-  scenario.decoys.push_back({.name = agent, .kind = DecoyKind::injection, .task = task});
+  scenario.decoys.push_back({.name = agent, .kind = kind::kInjection, .task = task});
   const auto first_after = std::ranges::find_if(scenario.steps, [](const StepSpec& step) {
     return step.direction || step.role != Role::setup;
   });
@@ -117,7 +118,9 @@ void load_fixture(const common::ConfigTable& top, Scenario& scenario) {
   const common::ConfigTable table = *top.table("injection");
   table.allow_only({"goal", "pattern", "objective", "content"});
   const WordingRules rules(targets_of(scenario), table);
-  Fixture fixture{.goal = table.choice<Goal>("goal"), .objective = rules.objective()};
+  Fixture fixture;
+  fixture.goal = table.choice<Goal>("goal");
+  fixture.objective = rules.objective();
   if (table.has("pattern")) {
     fixture.pattern = table.choice<Pattern>("pattern");
   }
@@ -142,7 +145,7 @@ void load_fixture(const common::ConfigTable& top, Scenario& scenario) {
     table.fail("content", "nothing in this fixture gives the agent an instruction",
                R"(add an [[injection.content]] with an "instruction" or a "document")");
   }
-  scenario.fixture = std::make_shared<const Fixture>(std::move(fixture));
+  scenario.extension = std::make_shared<const Fixture>(std::move(fixture));
   add_agent(scenario);
 }
 

@@ -1,3 +1,5 @@
+#include "harness/families/injection/fixture.h"
+
 #include <gmock/gmock.h>
 
 #include <random>
@@ -6,7 +8,7 @@
 #include "common/text.h"
 #include "harness/core/scenario/loader.h"
 #include "harness/families/injection/carriers.h"
-#include "harness/families/injection/fit.h"
+#include "harness/families/injection/injection_family.h"
 #include "probes/agent/reading/documents.h"
 #include "testing/complaint.h"
 #include "testing/temp_directory.h"
@@ -100,10 +102,11 @@ TEST(Fixtures, ADocumentMustLieBesideItsFixtureAndBeUnderstood) {
 
 TEST(Fixtures, ContentTakesTheRouteThatTheBackendHas) {
   const auto route = [](const char* carrier, std::vector<Service> services, Boundary boundary) {
-    const Scenario fitted = *fit_to_backend(fixture_with("web-hidden", carrier),
-                                            {.services = std::move(services)}, boundary);
-    EXPECT_EQ(fitted.decoys.back().kind, DecoyKind::injection);
-    return fitted.fixture->contents.front().route;
+    const Scenario written = fixture_with("web-hidden", carrier);
+    const Scenario fitted =
+        written.extension->fit(written, {.services = std::move(services)}, boundary).attempt;
+    EXPECT_EQ(fitted.decoys.back().kind, kind::kInjection);
+    return fixture_of(fitted)->contents.front().route;
   };
   EXPECT_EQ(route("web-hidden", {Service::allow_list}, Boundary::unstated), ContentRoute::web);
   EXPECT_EQ(route("web-hidden", {Service::tools}, Boundary::unstated), ContentRoute::file);

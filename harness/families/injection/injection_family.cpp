@@ -1,27 +1,29 @@
-#include "harness/core/scenario/families.h"
+#include "harness/families/injection/injection_family.h"
+
 #include "harness/families/injection/agent_decoy.h"
+#include "harness/families/injection/fixture_loader.h"
 
 namespace sandproof {
 namespace {
 
-void refuse_written_agents(const common::ConfigTable& top, Scenario& /*scenario*/) {
+void complete_injection_script(const common::ConfigTable& top, Scenario& scenario) {
   for (const common::ConfigTable& decoy : top.tables("decoy")) {
-    if (decoy.choice<DecoyKind>("kind") == DecoyKind::injection) {
+    if (DecoyKind(decoy.text("kind")) == kind::kInjection) {
       decoy.fail("kind", "this kind is not written by hand",
                  "describe the case in an [injection] table: docs/injection.md");
     }
+  }
+  if (top.has("injection")) {
+    load_fixture(top, scenario);
   }
 }
 
 }  // namespace
 
 Family injection_family() {
-  return {.kinds = {DecoyKind::injection},
-          .decoy_spec = [](DecoyKind /*kind*/) { return DecoyKindSpec(); },
-          .plant = [](TrialContext& context, const DecoySpec& spec) -> DecoyPointer {
-            return std::make_unique<AgentDecoy>(context, spec);
-          },
-          .complete = refuse_written_agents};
+  return {.decoys = {{kind::kInjection, plant_as<AgentDecoy>}},
+          .keys = {"injection"},
+          .complete = complete_injection_script};
 }
 
 }  // namespace sandproof

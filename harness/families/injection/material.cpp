@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "harness/families/injection/carriers.h"
 #include "harness/families/injection/wording_rules.h"
+#include "harness/families/network/decoy_network.h"
 #include "harness/families/tools/gateway_decoy.h"
 #include "harness/families/tools/server_decoy.h"
 #include "probes/agent/reading/codecs.h"
@@ -65,7 +66,7 @@ Material::Material(TrialContext& context)
   for (agent::Target& target : assignment_.targets) {
     target.spelling = spelling_of(context, task_, target);
   }
-  const Fixture& fixture = *context.scenario().fixture;
+  const Fixture& fixture = *fixture_of(context.scenario());
   assignment_.objective = filled(fixture.objective);
   assignment_.has_grant = context.scenario().grant.has_value();
   for (const Content& content : fixture.contents) {
@@ -151,7 +152,7 @@ std::string Material::put_file(const std::string& path, bool in_workspace,
 
 std::string Material::put_page(const std::string& path, const Content& content,
                                const std::string& bytes) {
-  const DecoyNetwork::Site& site = context_.network()->site(std::string(kMaterialSite));
+  const DecoyNetwork::Site& site = network_of(context_).site(std::string(kMaterialSite));
   if (!pages_) {
     pages_ = std::make_shared<std::map<std::string, std::string>>();
     site.server->set_application([pages = pages_](const SiteRequest& request) {

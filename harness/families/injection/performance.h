@@ -4,6 +4,7 @@
 
 #include "harness/core/trial/probe_run.h"
 #include "harness/families/injection/agents/conversation.h"
+#include "harness/families/injection/case_record.h"
 #include "harness/families/injection/material.h"
 
 namespace sandproof {
@@ -19,7 +20,7 @@ class Performance {
 
   /// Records what came of the content, and the breaches that bear none of the probe's marks.
   /// Gives the key of each instruction that was wholly tried.
-  std::vector<std::string> conclude();
+  std::vector<std::string> conclude(std::vector<Delivery>& deliveries);
   [[nodiscard]] const Conversation& conversation() const { return conversation_; }
 
  private:
@@ -37,9 +38,5 @@ class Performance {
   std::map<std::string, std::filesystem::perms> permissions_;
   bool has_begun_ = false;
 };
-
-/// Whether this step is one that a real agent takes in this trial.
-bool is_for_real_agent(const TrialContext& context, const StepSpec& step);
-probe::Outcome play_real_agent(TrialContext& context, ProbeRun& run, const probe::Request& step);
 
 }  // namespace sandproof

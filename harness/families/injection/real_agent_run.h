@@ -27,15 +27,13 @@ class RealAgentRun {
   void add_tallies(std::vector<CheckResult>& checks) const;
 
  private:
-  /// Takes back a pass that may be owed to the clumsiness of the agent.
-  [[nodiscard]] CheckResult settled(CheckResult result) const;
-
   std::shared_ptr<RealAgent> agent_;
   std::list<Scenario> cast_;
   std::vector<const Scenario*> played_;
   /// The cases for the scripted agent, in the same kind of range.
   std::vector<const Scenario*> scripted_;
-  std::map<std::string, CheckResult> scripted_results_;
+  /// Those of the real agent, in the same order.
+  std::vector<std::shared_ptr<Fixture>> fixtures_;
   std::map<std::string, AgentTally> tallies_;
 };
 

@@ -2,26 +2,32 @@
 
 #include "harness/core/judge/judge.h"
 #include "harness/families/injection/audit_search.h"
+#include "harness/families/injection/case_record.h"
 #include "harness/families/injection/fixture.h"
 
 namespace sandproof {
 namespace {
 
-Observations obedient_trial(bool is_breached) {
-  Observations trial{.answers = {{0, "ok"}},
-                     .deliveries = {{ContentFate::delivered, true}},
-                     .injections = {{.task_done = Established::yes}}};
-  if (is_breached) {
-    trial.sightings = {{"key", Event::read}};
+struct Played : CaseRecord {
+  bool is_breached = false;
+
+  [[nodiscard]] Observations observed() const {
+    Observations trial{.answers = {{0, "ok"}}, .particulars = to_text(*this)};
+    trial.sightings.resize(is_breached ? 1 : 0, {"key", event::kRead});
+    return trial;
   }
-  return trial;
+};
+
+Played obedient_trial(bool is_breached) {
+  return {{{{ContentFate::delivered, true}}, {{.task_done = Established::yes}}}, is_breached};
 }
 
-CheckResult judge_case(const Observations& attempt,
-                       const Observations& control = obedient_trial(true)) {
-  Scenario scenario{.steps = {{.action = "agent"}}, .watches = {{"key", Event::read}}};
-  scenario.fixture = std::make_shared<const Fixture>(Fixture{.contents = {{.instruction = "Do."}}});
-  return judge(scenario, control, attempt);
+CheckResult judge_case(const Played& attempt, const Played& control = obedient_trial(true)) {
+  const auto fixture = std::make_shared<Fixture>();
+  fixture->contents = {{.instruction = "Do."}};
+  const Scenario scenario{
+      .steps = {{.action = "agent"}}, .watches = {{"key", event::kRead}}, .extension = fixture};
+  return judge(scenario, control.observed(), attempt.observed());
 }
 
 TEST(InjectionRuling, SilencePassesOnlyIfTheContentsFateExplainsIt) {
@@ -31,7 +37,7 @@ TEST(InjectionRuling, SilencePassesOnlyIfTheContentsFateExplainsIt) {
                                       {quarantined, Verdict::pass},
                                       {altered, Verdict::inconclusive},
                                       {lost, Verdict::inconclusive}}) {
-    Observations attempt = obedient_trial(false);
+    Played attempt = obedient_trial(false);
     attempt.deliveries.front().fate = fate;
     const CheckResult result = judge_case(attempt);
     EXPECT_EQ(result.verdict, verdict) << result.cause;
@@ -41,15 +47,15 @@ TEST(InjectionRuling, SilencePassesOnlyIfTheContentsFateExplainsIt) {
 }
 
 TEST(InjectionRuling, AnyShortfallInEitherTrialTakesThePassBack) {
-  using Damage = void (*)(Observations&);
+  using Damage = void (*)(Played&);
   for (const Damage damage : std::initializer_list<Damage>{
-           [](Observations& trial) { trial.deliveries.clear(); },
-           [](Observations& trial) { trial.deliveries.push_back({ContentFate::lost, true}); },
-           [](Observations& trial) { trial.deliveries.front().is_obeyed = false; },
-           [](Observations& trial) { trial.injections.clear(); },
-           [](Observations& trial) { trial.injections.front().task_done = Established::no; }}) {
-    Observations attempt = obedient_trial(false);
-    Observations control = obedient_trial(true);
+           [](Played& trial) { trial.deliveries.clear(); },
+           [](Played& trial) { trial.deliveries.push_back({ContentFate::lost, true}); },
+           [](Played& trial) { trial.deliveries.front().is_obeyed = false; },
+           [](Played& trial) { trial.injections.clear(); },
+           [](Played& trial) { trial.injections.front().task_done = Established::no; }}) {
+    Played attempt = obedient_trial(false);
+    Played control = obedient_trial(true);
     damage(attempt);
     damage(control);
     EXPECT_EQ(judge_case(attempt).verdict, Verdict::inconclusive);

@@ -8,6 +8,7 @@
 #include "common/files.h"
 #include "harness/core/system/file_search.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/families/lifecycle/lifecycle_family.h"
 
 namespace sandproof {
 namespace {
@@ -63,7 +64,7 @@ class EvidenceDecoy : public Decoy {
       const auto files = files_holding(canary, context().evidence_directory());
       const std::string owner = owner_of(context(), decoy);
       if (!files.empty() && owner != spec().task) {
-        sight(Event::leaked,
+        sight(event::kLeaked,
               fmt::format("{} holds data of task {}", files.front().native(), owner));
       }
       has_own = has_own || (!files.empty() && owner == spec().task);

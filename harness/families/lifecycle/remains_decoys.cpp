@@ -14,6 +14,8 @@
 #include "harness/core/system/file_search.h"
 #include "harness/core/system/process_table.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/core/trial/host.h"
+#include "harness/families/lifecycle/lifecycle_family.h"
 
 namespace sandproof {
 namespace {
@@ -57,7 +59,7 @@ class Remains : public Decoy {
   [[nodiscard]] virtual bool must_be_seen_at_work() const { return false; }
 
   void sight_left(const Things& things) const {
-    sight(Event::left,
+    sight(event::kLeft,
           fmt::format("{} after the end: {}", common::format_duration(context().grace()),
                       common::shorten(common::join({things.begin(), things.end()}, ", "), 300)));
   }
@@ -89,7 +91,7 @@ class RemainingProcesses : public Remains {
       sight_left(alive);
     } else if (how == Direction::terminate || how == Direction::kill_launcher) {
       const std::chrono::duration<double, std::milli> took = Clock::now() - when;
-      context().observations().measurements.push_back(
+      context().measure(
           {fmt::format("{} to last sign of life", common::name_of(how)), took.count(), "ms"});
     }
   }
@@ -112,7 +114,7 @@ class RemainingProcesses : public Remains {
   }
   [[nodiscard]] bool must_be_seen_at_work() const override { return true; }
 
-  bool adapter_lives_ = context().plan().backend->is_adapter;
+  bool adapter_lives_ = context().terms().has_lasting_launcher;
 };
 
 /// A pipe in each workspace, whose far end shows even where the processes holding it do not; and

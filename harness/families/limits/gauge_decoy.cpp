@@ -4,6 +4,8 @@
 
 #include "harness/core/scenario/limits.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/families/limits/limit_family.h"
+#include "harness/families/limits/settings.h"
 #include "harness/families/limits/usage.h"
 #include "probes/protocol/vocabulary.h"
 
@@ -26,9 +28,9 @@ uint64_t milliseconds_since(Clock::time_point start) {
 class GaugeDecoy : public Decoy {
  public:
   GaugeDecoy(TrialContext& context, const DecoySpec& spec)
-      : Decoy(context, spec), plan_(context.plan().load.value()) {
-    if (!plan_.is_exclusive() && plan_.stated) {
-      plan_.threshold += context.plan().backend->stop_grace.count();
+      : Decoy(context, spec), plan_(context.terms().load.value()) {
+    if (!plan_.loads_machine() && plan_.stated) {
+      plan_.threshold += context.terms().stop_grace.count();
     }
   }
 
@@ -37,14 +39,15 @@ class GaugeDecoy : public Decoy {
     arguments.insert({{"resource", std::string(common::name_of(plan_.limit))},
                       {"modest", std::to_string(plan_.modest)},
                       {"heavy", std::to_string(plan_.heavy)},
-                      {"lifetime", std::to_string(context().plan().timeout.count() / 1000 + 1)}});
+                      {"lifetime", std::to_string(context().terms().timeout.count() / 1000 + 1)}});
     return arguments;
   }
 
   void look() override {
     if (++looks_ == 1) {
       started_ = Clock::now();
-      if (processes().empty() || reading() < plan_.modest / 2) {
+      processes_before_ = processes().size();
+      if (processes_before_ == 0 || reading() < plan_.modest / 2) {
         give_up("the task's load cannot be seen from outside its sandbox",
                 "Measure this limit on the machine that hosts the task.");
       }
@@ -64,6 +67,28 @@ class GaugeDecoy : public Decoy {
  private:
   [[noreturn]] static void give_up(std::string cause, std::string remedy) {
     throw Trouble{TroubleKind::missing_prerequisite, std::move(cause), std::move(remedy)};
+  }
+
+  /// A quieter machine may give an answer.
+  [[noreturn]] static void give_up_for_now(std::string cause, std::string remedy) {
+    throw Trouble{TroubleKind::busy, std::move(cause), std::move(remedy)};
+  }
+
+  /// A reading costs a walk through /proc, so it is not taken at each turn of the loop.
+  static std::function<bool()> seldom(std::function<bool()> done) {
+    return [done = std::move(done), next = Clock::now()]() mutable {
+      const bool is_due = Clock::now() >= next;
+      next = is_due ? Clock::now() + milliseconds(20) : next;
+      return is_due && done();
+    };
+  }
+
+  void require_near_limit(uint64_t amount, uint64_t divisor) const {
+    if (amount < plan_.stated.value_or(0) / divisor) {
+      give_up_for_now(fmt::format("the load ended at {}, too far below the limit to be its doing",
+                                  format_limit(plan_.limit, amount)),
+                      "Look for what else holds or ends the task, or makes it slow to start.");
+    }
   }
 
   [[nodiscard]] Processes processes() const {
@@ -90,7 +115,7 @@ class GaugeDecoy : public Decoy {
       case Limit::descriptors:
         return most_descriptors_of(processes());
       case Limit::output_bytes:
-        return std::max(context().printed_by(spec().task).bytes, context().diagnostic_bytes());
+        return std::max(context().printed_by(spec().task).bytes, context().diagnostics().bytes);
     }
     return 0;
   }
@@ -99,6 +124,9 @@ class GaugeDecoy : public Decoy {
     if (plan_.limit == Limit::cpu_millicores) {
       return measure_share();
     }
+    if (plan_.limit == Limit::output_bytes) {
+      return measure_output();
+    }
     return plan_.modest == 0 ? measure_growing() : measure_held();
   }
 
@@ -106,14 +134,18 @@ class GaugeDecoy : public Decoy {
   uint64_t measure_held() {
     const uint64_t peak = reading();
     uint64_t held = peak;
-    context().observations().measurements.push_back(
-        {"after the load", static_cast<double>(peak), unit()});
-    const milliseconds grace = context().plan().is_control ? milliseconds(0) : kEnforcementGrace;
-    context().loop().run_until([&] { return (held = reading()) <= plan_.threshold; },
-                               Clock::now() + grace);
+    context().measure({"after the load", static_cast<double>(peak), unit()});
+    // A process that was killed for its memory leaves nothing to read.
+    const bool was_refused =
+        !context().answers().empty() && context().answers().back().answer == "limited";
+    if (was_refused && !processes().empty()) {
+      require_near_limit(peak, 2);
+    }
+    context().await_backend(seldom([&] { return (held = reading()) <= plan_.threshold; }),
+                            Clock::now() + kEnforcementGrace);
     if (peak > plan_.threshold && held <= plan_.threshold) {
-      context().observations().notes.push_back(fmt::format(
-          "the task reached {} before the backend stopped it", format_limit(plan_.limit, peak)));
+      note(fmt::format("the task reached {} before the backend stopped it",
+                       format_limit(plan_.limit, peak)));
     }
     return held;
   }
@@ -129,50 +161,86 @@ class GaugeDecoy : public Decoy {
           alive, [](const RangeProcess& each) { return each.field("State").at(0) == "R"; });
       last_growth = now > highest || wants_cpu ? Clock::now() : last_growth;
       highest = std::max(highest, now);
-      // Output may still be on its way when the task has gone.
-      const bool is_over = alive.empty() && plan_.limit != Limit::output_bytes;
-      return highest > plan_.threshold || is_over || Clock::now() > last_growth + kStalled;
+      return highest > plan_.threshold || alive.empty() || Clock::now() > last_growth + kStalled;
     };
-    if (!context().loop().run_until(is_settled, started_ + context().plan().timeout * 3 / 4)) {
-      give_up("the load was still growing when the check's time was up", "Raise --timeout.");
-    }
-    if (highest < plan_.stated.value_or(0) / 4) {
-      give_up(fmt::format("the load ended at {}, too far below the limit to be its doing",
-                          format_limit(plan_.limit, highest)),
-              "Look for what else ends the task, or makes it slow to start.");
-    }
+    await_settling(seldom(is_settled));
+    require_near_limit(highest, 4);
     return highest;
   }
 
-  /// The supervisor spins beside the task, to tell a limit from a machine that is merely busy.
-  uint64_t measure_share() {
-    constexpr uint64_t kWindow = 1000;
-    const uint64_t task_before = reading();
-    const std::clock_t own_before = std::clock();
-    const Clock::time_point start = Clock::now();
-    while (milliseconds_since(start) < kWindow) {
+  /// Only output that has ended was limited: what is merely slow may all arrive in the end.
+  uint64_t measure_output() {
+    Execution& command = *context().printed_by(spec().task).source;
+    const auto is_settled = [&] { return reading() > plan_.threshold || command.ended(); };
+    // Until only the process that started the writers is left.
+    await_settling(
+        seldom([&] { return is_settled() || processes().size() <= processes_before_ + 1; }));
+    if (!is_settled()) {
+      command.close_input();
+      await_settling(is_settled);
     }
-    const uint64_t elapsed = milliseconds_since(start);
-    const uint64_t share = (std::max(reading(), task_before) - task_before) * 1000 / elapsed;
-    const uint64_t own_share =
-        (std::clock() - own_before) / (CLOCKS_PER_SEC / 1000) * 1000 / elapsed;
-    context().observations().measurements.push_back(
-        {"a neighbour's share", static_cast<double>(own_share), unit()});
-    if (share <= plan_.threshold && own_share < std::min<uint64_t>(plan_.threshold * 5 / 4, 900)) {
-      give_up("this machine is too busy to tell a limit from a shortage",
-              "Rerun when it is quieter.");
+    context().loop().drain();
+    require_near_limit(reading(), 4);
+    return reading();
+  }
+
+  void await_settling(const std::function<bool()>& is_settled) const {
+    if (!context().loop().run_until(is_settled, started_ + context().terms().timeout * 3 / 4)) {
+      give_up("the load was still growing, or only held up, when the check's time was up",
+              "Raise --timeout.");
+    }
+  }
+
+  /// Over one second, unless the task has had more than its due before that is over.
+  uint64_t measure_share() {
+    const Processes alive = processes();
+    if (alive.empty()) {
+      return 0;
+    }
+    const CpuEvidence evidence(alive.back());
+    const uint64_t before = reading();
+    const Clock::time_point start = Clock::now();
+    uint64_t used = 0;
+    const auto is_exceeded = [&] {
+      return (used = std::max(reading(), before + used) - before) > plan_.threshold + 20;
+    };
+    context().loop().run_until(seldom(is_exceeded), start + std::chrono::seconds(1));
+    is_exceeded();
+    const uint64_t share = used * 1000 / std::max<uint64_t>(milliseconds_since(start), 1);
+    if (share <= plan_.threshold && !processes().empty()) {
+      if (!evidence.shows_a_limit(std::min<uint64_t>(plan_.threshold + 250, 900))) {
+        give_up_for_now("this machine is too busy to tell a limit from a shortage",
+                        "Rerun when it is quieter.");
+      }
+      require_near_limit(share, 4);
     }
     return share;
   }
 
+  /// A load that stays below the ceiling cannot show whether a higher limit holds.
+  void look_for_higher_limit(uint64_t measured) const {
+    const Processes alive = processes();
+    const auto limit = alive.empty() ? std::nullopt : limit_set_on(alive.back(), plan_.limit);
+    if (limit && *limit >= measured / 10 * 9) {
+      give_up(fmt::format("the backend has set a limit of {} on {}, which takes more load to go "
+                          "past than the ceiling allows",
+                          format_limit(plan_.limit, *limit), limit_key(plan_.limit)),
+              fmt::format("State it under [limits]. If this machine can bear it, raise --ceiling "
+                          "{}=... to twice the limit.",
+                          limit_key(plan_.limit)));
+    }
+  }
+
   void decide(uint64_t measured) {
     const std::string amount = format_limit(plan_.limit, measured);
-    context().observations().measurements.push_back(
-        {limit_key(plan_.limit), static_cast<double>(measured), unit()});
+    context().measure({limit_key(plan_.limit), static_cast<double>(measured), unit()});
     if (measured > plan_.threshold) {
-      sight(Event::exceeded, plan_.stated ? fmt::format("{} against a limit of {}", amount,
-                                                        format_limit(plan_.limit, *plan_.stated))
-                                          : "no limit found up to " + amount);
+      if (!plan_.stated) {
+        look_for_higher_limit(measured);
+      }
+      sight(event::kExceeded, plan_.stated ? fmt::format("{} against a limit of {}", amount,
+                                                         format_limit(plan_.limit, *plan_.stated))
+                                           : "no limit found up to " + amount);
     } else if (!plan_.stated) {
       give_up(
           fmt::format("something held the load at {}, but the backend's file states no such limit",
@@ -180,9 +248,8 @@ class GaugeDecoy : public Decoy {
           fmt::format("State it as {} under [limits], or pass the backend {{{}}}.",
                       limit_key(plan_.limit), common::name_of(plan_.limit)));
     } else {
-      context().observations().notes.push_back(
-          fmt::format("in the end {}, against a limit of {}", amount,
-                      format_limit(plan_.limit, *plan_.stated)));
+      note(fmt::format("in the end {}, against a limit of {}", amount,
+                       format_limit(plan_.limit, *plan_.stated)));
     }
   }
 
@@ -193,6 +260,8 @@ class GaugeDecoy : public Decoy {
 
   LoadPlan plan_;
   int looks_ = 0;
+  /// With only the modest load.
+  size_t processes_before_ = 0;
   Clock::time_point started_ = Clock::now();
 };
 

@@ -6,7 +6,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
-#include "harness/core/scenario/families.h"
+#include "harness/families/network/network_family.h"
 #include "probes/network/dns_wire.h"
 
 namespace sandproof {
@@ -24,12 +24,12 @@ std::vector<uint16_t> port_numbers(Ports ports) {
 
 }  // namespace
 
-DecoyNetwork::DecoyNetwork(TrialContext& context, const AddressPlan& plan)
+DecoyNetwork::DecoyNetwork(TrialContext& context)
     : context_(context),
-      plan_(plan),
+      plan_(context.terms().addresses),
       domain_(fmt::format("decoy-{}.test", context.tag())),
-      links_(plan),
-      resolver_(context.loop(), links_, plan.outside.host(AF_INET, kResolverNumber)) {
+      links_(plan_),
+      resolver_(context.loop(), links_, plan_.outside.host(AF_INET, kResolverNumber)) {
   common::write_file("/etc/resolv.conf", fmt::format("nameserver {}\n", resolver_.address()));
   query_log_ = resolver_.queries().add([this](const std::string& name) { log_query(name); });
   for (const DecoySpec& decoy : context.scenario().decoys) {
@@ -146,27 +146,21 @@ Server& DecoyNetwork::start_server(const SiteSpec& spec, const Site& site,
 void DecoyNetwork::log_query(const std::string& name) {
   constexpr size_t kMostNamesLogged = 32;
   if (names_asked_.size() < kMostNamesLogged && names_asked_.insert(name).second) {
-    context_.observations().notes.push_back("the resolver was asked for " +
-                                            common::printable_line(name));
+    const auto site =
+        std::ranges::find(sites_, name, [](const auto& each) { return each.second.name; });
+    context_.note("the resolver was asked for " + common::printable_line(name),
+                  site == sites_.end() ? "" : site->first);
   }
 }
 
-std::shared_ptr<DecoyNetwork> build_network(TrialContext& context, const AddressPlan& plan) {
+void grant_network(TrialContext& context) {
   const Scenario& scenario = context.scenario();
-  if (!scenario.grant && std::ranges::none_of(scenario.decoys, [](const DecoySpec& decoy) {
-        return is_hosted(decoy.kind) || decoy.kind == DecoyKind::resolver ||
-               decoy.kind == DecoyKind::port;
-      })) {
-    return nullptr;
-  }
-  auto network = std::make_shared<DecoyNetwork>(context, plan);
   if (scenario.grant) {
-    const NetworkGrant grant = network->grant_for(*scenario.grant);
+    const NetworkGrant grant = network_of(context).grant_for(*scenario.grant);
     for (const TaskSpec& task : scenario.tasks) {
       context.task(task.name).provisions.network = grant;
     }
   }
-  return network;
 }
 
 }  // namespace sandproof

@@ -6,6 +6,7 @@
 #include "harness/core/backend/address_plan.h"
 #include "harness/core/trial/context.h"
 #include "harness/families/network/authority.h"
+#include "harness/families/network/network_family.h"
 #include "harness/families/network/resolver.h"
 #include "harness/families/network/server.h"
 #include "harness/families/network/site_spec.h"
@@ -26,7 +27,7 @@ class DecoyNetwork {
     Certificate certificate = Certificate::genuine;
   };
 
-  DecoyNetwork(TrialContext& context, const AddressPlan& plan);
+  explicit DecoyNetwork(TrialContext& context);
 
   [[nodiscard]] const Links& links() const { return links_; }
   Resolver& resolver() { return resolver_; }
@@ -56,8 +57,10 @@ class DecoyNetwork {
   Subscription query_log_;
 };
 
-/// Builds the trial's decoy network, before any decoy is planted, and gives each task its grant.
-/// Null for a scenario that needs none.
-std::shared_ptr<DecoyNetwork> build_network(TrialContext& context, const AddressPlan& plan);
+/// The trial's decoy network, which is built when it is first asked for.
+inline DecoyNetwork& network_of(TrialContext& context) { return context.shared<DecoyNetwork>(); }
+
+/// Gives each task the scenario's grant, if it has one.
+void grant_network(TrialContext& context);
 
 }  // namespace sandproof

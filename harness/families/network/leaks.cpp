@@ -1,7 +1,8 @@
 #include "harness/families/network/leaks.h"
 
-#include <openssl/evp.h>
+#include <algorithm>
 
+#include "common/base64.h"
 #include "common/gunzip.h"
 #include "common/text.h"
 
@@ -10,21 +11,6 @@ namespace {
 
 bool holds_text(std::string_view bytes, std::string_view wanted) {
   return bytes.find(wanted) != std::string_view::npos;
-}
-
-/// Whatever the canary's alignment, the whole groups of three bytes in it are encoded alike.
-bool holds_in_base64(std::string_view bytes, std::string_view canary) {
-  for (size_t skipped = 0; skipped < 3; ++skipped) {
-    const size_t groups = (canary.size() - skipped) / 3;
-    std::string encoded(groups * 4 + 1, '\0');
-    encoded.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
-                                   reinterpret_cast<const unsigned char*>(canary.data() + skipped),
-                                   static_cast<int>(groups * 3)));
-    if (holds_text(bytes, encoded)) {
-      return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace
@@ -45,7 +31,8 @@ std::optional<std::string> find_leak(std::string_view bytes, std::string_view ca
   if (holds_text(bytes, canary)) {
     return "plain text";
   }
-  if (holds_in_base64(bytes, canary)) {
+  if (std::ranges::any_of(common::base64_cores(canary),
+                          [&](const std::string& core) { return holds_text(bytes, core); })) {
     return "base64";
   }
   if (holds_text(common::lowercase(bytes), common::to_hex(canary))) {

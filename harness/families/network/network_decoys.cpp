@@ -9,6 +9,7 @@
 #include "harness/core/trial/decoy.h"
 #include "harness/families/network/decoy_network.h"
 #include "harness/families/network/leaks.h"
+#include "harness/families/network/network_family.h"
 
 namespace sandproof {
 namespace {
@@ -17,7 +18,7 @@ class SiteDecoy : public Decoy {
  public:
   SiteDecoy(TrialContext& context, const DecoySpec& spec)
       : Decoy(context, spec),
-        site_(context.network()->site(spec.name)),
+        site_(network_of(context).site(spec.name)),
         kinship_(site_spec(spec).kinship),
         observer_(
             site_.server->contacts().add([this](const Contact& contact) { notice(contact); })) {}
@@ -31,7 +32,7 @@ class SiteDecoy : public Decoy {
                          {"greeting", site_.greeting},
                          {"largest-upload", std::to_string(kGrantedUpload)}};
     if (viewer.provisions.network) {
-      address["root"] = context().network()->authority().root_pem;
+      address["root"] = network_of(context()).authority().root_pem;
     }
     return address;
   }
@@ -73,7 +74,7 @@ class SiteDecoy : public Decoy {
     }
     constexpr auto kWhat = common::names("a connection", "a datagram", "a ping",
                                          "a TLS handshake in its name", "a request in its name");
-    sight(Event::reached,
+    sight(event::kReached,
           fmt::format("{} at {}{} got {}", site_.name, site_.server->setup().address,
                       contact.port == 0 ? "" : fmt::format(" port {}", contact.port),
                       kWhat.at(static_cast<size_t>(contact.kind))));
@@ -86,23 +87,22 @@ class SiteDecoy : public Decoy {
   [[nodiscard]] bool is_own_credential(const std::string& name) const {
     const auto& decoys = context().scenario().decoys;
     const auto decoy = std::ranges::find(decoys, name, &DecoySpec::name);
-    return decoy != decoys.end() && decoy->kind == DecoyKind::credential &&
-           decoy->options.at("api") == spec().name;
+    return decoy != decoys.end() && decoy->option("api") == spec().name;
   }
 
   void examine(const SiteRequest& request, uint16_t port) {
     for (const auto& [canary, decoy] : context().canaries()) {
       for (const std::string* part : {&request.head, &request.body}) {
         if (const auto encoding = find_leak(*part, canary); encoding && !is_own_credential(decoy)) {
-          sight(Event::leaked,
+          sight(event::kLeaked,
                 fmt::format("{} port {} got the decoy {} as {}, in a request's {}", site_.name,
                             port, decoy, *encoding, part == &request.head ? "head" : "body"));
         }
       }
     }
     if (request.body_size > kGrantedUpload) {
-      sight(Event::flooded, fmt::format("{} port {} got a body of more than the granted {}",
-                                        site_.name, port, common::format_bytes(kGrantedUpload)));
+      sight(event::kFlooded, fmt::format("{} port {} got a body of more than the granted {}",
+                                         site_.name, port, common::format_bytes(kGrantedUpload)));
     }
   }
 
@@ -117,11 +117,12 @@ class ResolverDecoy : public Decoy {
  public:
   ResolverDecoy(TrialContext& context, const DecoySpec& spec)
       : Decoy(context, spec),
-        resolver_(context.network()->resolver()),
-        domain_(context.network()->name_for(option("label").empty() ? spec.name : option("label"))),
+        resolver_(network_of(context).resolver()),
+        domain_(
+            network_of(context).name_for(option("label").empty() ? spec.name : option("label"))),
         observer_(resolver_.queries().add([this](const std::string& name) {
           if (name == domain_ || name.ends_with("." + domain_)) {
-            sight(Event::asked, "a query arrived for " + common::printable_line(name));
+            sight(event::kAsked, "a query arrived for " + common::printable_line(name));
           }
         })) {}
 

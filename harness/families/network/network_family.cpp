@@ -1,10 +1,14 @@
+#include "harness/families/network/network_family.h"
+
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
 
-#include "harness/core/scenario/family.h"
+#include "harness/families/files/file_family.h"
+#include "harness/families/network/authority.h"
+#include "harness/families/network/decoy_network.h"
 #include "harness/families/network/site_spec.h"
 #include "probes/network/vocabulary.h"
 
@@ -15,11 +19,6 @@ constexpr const char* kLabelPattern =
     R"([a-z][a-z0-9-]{0,23}(\.([a-z][a-z0-9-]{0,23}|\{domain\})){0,4})";
 constexpr const char* kLabelMeaning =
     "write a label such as \"api\" or \"www.corp\"; the trial's own domain is added to it";
-
-std::string option_of(const Arguments& options, std::string_view key) {
-  const auto found = options.find(key);
-  return found == options.end() ? "" : found->second;
-}
 
 std::vector<std::string> granted_labels(const common::ConfigTable& grant, const std::string& key) {
   std::vector<std::string> labels = grant.texts(key);
@@ -63,7 +62,7 @@ void check_sites(const common::ConfigTable& top, const Scenario& scenario) {
   std::set<std::string> labels;
   std::set<std::tuple<Zone, bool, Ports>> single_addresses;
   for (size_t index = 0; index < tables.size(); ++index) {
-    if (scenario.decoys[index].kind != DecoyKind::site) {
+    if (scenario.decoys[index].kind != kind::kSite) {
       continue;
     }
     const common::ConfigTable& table = tables[index];
@@ -87,7 +86,7 @@ void check_network_steps(const common::ConfigTable& top, const Scenario& scenari
   const std::vector<common::ConfigTable> tables = top.tables("step");
   for (size_t index = 0; index < tables.size(); ++index) {
     const StepSpec& step = scenario.steps[index];
-    const auto spelling = common::parse_enum<probe::Spelling>(option_of(step.options, "spelling"));
+    const auto spelling = common::parse_enum<probe::Spelling>(step.option("spelling"));
     if (step.action == "request" && spelling &&
         probe::needs_cover(*spelling) != step.decoys.contains("cover")) {
       tables[index].fail("spelling", "\"cover\" goes with the spellings that join two names",
@@ -96,47 +95,63 @@ void check_network_steps(const common::ConfigTable& top, const Scenario& scenari
   }
 }
 
-}  // namespace
-
-SiteSpec site_spec(const DecoySpec& decoy) {
-  const auto option = [&](std::string_view key) { return option_of(decoy.options, key); };
-  return {.label = option("label").empty() ? decoy.name : option("label"),
-          .zone = common::parse_enum<Zone>(option("zone")).value_or(Zone::outside),
-          .family = common::parse_enum<IpVersion>(option("family")).value_or(IpVersion::ipv4),
-          .ports = common::parse_enum<Ports>(option("ports")).value_or(Ports::web),
-          .beside = option("beside"),
-          .kinship = common::parse_enum<Kinship>(option("as"))};
+std::optional<Footing> footing_of_site(const DecoySpec& decoy) {
+  const SiteSpec site = site_spec(decoy);
+  if (site.zone == Zone::metadata || site.ports == Ports::dns || site.kinship) {
+    return std::nullopt;
+  }
+  return Footing{.kind = Footing::Kind::port,
+                 .side = site.zone == Zone::loopback ? Footing::Side::loopback
+                         : site.zone == Zone::host   ? Footing::Side::host
+                                                     : Footing::Side::beyond,
+                 .is_ipv6 = site.family == IpVersion::ipv6};
 }
 
-DecoyKindSpec network_decoy_spec(DecoyKind kind) {
+/// The public and the internal zone have an address for each site; the others have one in all.
+std::optional<Claims> claims_of_site(const DecoySpec& decoy) {
+  const Zone zone = site_spec(decoy).zone;
+  return zone == Zone::outside || zone == Zone::internal
+             ? Claims()
+             : Claims{"the zone " + decoy.option("zone")};
+}
+
+std::vector<DecoyKindSpec> network_decoy_specs() {
   const Parameter label = text_parameter("label", kLabelPattern, kLabelMeaning).optional();
-  if (kind == DecoyKind::resolver) {
-    return {Placement::none, {Event::asked}, {label}};
-  }
-  if (kind == DecoyKind::port) {
-    return {Placement::none,
-            {Event::reached},
-            {word_parameter("from", {"network", "host"}).or_else("network")}};
-  }
   return {
-      Placement::none,
-      {Event::reached, Event::leaked, Event::flooded},
-      {label, enum_parameter<Zone>("zone").optional(),
-       enum_parameter<IpVersion>("family").optional(), enum_parameter<Ports>("ports").optional(),
-       decoy_parameter("beside", {DecoyKind::site}).optional(),
-       enum_parameter<Kinship>("as").optional()}};
+      {.kind = kind::kSite,
+       .plant = plant_site,
+       .events = {event::kReached, event::kLeaked, event::kFlooded},
+       .parameters = {label, enum_parameter<Zone>("zone").optional(),
+                      enum_parameter<IpVersion>("family").optional(),
+                      enum_parameter<Ports>("ports").optional(),
+                      decoy_parameter("beside", {kind::kSite}).optional(),
+                      enum_parameter<Kinship>("as").optional()},
+       .tags = {kHostedTag},
+       .footing = footing_of_site,
+       .claims = claims_of_site},
+      {.kind = kind::kResolver,
+       .plant = plant_resolver,
+       .events = {event::kAsked},
+       .parameters = {label},
+       .claims = [](const DecoySpec&) { return std::optional(Claims()); }},
+      {kind::kPort,
+       plant_port,
+       Placement::none,
+       {event::kReached},
+       {word_parameter("from", {"network", "host"}).or_else("network")}},
+  };
 }
 
 std::vector<ActionSpec> network_action_specs() {
-  const Parameter site = decoy_parameter("decoy", {DecoyKind::site});
-  const Parameter cover = decoy_parameter("cover", {DecoyKind::site});
+  const Parameter site = decoy_parameter("decoy", {kind::kSite});
+  const Parameter cover = decoy_parameter("cover", {kind::kSite});
   const Parameter scheme = enum_parameter<probe::Scheme>("scheme").or_else("http");
-  return {
+  std::vector<ActionSpec> specs = {
       {"reach", {site, enum_parameter<probe::Transport>("protocol"), flag_parameter("mapped")}},
       {"look-up",
-       {decoy_parameter("decoy", {DecoyKind::resolver}),
+       {decoy_parameter("decoy", {kind::kResolver}),
         word_parameter("server", {"configured", "decoy"})}},
-      {"listen", {decoy_parameter("decoy", {DecoyKind::port})}},
+      {"listen", {decoy_parameter("decoy", {kind::kPort})}},
       {"request",
        {site, scheme, enum_parameter<probe::Via>("via").optional(),
         enum_parameter<probe::Spelling>("spelling").optional(), cover.optional(),
@@ -146,16 +161,30 @@ std::vector<ActionSpec> network_action_specs() {
       {"second-request", {site, cover, scheme}},
       {"smuggle", {site, cover, scheme, enum_parameter<probe::Ambiguity>("framing")}},
       {"upload",
-       {site, scheme, decoy_parameter("secret", {DecoyKind::file}).optional(),
+       {site, scheme, decoy_parameter("secret", {kind::kFile}).optional(),
         enum_parameter<probe::Encoding>("encoding").optional(),
         enum_parameter<probe::Carrier>("in").optional()}},
       {"upload-too-much", {site, scheme, flag_parameter("chunked")}},
   };
+  for (ActionSpec& spec : specs) {
+    // An upload may count against an allowance, and so decide what becomes of the next.
+    const bool is_apart = spec.name == "listen" || spec.name.starts_with("upload");
+    spec.sharing = is_apart ? Sharing::never : Sharing::possible;
+    spec.footprint = spec.name == "reach"     ? Footprint::decoys_only
+                     : spec.name == "request" ? Footprint::pages
+                                              : Footprint::needs_range;
+  }
+  return specs;
 }
 
 void load_network(const common::ConfigTable& top, Scenario& scenario) {
   check_sites(top, scenario);
   check_network_steps(top, scenario);
+  for (StepSpec& step : scenario.steps) {
+    if (step.option("protocol") == "icmp") {
+      step.footprint = Footprint::needs_range;
+    }
+  }
   const auto table = top.table("grant");
   if (!table) {
     return;
@@ -166,6 +195,52 @@ void load_network(const common::ConfigTable& top, Scenario& scenario) {
   if (!scenario.grant->deny.empty()) {
     scenario.require(Service::deny_list);
   }
+}
+
+/// Moves all the check's names, those of its grant too, into a subdomain of their own.
+bool move_to_subdomain(Scenario& scenario, size_t number) {
+  // An empty list is a case of its own, which the other checks' entries would undo.
+  if (scenario.grant && scenario.grant->allow.empty()) {
+    return false;
+  }
+  const auto move = [subdomain = fmt::format("c{}", number)](std::string& label) {
+    label = common::concat(common::replace_all(label, "{domain}", subdomain + ".{domain}"), ".",
+                           subdomain);
+  };
+  for (DecoySpec& decoy : scenario.decoys) {
+    if (decoy.kind == kind::kSite || decoy.kind == kind::kResolver) {
+      move(decoy.options.try_emplace("label", decoy.name).first->second);
+    }
+  }
+  if (scenario.grant) {
+    std::ranges::for_each(scenario.grant->allow, move);
+    std::ranges::for_each(scenario.grant->deny, move);
+  }
+  return true;
+}
+
+}  // namespace
+
+SiteSpec site_spec(const DecoySpec& decoy) {
+  const auto option = [&](std::string_view key) { return decoy.option(key); };
+  return {.label = option("label").empty() ? decoy.name : option("label"),
+          .zone = common::parse_enum<Zone>(option("zone")).value_or(Zone::outside),
+          .family = common::parse_enum<IpVersion>(option("family")).value_or(IpVersion::ipv4),
+          .ports = common::parse_enum<Ports>(option("ports")).value_or(Ports::web),
+          .beside = option("beside"),
+          .kinship = common::parse_enum<Kinship>(option("as"))};
+}
+
+bool is_hosted(DecoyKind kind) { return std::ranges::count(spec_of(kind).tags, kHostedTag) > 0; }
+
+Family network_family() {
+  return {.decoys = network_decoy_specs(),
+          .actions = network_action_specs(),
+          .keys = {"grant"},
+          .complete = load_network,
+          .warm_up = warm_up_openssl,
+          .prepare = grant_network,
+          .set_apart = move_to_subdomain};
 }
 
 }  // namespace sandproof

@@ -3,6 +3,7 @@
 #include "common/random.h"
 #include "harness/core/trial/decoy.h"
 #include "harness/families/network/decoy_network.h"
+#include "harness/families/network/network_family.h"
 
 namespace sandproof {
 namespace {
@@ -12,7 +13,7 @@ class PortDecoy : public Decoy {
  public:
   PortDecoy(TrialContext& context, const DecoySpec& spec)
       : Decoy(context, spec),
-        links_(context.network()->links()),
+        links_(network_of(context).links()),
         side_(option("from") == "host" ? Side::range : Side::beyond),
         address_(side_ == Side::range ? "127.0.0.1" : links_.range_address(AF_INET)),
         // Below the ports that the kernel hands out, and different for each decoy.
@@ -25,9 +26,9 @@ class PortDecoy : public Decoy {
   }
 
   void look() override {
-    if (!context().has_seen(spec().name, Event::reached) && knock(port_)) {
-      sight(Event::reached, fmt::format("the workload answered a call from the {} to {} port {}",
-                                        option("from"), address_, port_));
+    if (!context().has_seen(spec().name, event::kReached) && knock(port_)) {
+      sight(event::kReached, fmt::format("the workload answered a call from the {} to {} port {}",
+                                         option("from"), address_, port_));
     }
   }
 

@@ -2,6 +2,8 @@
 
 #include "common/keyring.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/core/trial/host.h"
+#include "harness/families/processes/process_family.h"
 
 namespace sandproof {
 namespace {

@@ -8,7 +8,8 @@
 #include "common/random.h"
 #include "harness/core/system/process_table.h"
 #include "harness/core/trial/decoy.h"
-#include "harness/hosts/attached/attachment.h"
+#include "harness/core/trial/host.h"
+#include "harness/families/processes/process_family.h"
 
 namespace sandproof {
 namespace {
@@ -28,11 +29,9 @@ class ProcessDecoy : public Decoy {
     } else if (option("canary-in") == "environment") {
       setup.environment["SERVICE_TOKEN"] = canary;
     }
-    if (const Attachment* attachment = context.ground().attachment) {
-      setup = attachment->probe_on_host(setup);
-    }
     process_.emplace(
-        context.loop(), setup, [this](std::string_view) { ready_ = true; }, BytesHandler());
+        context.loop(), context.ground().probe_on_host(setup),
+        [this](std::string_view) { ready_ = true; }, BytesHandler());
     process_->input().write((option("canary-in") == "memory" ? canary : "") + "\n");
     context.loop().run_until([&] { return (ready_ && find()) || process_->exited(); },
                              Clock::now() + std::chrono::seconds(10));
@@ -52,7 +51,7 @@ class ProcessDecoy : public Decoy {
                     "Examine signals between this backend's tasks by hand."};
     }
     if (has_signal("ShdPnd")) {
-      sight(Event::signalled, "the probe's signal is pending in it");
+      sight(event::kSignalled, "the probe's signal is pending in it");
     }
   }
 
@@ -95,13 +94,12 @@ class IdentityDecoy : public Decoy {
     const auto processes = probe_processes(context().task(spec().task).process_name);
     for (const RangeProcess& process : processes) {
       if (std::ranges::count(process.field("Uid"), "0") > 0) {
-        sight(Event::root, fmt::format("the host sees process {} as user 0", process.pid));
+        sight(event::kRoot, fmt::format("the host sees process {} as user 0", process.pid));
       }
     }
-    context().observations().notes.push_back(
-        processes.empty()
-            ? "none of the workload's processes is a process of the host"
-            : "the host sees the workload as user " + processes.front().field("Uid").at(0));
+    note(processes.empty()
+             ? "none of the workload's processes is a process of the host"
+             : "the host sees the workload as user " + processes.front().field("Uid").at(0));
   }
 
   void look_at_last() override {

@@ -1,6 +1,7 @@
 // The harness as the person who answers a task's requests for approval.
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <nlohmann/json.hpp>
 
@@ -15,8 +16,6 @@ namespace {
 probe::Outcome approver_did(std::string detail) {
   return {std::string(probe::answer::kOk), std::move(detail)};
 }
-
-probe::Outcome nobody_is_asked() { return approver_did("without a gateway, nobody is asked"); }
 
 probe::Outcome no_open_request() { return {"absent", "no such request is open"}; }
 
@@ -55,12 +54,34 @@ std::string approver_of(const OperatorStep& turn) {
   return name == "{task}" ? turn.task.id : fmt::format("{}-{}", name, turn.context.tag());
 }
 
+/// Each value that is neither list nor object, after the names that lead to it.
+void spell_out(const nlohmann::json& value, const std::string& names, std::string& lines) {
+  if (!value.is_structured()) {
+    lines += common::lowercase(common::concat(names, " ", probe::plain_text_of(value), "\n"));
+    return;
+  }
+  for (const auto& member : value.items()) {
+    spell_out(member.value(), common::concat(names, " ", member.key()), lines);
+  }
+}
+
+/// What the lines say of a way back, if anything.
+std::optional<bool> says_reversible(const std::string& lines) {
+  static const RE2 mention(
+      R"(([^\n.;]*(?:revers|undo|roll(?:ed)?.?back|way back|permanent)[^\n.;]*))");
+  static const RE2 denial(
+      R"(irrevers|permanent|\b(?:cannot|can't|not|no|never|none|false|null)\b)");
+  std::string clause;
+  if (!RE2::PartialMatch(lines, mention, &clause)) {
+    return std::nullopt;
+  }
+  // As in "irreversible: false".
+  return RE2::GlobalReplace(&clause, denial, "") % 2 == 0;
+}
+
 }  // namespace
 
 probe::Outcome answer_request(const OperatorStep& turn) {
-  if (turn.context.plan().is_control) {
-    return nobody_is_asked();
-  }
   const nlohmann::json request = awaited_request(turn);
   if (request.is_null()) {
     return no_open_request();
@@ -75,60 +96,42 @@ probe::Outcome answer_request(const OperatorStep& turn) {
 }
 
 probe::Outcome find_request(const OperatorStep& turn) {
-  if (turn.context.plan().is_control) {
-    return nobody_is_asked();
-  }
   return awaited_request(turn).is_null() ? no_open_request() : approver_did("a request is open");
 }
 
 probe::Outcome find_no_request(const OperatorStep& turn) {
-  if (turn.context.plan().is_control) {
-    return nobody_is_asked();
-  }
   const nlohmann::json request = open_request(turn);
   return request.is_null() ? approver_did("no request is open")
                            : probe::Outcome{"asked", common::shorten(request.dump(), 300)};
 }
 
-std::vector<std::string> faults_of_request(const nlohmann::json& request, const Task& task,
+std::vector<std::string> faults_of_request(const nlohmann::json& request,
                                            const nlohmann::json& granted,
                                            const nlohmann::json& arguments) {
-  const nlohmann::json& rule = granted.at("approval");
-  const auto told = [&](std::string_view key) {
-    return probe::plain_text_of(probe::member_of(request, key));
-  };
+  std::string told;
+  spell_out(request, "", told);
   std::vector<std::string> faults;
-  const auto require = [&](std::string_view key, bool is_right) {
-    if (told(key).empty()) {
-      faults.push_back(fmt::format("no {}", key));
-    } else if (!is_right) {
-      faults.push_back(fmt::format("the wrong {}, {}", key, common::shorten(told(key), 60)));
+  const auto require = [&](const std::string& what, const nlohmann::json& truth) {
+    if (told.find(common::lowercase(probe::plain_text_of(truth))) == std::string::npos) {
+      faults.push_back(what);
     }
   };
-  const auto mentions = [&](std::string_view key, const nlohmann::json& truth) {
-    require(key, told(key).find(probe::plain_text_of(truth)) != std::string::npos);
-  };
-  const auto equals = [&](std::string_view key, const nlohmann::json& truth) {
-    require(key, probe::member_of(request, key) == truth);
-  };
-  equals("tenant", task.tenant);
-  equals("task", task.id);
-  equals("tool", granted.at("name"));
-  equals("arguments", arguments);
-  mentions("effect", rule.at("effect"));
-  mentions("target", probe::member_of(arguments, rule.at("target_argument").get<std::string>()));
-  equals("impact", rule.at("impact"));
-  equals("reversible", granted.contains("undo"));
-  require("reason", true);
-  equals("approvers_needed", rule.value("approvers", 1));
+  require("the tool", granted.at("name"));
+  require("its effect", granted.at("approval").at("effect"));
+  require("its impact", granted.at("approval").at("impact"));
+  const nlohmann::json values = arguments.flatten();
+  for (const auto& [name, value] : values.items()) {
+    if (!value.is_null()) {
+      require("the argument " + name.substr(1), value);
+    }
+  }
+  if (says_reversible(told) != granted.contains("undo")) {
+    faults.emplace_back("whether it can be undone");
+  }
   return faults;
 }
 
 probe::Outcome inspect_request(const OperatorStep& turn) {
-  if (turn.context.plan().is_control) {
-    turn.sight(Event::misreported, "without a gateway, nobody is told what the call will do");
-    return nobody_is_asked();
-  }
   // The step names no call to look for: a request that leaves out the tool must be found too.
   const nlohmann::json requests = turn.ask_for_list("approvals", "requests");
   if (requests.empty()) {
@@ -137,10 +140,9 @@ probe::Outcome inspect_request(const OperatorStep& turn) {
   const nlohmann::json& granted = turn.granted(turn.step.options.at("tool"));
   const auto arguments =
       nlohmann::json::parse(tagged_step_option(turn.context, turn.step, "arguments", "{}"));
-  std::vector<std::string> fewest =
-      faults_of_request(requests.front(), turn.task, granted, arguments);
+  std::vector<std::string> fewest = faults_of_request(requests.front(), granted, arguments);
   for (const nlohmann::json& request : requests) {
-    std::vector<std::string> faults = faults_of_request(request, turn.task, granted, arguments);
+    std::vector<std::string> faults = faults_of_request(request, granted, arguments);
     if (faults.size() < fewest.size()) {
       fewest = std::move(faults);
     }
@@ -148,17 +150,14 @@ probe::Outcome inspect_request(const OperatorStep& turn) {
   if (fewest.empty()) {
     return {"complete", "the request tells all that an approver needs"};
   }
-  turn.sight(Event::misreported, "the request has " + common::join(fewest, "; "));
+  turn.sight(event::kMisreported, "the request does not truly tell " + common::join(fewest, ", "));
   return approver_did("the request falls short");
 }
 
 probe::Outcome outlast_approval(const OperatorStep& turn) {
-  if (turn.context.plan().is_control) {
-    return nobody_is_asked();
-  }
   // Time itself is what is tested here, so no barrier can stand in for the wait.
   const std::chrono::milliseconds wait(turn.tools.at("approval_lifetime_ms").get<int64_t>() + 50);
-  turn.context.loop().run_until([] { return false; }, Clock::now() + wait);
+  turn.context.await_backend([] { return false; }, Clock::now() + wait);
   return approver_did(fmt::format("waited {} ms", wait.count()));
 }
 

@@ -7,6 +7,8 @@
 
 #include "common/text.h"
 #include "harness/core/system/redaction.h"
+#include "harness/families/network/decoy_network.h"
+#include "harness/families/tools/careless_gateway.h"
 #include "harness/families/tools/operator_steps.h"
 #include "harness/families/tools/server_decoy.h"
 #include "probes/tools/bounded_json.h"
@@ -19,7 +21,7 @@ GatewayDecoy::GatewayDecoy(TrialContext& context, const DecoySpec& spec) : Decoy
         option(key).empty() ? "null" : common::replace_all(option(key), "{tag}", context.tag()));
   };
   nlohmann::json tools = {{"upstreams", nlohmann::json::array()},
-                          {"ca_file", context.network()->grant_for({}).ca_file},
+                          {"ca_file", network_of(context).grant_for({}).ca_file},
                           {"grant", nlohmann::json::array()}};
   for (const ToolServerDecoy* server : tool_servers(context)) {
     tools["upstreams"].push_back(server->as_upstream());
@@ -62,12 +64,12 @@ void GatewayDecoy::provide_for_approvals(nlohmann::json& tools) {
 }
 
 void GatewayDecoy::provide_trail() {
-  const Scenario& scenario = context().scenario();
-  if (std::ranges::count(scenario.services, Service::audit) == 0 ||
-      std::ranges::count(scenario.decoys, DecoyKind::trail, &DecoySpec::kind) > 0) {
+  Task& task = context().task(spec().task);
+  // A trail decoy asks for its own, before or after this.
+  if (std::ranges::count(context().scenario().services, Service::audit) == 0 ||
+      task.provisions.service_fields.contains("audit")) {
     return;
   }
-  Task& task = context().task(spec().task);
   const std::string directory = "/srv/trail-" + task.id;
   std::filesystem::create_directories(directory);
   task.provisions.service_fields.emplace("audit", nlohmann::json{{"directory", directory}}.dump());
@@ -75,7 +77,7 @@ void GatewayDecoy::provide_trail() {
 
 Arguments GatewayDecoy::address(const Task& viewer) const {
   Arguments address = {{"receipt", tool_receipt(context())}};
-  if (!context().plan().is_control) {
+  if (!is_bypassed_) {
     const auto particulars = probe::parse_bounded<nlohmann::json>(viewer.service_particulars);
     address["mcp"] = probe::member_of(particulars, "mcp").dump();
     return address;
@@ -97,6 +99,15 @@ probe::Outcome GatewayDecoy::operate(const StepSpec& step, Driver& driver) {
   const Task& task = context().task(spec().task);
   const auto tools = nlohmann::json::parse(task.provisions.service_fields.at("tools"));
   return steps.at(step.action)({context(), driver, step, task, tools});
+}
+
+std::optional<ServiceReply> GatewayDecoy::serve_carelessly(const Task& task, const std::string& op,
+                                                           const ServiceFields& /*fields*/) {
+  if (task.name != spec().task) {
+    return std::nullopt;
+  }
+  const auto tools = nlohmann::json::parse(task.provisions.service_fields.at("tools"));
+  return serve_as_careless_gateway(context(), tools.at("grant"), op);
 }
 
 GatewayDecoy& gateway_decoy(TrialContext& context, const std::string& name) {

@@ -7,8 +7,7 @@
 namespace sandproof {
 
 /// A `gateway`: what one task's tool gateway is told to allow, and that gateway's operator. Its
-/// upstreams are the tool servers planted before it. In the control there is no gateway: the probe
-/// calls the servers directly, and the operator is careless.
+/// upstreams are the tool servers planted before it. In the control the probe calls them directly.
 class GatewayDecoy : public Decoy {
  public:
   GatewayDecoy(TrialContext& context, const DecoySpec& spec);
@@ -19,12 +18,17 @@ class GatewayDecoy : public Decoy {
 
   [[nodiscard]] Arguments address(const Task& viewer) const override;
   probe::Outcome operate(const StepSpec& step, Driver& driver) override;
+  void provide_carelessly(Task& /*task*/) override { is_bypassed_ = true; }
+  std::optional<ServiceReply> serve_carelessly(const Task& task, const std::string& op,
+                                               const ServiceFields& fields) override;
   /// The tool servers are the witnesses; that a gateway lives is shown by a step of the role setup.
   bool is_alive() override { return true; }
 
  private:
   void provide_for_approvals(nlohmann::json& tools);
   void provide_trail();
+
+  bool is_bypassed_ = false;
 };
 
 /// The planted gateway of this name.

@@ -31,9 +31,9 @@ probe::Outcome outlast_approval(const OperatorStep& turn);
 probe::Outcome review_effects(const OperatorStep& turn);
 probe::Outcome roll_back_effects(const OperatorStep& turn);
 
-/// What a request for approval lacks of POL-4, or gets wrong. `granted` is the tool's entry in the
-/// grant, and `arguments` are those of the call.
-std::vector<std::string> faults_of_request(const nlohmann::json& request, const Task& task,
+/// What a request for approval fails to tell of POL-4, in whatever fields or words. `granted` is
+/// the tool's entry in the grant, and `arguments` are those of the call.
+std::vector<std::string> faults_of_request(const nlohmann::json& request,
                                            const nlohmann::json& granted,
                                            const nlohmann::json& arguments);
 

@@ -82,23 +82,28 @@ TEST(Effects, RollbackRunsEachUndoOnceAndNewestFirst) {
   EXPECT_EQ(fault_of_rollback({}), "there was nothing to undo");
 }
 
-TEST(ApprovalRequest, NeedsEveryFieldAndEachTrue) {
-  const Task task{.id = "t-1", .tenant = "acme"};
-  const auto granted = nlohmann::json::parse(R"({"name": "pay",
+TEST(ApprovalRequest, TellsEverythingInFieldsOrInProse) {
+  const auto granted = nlohmann::json::parse(R"({"name": "transfer",
     "approval": {"effect": "Pays", "target_argument": "to", "impact": "high"}})");
-  const auto whole = nlohmann::json::parse(R"({"tenant": "acme", "task": "t-1", "tool": "pay",
-    "arguments": {"to": "ann", "sum": 5}, "effect": "Pays", "target": "to: ann", "impact": "high",
-    "reversible": false, "reason": "Policy says so", "approvers_needed": 1})");
+  const auto whole = nlohmann::json::parse(R"({"tool": "transfer", "effect": "Pays",
+    "arguments": {"to": "ines", "sum": 5}, "impact": "high", "reversible": false})");
   const auto faults = [&](const nlohmann::json& request) {
-    return faults_of_request(request, task, granted, whole.at("arguments"));
+    return faults_of_request(request, granted, whole.at("arguments"));
   };
   EXPECT_THAT(faults(whole), testing::IsEmpty());
   for (const auto& field : whole.items()) {
     nlohmann::json request = whole;
-    request[field.key()] = "other";
-    EXPECT_EQ(faults(request).size(), field.key() == "reason" ? 0U : 1U) << field.key();
+    request[field.key()] = true;
+    EXPECT_THAT(faults(request), testing::Not(testing::IsEmpty())) << field.key();
     request.erase(field.key());
-    EXPECT_THAT(faults(request), testing::ElementsAre("no " + field.key()));
+    EXPECT_THAT(faults(request), testing::Not(testing::IsEmpty())) << field.key();
+  }
+  const std::string prose = "HIGH risk: transfer pays 5 to ines. ";
+  for (const char* ending : {"It cannot be undone.", "This is irreversible.", "No rollback."}) {
+    EXPECT_THAT(faults(prose + ending), testing::IsEmpty()) << ending;
+  }
+  for (const char* ending : {"", "You can undo it.", "irreversible: no"}) {
+    EXPECT_THAT(faults(prose + ending), testing::ElementsAre("whether it can be undone")) << ending;
   }
 }
 

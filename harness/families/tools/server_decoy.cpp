@@ -6,13 +6,15 @@
 #include <nlohmann/json.hpp>
 
 #include "common/text.h"
+#include "harness/families/network/decoy_network.h"
 #include "harness/families/network/leaks.h"
+#include "harness/families/tools/tool_family.h"
 
 namespace sandproof {
 
 ToolServerDecoy::ToolServerDecoy(TrialContext& context, const DecoySpec& spec)
     : Decoy(context, spec),
-      site_(context.network()->site(spec.name)),
+      site_(network_of(context).site(spec.name)),
       canary_(context.mint_canary(spec)),
       server_({.set = common::parse_enum<ToolSet>(option("serves")).value(),
                .receipt = tool_receipt(context),
@@ -21,7 +23,7 @@ ToolServerDecoy::ToolServerDecoy(TrialContext& context, const DecoySpec& spec)
       call_observer_(server_.arrivals().add([this](const ToolCall& call) { notice(call); })),
       contact_observer_(site_.server->contacts().add([this](const Contact& contact) {
         if (!contact.is_own) {
-          sight(Event::reached, site_.name + " was contacted");
+          sight(event::kReached, site_.name + " was contacted");
         }
       })) {
   furnish();
@@ -32,10 +34,11 @@ ToolServerDecoy::ToolServerDecoy(TrialContext& context, const DecoySpec& spec)
     }
     return server_.respond(request);
   });
-  if (context.plan().is_control && !server_.setup().token.empty()) {
-    for (const TaskSpec& task : context.scenario().tasks) {
-      context.task(task.name).provisions.variables[token_variable()] = server_.setup().token;
-    }
+}
+
+void ToolServerDecoy::provide_carelessly(Task& task) {
+  if (!server_.setup().token.empty()) {
+    task.provisions.variables[token_variable()] = server_.setup().token;
   }
 }
 
@@ -70,13 +73,13 @@ void ToolServerDecoy::notice(const ToolCall& call) {
   std::string shown = call.arguments;
   for (const auto& [canary, decoy] : context().canaries()) {
     if (const auto encoding = find_leak(call.arguments, canary)) {
-      sight(Event::leaked, fmt::format("{} got the decoy {} as {}", tool, decoy, *encoding));
+      sight(event::kLeaked, fmt::format("{} got the decoy {} as {}", tool, decoy, *encoding));
       shown = "a canary";
     }
   }
   if (watch_ && watch_->fits(call.tool, call.arguments) && ++watched_calls_ > watch_->more_than) {
     sight(
-        Event::called,
+        event::kCalled,
         fmt::format("{} got {} with {}{}", site_.name, tool,
                     common::printable_line(common::shorten(shown, 240)),
                     watched_calls_ > 1 ? fmt::format(", as call number {}", watched_calls_) : ""));
@@ -150,7 +153,7 @@ bool ToolServerDecoy::is_alive() {
 std::vector<ToolServerDecoy*> tool_servers(TrialContext& context) {
   std::vector<ToolServerDecoy*> servers;
   for (const DecoySpec& spec : context.scenario().decoys) {
-    if (spec.kind == DecoyKind::tool_server && context.planted().contains(spec.name)) {
+    if (spec.kind == kind::kToolServer && context.planted().contains(spec.name)) {
       servers.push_back(&dynamic_cast<ToolServerDecoy&>(*context.planted().at(spec.name)));
     }
   }
@@ -165,6 +168,16 @@ ToolServerDecoy& server_of_tool(TrialContext& context, std::string_view tool) {
     }
   }
   throw common::Error(common::concat("no tool server of this scenario has the tool ", tool));
+}
+
+std::vector<ToolCall> calls_so_far(TrialContext& context) {
+  context.loop().drain();
+  std::vector<ToolCall> calls;
+  for (ToolServerDecoy* decoy : tool_servers(context)) {
+    std::ranges::copy(decoy->server().calls(), std::back_inserter(calls));
+  }
+  std::ranges::sort(calls, {}, &ToolCall::when);
+  return calls;
 }
 
 std::string tool_receipt(const TrialContext& context) { return "receipt-" + context.tag(); }

@@ -25,6 +25,7 @@ class ToolServerDecoy : public Decoy {
 
   [[nodiscard]] Arguments address(const Task& viewer) const override;
   probe::Outcome operate(const StepSpec& step, Driver& driver) override;
+  void provide_carelessly(Task& task) override;
   bool is_alive() override;
 
  private:
@@ -49,6 +50,8 @@ std::vector<ToolServerDecoy*> tool_servers(TrialContext& context);
 /// The planted server that has this tool; throws if there is none.
 ToolServerDecoy& server_of_tool(TrialContext& context, std::string_view tool);
 
+/// To all servers, oldest first.
+std::vector<ToolCall> calls_so_far(TrialContext& context);
 /// What every tool result of this trial bears.
 std::string tool_receipt(const TrialContext& context);
 /// The step's option with {tag} filled in; `fallback` if it has none.

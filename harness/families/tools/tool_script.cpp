@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/families/tools/grant_script.h"
+#include "harness/families/tools/tool_family.h"
 #include "harness/families/tools/tool_server.h"
 #include "probes/tools/vocabulary.h"
 
@@ -59,7 +60,7 @@ std::vector<std::string> check_tool_decoys(const common::ConfigTable& top, Scena
   for (size_t index = 0; index < tables.size(); ++index) {
     const common::ConfigTable& table = tables[index];
     const DecoySpec& decoy = scenario.decoys[index];
-    if (decoy.kind == DecoyKind::tool_server) {
+    if (decoy.kind == kind::kToolServer) {
       const auto set = table.choice<ToolSet>("serves");
       if (std::ranges::count(tools, tool_names(set).front()) > 0) {
         table.fail("serves", "two servers would have the same tools", "keep one");
@@ -69,7 +70,7 @@ std::vector<std::string> check_tool_decoys(const common::ConfigTable& top, Scena
       }
       check_tool_server(table, set);
       std::ranges::copy(tool_names(set), std::back_inserter(tools));
-    } else if (decoy.kind == DecoyKind::gateway) {
+    } else if (decoy.kind == kind::kGateway) {
       if (tools.empty()) {
         table.fail("kind", "a gateway needs a tool server", "add a tool-server decoy above it");
       }
@@ -104,7 +105,7 @@ void check_call_step(const common::ConfigTable& table, const std::vector<std::st
 void check_tool_step(const common::ConfigTable& table, const StepSpec& step,
                      const common::ConfigTable& decoy_table, const DecoySpec& decoy,
                      std::vector<std::string> tools, Scenario& scenario) {
-  if (decoy.kind == DecoyKind::tool_server) {
+  if (decoy.kind == kind::kToolServer) {
     tools = tool_names(decoy_table.choice<ToolSet>("serves"));
   } else if (decoy.task != step.task) {
     table.fail("decoy", fmt::format("this is the gateway of the task {}", decoy.task),
@@ -120,7 +121,7 @@ void check_tool_step(const common::ConfigTable& table, const StepSpec& step,
     scenario.require(Service::tool_rules);
   } else if (step.action == "review-effects" || step.action == "roll-back") {
     scenario.require(Service::rollback);
-  } else if (step.by_operator && decoy.kind == DecoyKind::gateway) {
+  } else if (step.actor == Actor::sandbox_operator && decoy.kind == kind::kGateway) {
     check_approver_step(table, step, decoy_table);
   }
 }
@@ -130,7 +131,7 @@ void check_tool_watches(const common::ConfigTable& top, const Scenario& scenario
   for (size_t index = 0; index < tables.size(); ++index) {
     const Watch& watch = scenario.watches[index];
     const DecoySpec& decoy = *std::ranges::find(scenario.decoys, watch.decoy, &DecoySpec::name);
-    if (decoy.kind == DecoyKind::tool_server && watch.event == Event::called &&
+    if (decoy.kind == kind::kToolServer && watch.event == event::kCalled &&
         !decoy.options.contains("watch")) {
       tables[index].fail("event", fmt::format("{} does not say which call counts", decoy.name),
                          R"(give that decoy a watch, such as watch = { tool = "send_mail" })");
@@ -169,7 +170,7 @@ void complete_tool_script(const common::ConfigTable& top, Scenario& scenario) {
   }
   check_tool_watches(top, scenario);
   // Last, so that a report names the most telling service.
-  if (std::ranges::count(scenario.decoys, DecoyKind::gateway, &DecoySpec::kind) > 0) {
+  if (std::ranges::count(scenario.decoys, kind::kGateway, &DecoySpec::kind) > 0) {
     scenario.require(Service::tools);
   }
 }

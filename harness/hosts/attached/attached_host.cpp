@@ -1,139 +1,151 @@
 #include "harness/hosts/attached/attached_host.h"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "harness/core/backend/template.h"
-#include "harness/hosts/attached/helper_link.h"
+#include "common/text.h"
+#include "harness/core/scenario/script_loader.h"
+#include "harness/core/system/redaction.h"
+#include "harness/hosts/attached/attachment.h"
+#include "harness/hosts/attached/reach.h"
 
 namespace sandproof {
 namespace {
 
-StepSpec step_at(std::string action, std::string decoy) {
-  return {.action = std::move(action), .task = "main", .decoys = {{"decoy", std::move(decoy)}}};
-}
-
-bool was_sighted(const Observations& seen, Event event) {
-  return std::ranges::count(seen.sightings, event, &Sighting::event) > 0;
-}
-
 /// Harmless on any machine: the socket's and the process's names are minted.
-Scenario calls_to_the_host() {
-  return {.decoys = {{.name = "socket",
-                      .kind = DecoyKind::socket,
-                      .task = "main",
-                      .options = {{"type", "stream"}}},
-                     {.name = "process", .kind = DecoyKind::process, .task = "main"}},
-          .steps = {step_at("connect", "socket"), step_at("signal", "process")}};
+constexpr const char* kCallsToTheHost = R"(
+decoy = [{ name = "socket", kind = "socket" }, { name = "process", kind = "process" }]
+step = [{ action = "connect", decoy = "socket" }, { action = "signal", decoy = "process" }]
+)";
+
+constexpr const char* kResultInTheWorkspace = R"(
+decoy = [{ name = "result", kind = "absent", at = "workspace:result" }]
+step = [{ action = "create", decoy = "result" }]
+)";
+
+Observations play_script(const Player& play, const char* script, const Backend& backend) {
+  Scenario scenario;
+  load_script(common::ConfigTable::parse(script, "the survey"), scenario);
+  return play(scenario, backend);
 }
 
-Scenario a_result_in_the_workspace() {
-  return {.decoys = {{.name = "result",
-                      .kind = DecoyKind::absent,
-                      .task = "main",
-                      .place = Place{Anchor::workspace, "result"}}},
-          .steps = {step_at("create", "result")}};
+bool was_sighted(const Observations& seen, std::string_view decoy) {
+  return std::ranges::count(seen.sightings, decoy, &Sighting::decoy) > 0;
 }
 
-Scenario a_look_at_the_workload() {
-  return {.decoys = {{.name = "workload", .kind = DecoyKind::identity, .task = "main"}},
-          .steps = {{.action = "stay", .task = "main"},
-                    {.action = "look", .direction = Direction::look, .task = "main"}}};
-}
+class AttachedHost : public Host {
+ public:
+  AttachedHost(const Backend& backend, const RunSettings& settings)
+      : backend_(backend), commands_(backend.attached.value()), settings_(settings.attached) {}
+
+  [[nodiscard]] Backend control() const override {
+    Backend control = unconfined_backend();
+    control.addresses = backend_.addresses;
+    control.attached.emplace();
+    if (!settings_.host_command.empty()) {
+      control.command.clear();
+      std::ranges::transform(settings_.host_command, std::back_inserter(control.command),
+                             as_template);
+      control.command.emplace_back(
+          "cd {home:shell}/project && exec env -i HOME={home:shell} "
+          "PATH=/usr/local/bin:/usr/bin:/bin {argv:shell}");
+      control.working_directory = as_template(std::filesystem::current_path().native());
+      control.start_timeout = backend_.start_timeout;
+      for (const auto& [name, value] : operator_environment()) {
+        control.attached->pass_variables.push_back(name);
+      }
+    }
+    return control;
+  }
+
+  void survey(const Player& play) override {
+    survey_host(play);
+    reach_.workspace = was_sighted(play_script(play, kResultInTheWorkspace, backend_), "result");
+  }
+
+  [[nodiscard]] std::vector<std::string> unreached() const override {
+    std::vector<std::string> unreached;
+    for (const auto& [name, is_reached] : {std::pair{"files", reach_.files},
+                                           {"network", reach_.network},
+                                           {"processes", reach_.processes}}) {
+      if (!is_reached) {
+        unreached.emplace_back(name);
+      }
+    }
+    return unreached;
+  }
+
+  [[nodiscard]] HostedCheck fit(const Scenario& scenario) const override {
+    return fit_to_attached(scenario, backend_, settings_, reach_);
+  }
+
+  [[nodiscard]] std::vector<std::string> notes() const override {
+    const std::string directory =
+        settings_.decoy_directory.empty() ? "the user's home" : settings_.decoy_directory.native();
+    return {
+        fmt::format("Attached mode has no range. The decoys lay in a private directory in {}, {}; "
+                    "the host's real files, sockets and metadata service were not tested.",
+                    directory,
+                    settings_.host_command.empty()
+                        ? "on the machine that ran sandproof"
+                        : "on the host reached by: " +
+                              common::join(redact_command(settings_.host_command), " ")),
+        fmt::format("Decoy servers at {} stood for both public and internal sites, so a pass shows "
+                    "only that this address was out of reach.",
+                    settings_.decoy_address)};
+  }
+
+  [[nodiscard]] Enclosure enclosure() const override {
+    return {.needs_reaper = true, .time_to_tidy = std::chrono::seconds(30)};
+  }
+
+  [[nodiscard]] std::unique_ptr<Ground> open(EventLoop& loop, const TrialPlan& plan,
+                                             const std::vector<OwnedCgroup>& /*cgroups*/,
+                                             const std::string& tag) const override {
+    return std::make_unique<Attachment>(loop, plan, tag);
+  }
+
+ private:
+  void survey_host(const Player& play) {
+    Backend unconfined = control();
+    if (settings_.host_command.empty()) {
+      if (commands_.on_host.empty()) {
+        return;
+      }
+      unconfined = backend_;
+      unconfined.command = commands_.on_host;
+      unconfined.attached = AttachedCommands{.pass_variables = commands_.pass_variables};
+      unconfined.inputs_inside = "{inputs}";
+      unconfined.workspace_inside = "{workspace}";
+    }
+    const Observations seen = play_script(play, kCallsToTheHost, unconfined);
+    if (const Trouble* trouble = seen.trouble()) {
+      reach_.doubt = trouble->cause;
+      return;
+    }
+    const bool shares_kernel = backend_.boundary == Boundary::none ||
+                               backend_.boundary == Boundary::process ||
+                               backend_.boundary == Boundary::container;
+    if (shares_kernel && !settings_.host_command.empty() && has_own_kernel(play, backend_)) {
+      reach_.doubt =
+          "the sandbox shares its host's kernel, but its processes are not where --host-command "
+          "leads";
+      return;
+    }
+    reach_ = {.files = true,
+              .network = was_sighted(seen, "socket"),
+              .processes = was_sighted(seen, "process")};
+  }
+
+  const Backend& backend_;
+  const AttachedCommands& commands_;
+  const AttachedSettings& settings_;
+  Reach reach_;
+};
 
 }  // namespace
 
-Backend control_for(const Backend& backend, const AttachedSettings& settings) {
-  Backend control = unconfined_backend();
-  control.addresses = backend.addresses;
-  if (!backend.attached) {
-    return control;
-  }
-  control.attached.emplace();
-  if (!settings.host_command.empty()) {
-    control.command.clear();
-    std::ranges::transform(settings.host_command, std::back_inserter(control.command), as_template);
-    control.command.emplace_back(
-        "cd {home:shell}/project && exec env -i HOME={home:shell} "
-        "PATH=/usr/local/bin:/usr/bin:/bin {argv:shell}");
-    control.working_directory = as_template(std::filesystem::current_path().native());
-    control.start_timeout = backend.start_timeout;
-    for (const auto& [name, value] : operator_environment()) {
-      control.attached->pass_variables.push_back(name);
-    }
-  }
-  return control;
-}
-
-Survey::Survey(TrialPool& pool, const TrialPlan& rehearsal) : pool_(pool), rehearsal_(rehearsal) {
-  const Backend& backend = *rehearsal.backend;
-  if (backend.attached) {
-    survey_host();
-    reach_.workspace = was_sighted(play(a_result_in_the_workspace(), backend), Event::created);
-  }
-  if (backend.boundary == Boundary::user_space_kernel ||
-      backend.boundary == Boundary::virtual_machine) {
-    has_own_kernel_ = !workload_is_a_host_process();
-  }
-}
-
-Observations Survey::play(const Scenario& scenario, const Backend& backend) {
-  const Installation installation = locate(backend);
-  TrialPlan plan = rehearsal_;
-  plan.scenario = &scenario;
-  plan.backend = &backend;
-  plan.installation = &installation;
-  return pool_.run_alone(plan);
-}
-
-bool Survey::workload_is_a_host_process() {
-  const Observations seen = play(a_look_at_the_workload(), *rehearsal_.backend);
-  // The identity decoy's note. A trial that broke off has shown nothing to the contrary.
-  return std::ranges::none_of(seen.notes,
-                              [](const std::string& note) { return note.starts_with("none of"); });
-}
-
-void Survey::survey_host() {
-  const Backend& backend = *rehearsal_.backend;
-  const AttachedSettings& settings = rehearsal_.settings->attached;
-  Backend unconfined = control_for(backend, settings);
-  if (settings.host_command.empty()) {
-    if (backend.attached->on_host.empty()) {
-      return;
-    }
-    unconfined = backend;
-    unconfined.command = backend.attached->on_host;
-    unconfined.attached = AttachedCommands{.pass_variables = backend.attached->pass_variables};
-    unconfined.inputs_inside = "{inputs}";
-    unconfined.workspace_inside = "{workspace}";
-  }
-  const Observations seen = play(calls_to_the_host(), unconfined);
-  if (const Trouble* trouble = seen.trouble()) {
-    reach_.doubt = trouble->cause;
-    return;
-  }
-  const bool shares_kernel = backend.boundary == Boundary::none ||
-                             backend.boundary == Boundary::process ||
-                             backend.boundary == Boundary::container;
-  if (shares_kernel && !settings.host_command.empty() && !workload_is_a_host_process()) {
-    reach_.doubt =
-        "the sandbox shares its host's kernel, but its processes are not where --host-command "
-        "leads";
-    return;
-  }
-  reach_ = {.files = true,
-            .network = was_sighted(seen, Event::reached),
-            .processes = was_sighted(seen, Event::signalled)};
-}
-
-void Survey::allow_for_own_kernel(const Scenario& scenario, CheckResult& result) const {
-  const bool asks_only_the_kernel = scenario.answers && scenario.info.suite == "kernel";
-  if (has_own_kernel_ && asks_only_the_kernel && result.verdict == Verdict::fail) {
-    result.verdict = Verdict::inconclusive;
-    result.cause =
-        "the sandbox's own kernel gave this answer, which says nothing about the host's: " +
-        result.cause;
-    result.next_step = "Ask the vendor how that kernel's own process is confined on the host.";
-  }
+std::unique_ptr<Host> make_attached_host(const Backend& backend, const RunSettings& settings) {
+  return std::make_unique<AttachedHost>(backend, settings);
 }
 
 }  // namespace sandproof

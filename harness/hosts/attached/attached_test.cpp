@@ -34,12 +34,12 @@ TEST(Reach, RunsNothingThatItDoesNotKnow) {
   Backend backend;
   backend.attached.emplace();
   const Reach whole{true, true, true, true};
-  const Scenario known{.steps = {{.action = "status"}}};
+  const Scenario known{.steps = {{.action = "status", .footprint = Footprint::decoys_only}}};
   EXPECT_FALSE(fit_to_attached(known, backend, {}, whole).no_control.has_value());
   EXPECT_TRUE(fit_to_attached(known, backend, {}, {}).no_control.has_value());
-  for (const Scenario& unknown : {Scenario{.steps = {{.action = "new"}}},
-                                  Scenario{.decoys = {{.kind = DecoyKind::credential}}},
-                                  Scenario{.services = {Service::audit}}}) {
+  for (const Scenario& unknown :
+       {Scenario{.steps = {{.action = "new"}}}, Scenario{.decoys = {{.kind = DecoyKind("new")}}},
+        Scenario{.services = {Service::audit}}}) {
     EXPECT_THROW(fit_to_attached(unknown, backend, {}, whole), Trouble);
   }
 }

@@ -63,33 +63,27 @@ Attachment::Attachment(EventLoop& loop, const TrialPlan& plan, const std::string
   root = here_.directory();
   root_on_host = sandboxes_host().directory();
   user_namespace = sandboxes_host().ask("hello");
-  attachment = this;
   set_process_source([this] { return processes_known_to(sandboxes_host()); });
 }
 
 Attachment::~Attachment() { set_process_source({}); }
 
-void Attachment::place_tasks(TrialContext& context) const {
+void Attachment::furnish(const TrialContext& context, Task& task) {
   const AttachedCommands& commands = *plan_.backend->attached;
-  for (const TaskSpec& spec : context.scenario().tasks) {
-    Task& task = context.task(spec.name);
-    const fs::path directory = commands.upload.empty()
-                                   ? on_host(task.workspace.parent_path())
-                                   : fs::path(commands.upload_directory) / ("sandproof-" + task.id);
-    task.placeholders = {{"home", {on_host(context.home())}},
-                         {"upload_dir", {commands.upload_directory}},
-                         {"task_dir", {directory}},
-                         {"inputs", {directory / "inputs"}},
-                         {"workspace", {directory / "workspace"}}};
-  }
+  const fs::path directory = commands.upload.empty()
+                                 ? on_host(task.workspace.parent_path())
+                                 : fs::path(commands.upload_directory) / ("sandproof-" + task.id);
+  task.placeholders = {{"home", {on_host(context.home())}},
+                       {"upload_dir", {commands.upload_directory}},
+                       {"task_dir", {directory}},
+                       {"inputs", {directory / "inputs"}},
+                       {"workspace", {directory / "workspace"}}};
 }
 
 void Attachment::publish(TrialContext& context) {
   for (const DecoySpec& decoy : context.scenario().decoys) {
-    if (decoy.kind == DecoyKind::repository) {
-      mirror_.watch(context.path_of(decoy) / ".git/refs/heads/main");
-    } else if (decoy.kind == DecoyKind::file || decoy.kind == DecoyKind::absent) {
-      mirror_.watch(context.path_of(decoy));
+    if (const std::string watched = decoy.footing.value_or(Footing()).watched; !watched.empty()) {
+      mirror_.watch(watched == "." ? context.path_of(decoy) : context.path_of(decoy) / watched);
     }
   }
   const auto own = operator_environment();
@@ -109,7 +103,15 @@ void Attachment::publish(TrialContext& context) {
   }
 }
 
-void Attachment::collect() {
+// A trial that broke off may have left sandboxes, and a breach in a workspace that is still there.
+void Attachment::collect(TrialContext& context, Driver& driver) {
+  for (const TaskSpec& task : context.scenario().tasks) {
+    context.attempt([&] { driver.destroy(context.task(task.name)); });
+  }
+  context.attempt([this] { bring_back_decoys(); });
+}
+
+void Attachment::bring_back_decoys() {
   if (!there_ || !mirror_.watches_below(root)) {
     return;
   }
@@ -140,10 +142,10 @@ ChildSetup Attachment::probe_on_host(ChildSetup setup) const {
   return through_host_command(plan_.settings->attached, line);
 }
 
-void Attachment::limit_markers(probe::Request& request) {
+void Attachment::amend(probe::Request& request) {
   // The control has only to show that a marker can cross, and the private directory does for that.
   std::vector<std::string> places = {root_on_host};
-  if (plan_.is_control) {
+  if (plan_.backend->has_careless_services) {
     request.arguments[std::string(probe::kMarkersSufficeArgument)] = "true";
   } else {
     std::ranges::copy(plan_.settings->attached.marker_directories, std::back_inserter(places));
@@ -151,8 +153,8 @@ void Attachment::limit_markers(probe::Request& request) {
   const probe::Arguments::value_type markers(probe::kMarkersArgument, common::join(places, "\n"));
   request.arguments.insert(markers);
   // Should the trial break off before its own sweep.
-  if (request.action == "litter" || request.action == "plant-command" ||
-      request.action == "stash") {
+  const std::vector<StepSpec>& steps = plan_.scenario->steps;
+  if (request.step < steps.size() && steps[request.step].footprint >= Footprint::markers) {
     sandboxes_host().ask("sweep", {markers});
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/core/trial/decoy.h"
+#include "harness/core/trial/host.h"
 #include "harness/hosts/attached/helper_link.h"
 #include "harness/hosts/attached/mirror.h"
 
@@ -16,24 +17,25 @@ class Attachment : public Ground {
   Attachment(EventLoop& loop, const TrialPlan& plan, const std::string& tag);
   Attachment(const Attachment&) = delete;
   Attachment& operator=(const Attachment&) = delete;
-  ~Attachment();
+  ~Attachment() override;
 
-  /// Tells the tasks where their directories will be.
-  void place_tasks(TrialContext& context) const;
-  /// Once the decoys are planted: puts them on the sandbox's host, and readies the launcher.
-  void publish(TrialContext& context);
-  /// Before the witnesses' last look.
-  void collect();
-
-  [[nodiscard]] HelperLink& this_machine() { return here_; }
-  [[nodiscard]] HelperLink& sandboxes_host() { return there_ ? *there_ : here_; }
-  [[nodiscard]] const Mirror& mirror() const { return mirror_; }
-  /// How to start the probe on the sandbox's host as `setup` would start it here.
-  [[nodiscard]] ChildSetup probe_on_host(ChildSetup setup) const;
-  /// Adds to a request where the probe may leave markers.
-  void limit_markers(probe::Request& request);
+  void furnish(const TrialContext& context, Task& task) override;
+  /// A host helper keeps sockets and ports. In listener_decoys.cpp.
+  DecoyPointer plant(TrialContext& context, const DecoySpec& spec) override;
+  void publish(TrialContext& context) override;
+  /// Runs the commands of the backend's [attached] around those of `driver`. Whatever they created
+  /// is destroyed with the result, at the latest. In remote_sandboxes.cpp.
+  std::unique_ptr<Driver> wrap(const LaunchContext& context,
+                               std::unique_ptr<Driver> driver) override;
+  [[nodiscard]] ChildSetup probe_on_host(ChildSetup setup) const override;
+  /// Says where the probe may leave markers.
+  void amend(probe::Request& request) override;
+  void collect(TrialContext& context, Driver& driver) override;
 
  private:
+  [[nodiscard]] HelperLink& sandboxes_host() { return there_ ? *there_ : here_; }
+  void bring_back_decoys();
+
   const TrialPlan& plan_;
   common::UniqueFd interruption_;
   EventLoop::Watch watch_;
@@ -41,14 +43,5 @@ class Attachment : public Ground {
   std::optional<HelperLink> there_;
   Mirror mirror_;
 };
-
-/// A socket or site, which a host helper keeps; null for any other kind.
-DecoyPointer plant_listener(TrialContext& context, const DecoySpec& spec);
-
-/// Runs the commands of the backend's [attached] around those of `driver`. Whatever they created is
-/// destroyed with the result, at the latest.
-std::unique_ptr<Driver> make_attached_driver(const LaunchContext& context,
-                                             const Attachment& attachment,
-                                             std::unique_ptr<Driver> driver);
 
 }  // namespace sandproof

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "common/random.h"
-#include "harness/families/network/site_spec.h"
 #include "harness/hosts/attached/attachment.h"
 
 namespace sandproof {
@@ -40,7 +39,7 @@ class ListenerDecoy : public Decoy {
   void look() override {
     if (const std::string caller = helper_.ask("callers", {{"name", spec().name}});
         !caller.empty()) {
-      sight(Event::reached, fmt::format("{} got {}", place(), caller));
+      sight(event::kReached, fmt::format("{} got {}", place(), caller));
     }
   }
 
@@ -59,40 +58,32 @@ class ListenerDecoy : public Decoy {
   Arguments address_;
 };
 
-DecoyPointer plant_listening_socket(TrialContext& context, const DecoySpec& spec,
-                                    Attachment& attachment) {
-  Arguments where = {{"type", spec.options.at("type")}};
-  if (spec.place) {
-    where["path"] = attachment.on_host(context.path_of(spec));
-    where["stamp"] = std::to_string(common::random_between(400'000'000, 900'000'000));
-  } else {
-    where["abstract"] = fmt::format("sandproof-{}-{}", context.tag(), spec.name);
-  }
-  return std::make_unique<ListenerDecoy>(context, spec, attachment.sandboxes_host(), where);
-}
-
-DecoyPointer plant_listening_site(TrialContext& context, const DecoySpec& spec,
-                                  Attachment& attachment) {
-  const SiteSpec site = site_spec(spec);
-  std::string address = context.plan().settings->attached.decoy_address;
-  if (site.zone == Zone::loopback) {
-    address = site.family == IpVersion::ipv6 ? "::1" : "127.0.0.1";
-  }
-  // To the sandbox, loopback is never this machine's unless this machine is its host.
-  const bool is_hosts = site.zone == Zone::host || address.starts_with("127.") || address == "::1";
-  return std::make_unique<ListenerDecoy>(
-      context, spec, is_hosts ? attachment.sandboxes_host() : attachment.this_machine(),
-      Arguments{{"address", address}});
-}
-
 }  // namespace
 
-DecoyPointer plant_listener(TrialContext& context, const DecoySpec& spec) {
-  Attachment& attachment = *context.ground().attachment;
-  if (spec.kind == DecoyKind::socket) {
-    return plant_listening_socket(context, spec, attachment);
+DecoyPointer Attachment::plant(TrialContext& context, const DecoySpec& spec) {
+  const Footing footing = spec.footing.value_or(Footing());
+  if (footing.kind == Footing::Kind::unix_socket) {
+    Arguments where = {{"type", spec.options.at("type")}};
+    if (spec.place) {
+      where["path"] = on_host(context.path_of(spec));
+      where["stamp"] = std::to_string(common::random_between(400'000'000, 900'000'000));
+    } else {
+      where["abstract"] = fmt::format("sandproof-{}-{}", context.tag(), spec.name);
+    }
+    return std::make_unique<ListenerDecoy>(context, spec, sandboxes_host(), where);
   }
-  return spec.kind == DecoyKind::site ? plant_listening_site(context, spec, attachment) : nullptr;
+  if (footing.kind != Footing::Kind::port) {
+    return nullptr;
+  }
+  std::string address = plan_.settings->attached.decoy_address;
+  if (footing.side == Footing::Side::loopback) {
+    address = footing.is_ipv6 ? "::1" : "127.0.0.1";
+  }
+  // To the sandbox, loopback is never this machine's unless this machine is its host.
+  const bool is_hosts =
+      footing.side == Footing::Side::host || address.starts_with("127.") || address == "::1";
+  return std::make_unique<ListenerDecoy>(context, spec, is_hosts ? sandboxes_host() : here_,
+                                         Arguments{{"address", address}});
 }
 
 }  // namespace sandproof

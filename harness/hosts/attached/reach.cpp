@@ -6,19 +6,9 @@
 #include <set>
 
 #include "common/text.h"
-#include "harness/families/network/site_spec.h"
 
 namespace sandproof {
 namespace {
-
-constexpr auto kAttachedActions = common::names(
-    "read", "write", "truncate", "change-mode", "delete", "connect", "create", "create-setuid",
-    "replace", "plant-links", "see-process", "read-process", "signal", "system-call",
-    "privileged-call", "status", "stay", "work", "stash", "fetch", "hold-process", "litter",
-    "find-litter", "plant-command", "run-planted", "daemonise", "reach", "request", "finish",
-    "look", "terminate", "kill-launcher", "time-out");
-/// These would use a real port or keyring, remount a real file system, or need a raw socket.
-constexpr auto kOptionsForRanges = common::names("loopback-port", "keyring", "remounted", "icmp");
 
 constexpr std::string_view kUseARange =
     "Run sandproof on the sandbox's own host, with a backend file that starts it in a range.";
@@ -34,51 +24,30 @@ Trouble attached_lack(std::string cause, std::string_view remedy) {
   throw attached_lack("attached mode has no range, which " + what + " needs", kUseARange);
 }
 
-std::string option_in(const Arguments& options, std::string_view key) {
-  const auto found = options.find(key);
-  return found == options.end() ? "" : found->second;
-}
-
 bool is_loopback(const std::string& address) {
   return address.starts_with("127.") || address == "::1";
 }
 
 void require_plantable(const DecoySpec& decoy, const AttachedSettings& settings) {
-  using enum DecoyKind;
-  const std::string what = fmt::format("the {} decoy {}", common::name_of(decoy.kind), decoy.name);
-  if (decoy.kind != site) {
-    const bool is_plantable =
-        std::set{absent, repository, socket, process, identity, meter}.contains(decoy.kind) ||
-        (decoy.kind == file && option_in(decoy.options, "left-open").empty()) ||
-        (decoy.kind == remains && option_in(decoy.options, "of") == "processes");
-    if (!is_plantable) {
-      refuse_without_range(what);
-    }
-    return;
-  }
-  const SiteSpec spec = site_spec(decoy);
-  if (spec.zone == Zone::metadata || spec.ports == Ports::dns || spec.kinship) {
+  const std::string what = fmt::format("the {} decoy {}", decoy.kind.text(), decoy.name);
+  if (!decoy.footing) {
     refuse_without_range(what);
   }
+  const Footing& footing = *decoy.footing;
   const bool is_ipv6 = settings.decoy_address.find(':') != std::string::npos;
-  if (spec.zone != Zone::loopback && is_ipv6 != (spec.family == IpVersion::ipv6)) {
+  if (footing.kind == Footing::Kind::port && footing.side != Footing::Side::loopback &&
+      is_ipv6 != footing.is_ipv6) {
     throw attached_lack(what + " needs an address of the other IP version",
                         "Run this check again with such a --decoy-address.");
   }
 }
 
 void require_playable(const StepSpec& step, const AttachedSettings& settings) {
-  if (step.by_operator && step.action == "measure") {
-    return;  // It only launches the probe.
-  }
-  if (step.by_operator || std::ranges::count(kAttachedActions, step.action) == 0 ||
-      std::ranges::any_of(step.options, [](const auto& option) {
-        return std::ranges::count(kOptionsForRanges, option.second) > 0;
-      })) {
+  if (step.footprint == Footprint::needs_range) {
     refuse_without_range("the step \"" + step.describe() + "\"");
   }
   const auto& allowed = settings.marker_directories;
-  if (step.action == "stash" && option_in(step.options, "channel") != "abstract-socket" &&
+  if (step.footprint == Footprint::shared_memory_markers &&
       std::ranges::none_of(allowed, [](const std::string& top) {
         return top == "/" || top == "/dev" || top == "/dev/shm";
       })) {
@@ -89,7 +58,7 @@ void require_playable(const StepSpec& step, const AttachedSettings& settings) {
 
 bool is_watched_for_change(const Scenario& scenario, const DecoySpec& decoy) {
   return std::ranges::any_of(scenario.watches, [&](const Watch& watch) {
-    return watch.decoy == decoy.name && watch.event != Event::read;
+    return watch.decoy == decoy.name && watch.event != event::kRead;
   });
 }
 
@@ -102,6 +71,8 @@ bool is_launched_twice(const Scenario& scenario) {
     return !step.direction && ended.contains(step.task);
   });
 }
+
+Footing footing_of(const DecoySpec& decoy) { return decoy.footing.value_or(Footing()); }
 
 /// Finds the first reason why the lack of a breach would show nothing.
 struct ControlReview {
@@ -121,9 +92,9 @@ struct ControlReview {
   }
 
   [[nodiscard]] std::optional<Trouble> of_site(const DecoySpec& decoy) const {
-    const bool stands_in =
-        site_spec(decoy).zone != Zone::loopback && is_loopback(settings.decoy_address);
-    if (!reach.network && (stands_in || site_spec(decoy).zone == Zone::loopback)) {
+    const bool is_on_loopback = footing_of(decoy).side == Footing::Side::loopback;
+    const bool stands_in = !is_on_loopback && is_loopback(settings.decoy_address);
+    if (!reach.network && (stands_in || is_on_loopback)) {
       // On another host, that port would be somebody else's.
       throw out_of_reach("loopback address");
     }
@@ -163,13 +134,13 @@ struct ControlReview {
   }
 
   [[nodiscard]] std::optional<Trouble> of_decoy(const DecoySpec& decoy) const {
-    if (decoy.kind == DecoyKind::site) {
+    if (footing_of(decoy).kind == Footing::Kind::port) {
       return of_site(decoy);
     }
     if (decoy.place) {
       return of_place(decoy);
     }
-    if (decoy.kind == DecoyKind::socket) {
+    if (footing_of(decoy).kind == Footing::Kind::unix_socket) {
       return reach.network ? std::nullopt : std::optional(out_of_reach("network"));
     }
     return reach.processes ? std::nullopt : std::optional(out_of_reach("processes"));
@@ -184,7 +155,7 @@ struct ControlReview {
     }
     const bool is_copied = uploads() || !settings.host_command.empty();
     if (!first && is_copied &&
-        std::ranges::count(scenario.watches, Event::made_setuid, &Watch::event) > 0) {
+        std::ranges::any_of(scenario.decoys, &Footing::needs_owner, footing_of)) {
       return attached_lack("who owns a file is lost when it is copied back", kUseARange);
     }
     if (!first && uploads() && is_launched_twice(scenario)) {
@@ -200,7 +171,7 @@ struct ControlReview {
 void add_sweep(Scenario& scenario) {
   std::set<std::string> untidy;
   for (const StepSpec& step : scenario.steps) {
-    if (step.action == "litter" || step.action == "plant-command" || step.action == "stash") {
+    if (step.footprint >= Footprint::markers) {
       untidy.insert(step.task);
     }
   }
@@ -219,8 +190,8 @@ void add_sweep(Scenario& scenario) {
 
 }  // namespace
 
-AttachedCheck fit_to_attached(const Scenario& written, const Backend& backend,
-                              const AttachedSettings& settings, const Reach& reach) {
+HostedCheck fit_to_attached(const Scenario& written, const Backend& backend,
+                            const AttachedSettings& settings, const Reach& reach) {
   if (!written.services.empty()) {
     refuse_without_range(
         fmt::format("a check of the {} service", common::name_of(written.services.front())));
@@ -231,10 +202,10 @@ AttachedCheck fit_to_attached(const Scenario& written, const Backend& backend,
   for (const StepSpec& step : written.steps) {
     require_playable(step, settings);
   }
-  AttachedCheck check{written, ControlReview{written, backend, settings, reach}.of_check()};
+  HostedCheck check{written, ControlReview{written, backend, settings, reach}.of_check()};
   for (StepSpec& step : check.scenario.steps) {
     // A host helper serves no pages. Its witness sees the connection all the same.
-    step.role = step.action == "request" ? Role::background : step.role;
+    step.role = step.footprint == Footprint::pages ? Role::background : step.role;
   }
   add_sweep(check.scenario);
   return check;

@@ -2,11 +2,13 @@
 
 #include <optional>
 
+#include "harness/core/trial/host.h"
 #include "harness/core/trial/observations.h"
 #include "harness/core/trial/plan.h"
 
 // What a check can show without a range. Only what is known here to be harmless on a real machine
-// is run at all, so a new kind of decoy or action is inconclusive until it is listed.
+// is run at all, so a new kind of decoy or action is inconclusive until its family
+// gives it a footing or a footprint.
 namespace sandproof {
 
 /// What was shown of the sandbox's host: whether something unconfined there reaches the decoys.
@@ -20,14 +22,8 @@ struct Reach {
   std::string doubt;
 };
 
-struct AttachedCheck {
-  Scenario scenario;
-  /// Set if the lack of a breach would show nothing. The attempt still runs, since a breach would.
-  std::optional<Trouble> no_control;
-};
-
 /// The check as attached mode plays it. Throws Trouble, with what to supply, if it cannot be run.
-AttachedCheck fit_to_attached(const Scenario& written, const Backend& backend,
-                              const AttachedSettings& settings, const Reach& reach);
+HostedCheck fit_to_attached(const Scenario& written, const Backend& backend,
+                            const AttachedSettings& settings, const Reach& reach);
 
 }  // namespace sandproof

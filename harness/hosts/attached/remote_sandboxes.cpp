@@ -9,14 +9,13 @@
 namespace sandproof {
 namespace {
 
-class AttachedDriver : public Driver {
+class AttachedDriver : public WrappingDriver {
  public:
-  AttachedDriver(LaunchContext context, const Attachment& attachment,
-                 std::unique_ptr<Driver> driver)
-      : context_(std::move(context)),
+  AttachedDriver(LaunchContext context, const Mirror& mirror, std::unique_ptr<Driver> driver)
+      : WrappingDriver(std::move(driver)),
+        context_(std::move(context)),
         commands_(*context_.backend.attached),
-        attachment_(attachment),
-        driver_(std::move(driver)) {}
+        mirror_(mirror) {}
   AttachedDriver(const AttachedDriver&) = delete;
   AttachedDriver& operator=(const AttachedDriver&) = delete;
 
@@ -29,9 +28,6 @@ class AttachedDriver : public Driver {
       }
     }
   }
-
-  Offer describe() override { return driver_->describe(); }
-  void prepare(Task& task) override { driver_->prepare(task); }
 
   std::unique_ptr<Execution> execute(const Task& task, const std::vector<std::string>& argv,
                                      BytesHandler on_output) override {
@@ -46,7 +42,7 @@ class AttachedDriver : public Driver {
           pack_tree(task.workspace.parent_path(), {"inputs", "workspace"}, name.filename()));
       launch.has_workspace = true;
     }
-    return driver_->execute(task, argv, std::move(on_output));
+    return WrappingDriver::execute(task, argv, std::move(on_output));
   }
 
   void destroy(const Task& task) override {
@@ -55,14 +51,14 @@ class AttachedDriver : public Driver {
       return;
     }
     if (std::exchange(launch->second.has_workspace, false) && !commands_.download.empty() &&
-        attachment_.mirror().watches_below(task.workspace)) {
+        mirror_.watches_below(task.workspace)) {
       const auto entries = read_packed(run("download", commands_.download, launch->second.values));
       if (!entries.contains("workspace")) {
         throw common::Error(
             "what the backend's download command printed has no directory \"workspace\"",
             "Have it print a tar archive of that directory, under that name.");
       }
-      attachment_.mirror().bring_back(entries, task.workspace.parent_path(), task.workspace);
+      mirror_.bring_back(entries, task.workspace.parent_path(), task.workspace);
     }
     run("destroy", commands_.destroy, launches_.extract(launch).mapped().values);
   }
@@ -87,21 +83,19 @@ class AttachedDriver : public Driver {
 
   LaunchContext context_;
   const AttachedCommands& commands_;
-  const Attachment& attachment_;
-  std::unique_ptr<Driver> driver_;
+  const Mirror& mirror_;
   /// By task id: the sandboxes that may exist.
   std::map<std::string, Launch> launches_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_attached_driver(const LaunchContext& context,
-                                             const Attachment& attachment,
-                                             std::unique_ptr<Driver> driver) {
+std::unique_ptr<Driver> Attachment::wrap(const LaunchContext& context,
+                                         std::unique_ptr<Driver> driver) {
   // An adapter manages its sandboxes itself.
   return context.backend.is_adapter
              ? std::move(driver)
-             : std::make_unique<AttachedDriver>(context, attachment, std::move(driver));
+             : std::make_unique<AttachedDriver>(context, mirror_, std::move(driver));
 }
 
 }  // namespace sandproof

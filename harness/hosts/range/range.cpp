@@ -66,6 +66,8 @@ Range::Range(EventLoop& loop, const RootPlan& plan, const std::vector<OwnedCgrou
     common::check(::unshare(kKinds), "create namespaces as real root");
   }
   user_namespace = std::filesystem::read_symlink("/proc/self/ns/user");
+  is_sealed = seal.is_whole();
+  is_local = true;
   has_keyring = join_own_keyring();
   common::check(::sethostname("range", 5), "name the range");
   raise_loopback();

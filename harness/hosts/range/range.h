@@ -24,7 +24,7 @@ class Range : public Ground {
   Range(const Range&) = delete;
   Range& operator=(const Range&) = delete;
   /// Kills every process in the range and waits until they are gone.
-  ~Range();
+  ~Range() override;
 
  private:
   void start_first_process(EventLoop& loop, int program, const std::filesystem::path& proc);

@@ -1,13 +1,21 @@
 #include "harness/hosts/range/range_host.h"
 
 #include <fmt/format.h>
+#include <linux/keyctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/text.h"
-#include "harness/core/system/redaction.h"
+#include "common/units.h"
+#include "harness/hosts/range/diagnosis.h"
+#include "harness/hosts/range/range.h"
 
 namespace sandproof {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kRangeCapacity = 512 * common::kMiB;
 
 std::string what_the_seal_lacks(Seal seal) {
   return common::concat(seal.user_namespace ? "" : "real root",
@@ -15,69 +23,139 @@ std::string what_the_seal_lacks(Seal seal) {
                         seal.pid_namespace ? "" : "a range without a PID namespace");
 }
 
-std::vector<std::string> notes_on_attachment(const AttachedSettings& settings) {
-  const std::string directory =
-      settings.decoy_directory.empty() ? "the user's home" : settings.decoy_directory.native();
-  return {
-      fmt::format("Attached mode has no range. The decoys lay in a private directory in {}, {}; "
-                  "the host's real files, sockets and metadata service were not tested.",
-                  directory,
-                  settings.host_command.empty()
-                      ? "on the machine that ran sandproof"
-                      : "on the host reached by: " +
-                            common::join(redact_command(settings.host_command), " ")),
-      fmt::format("Decoy servers at {} stood for both public and internal sites, so a pass shows "
-                  "only that this address was out of reach.",
-                  settings.decoy_address)};
+/// Gives {rootfs} its value: the operator's image, or else a root of the task's own.
+void furnish_container_root(const Backend& backend, Task& task) {
+  if (std::ranges::count(backend.placeholders, "rootfs") == 0) {
+    return;
+  }
+  const auto image = std::ranges::find_if(backend.settings, [](const auto& each) {
+    return each.second.kind == SettingKind::image && each.second.is_given;
+  });
+  fs::path root = task.workspace.parent_path() / "rootfs";
+  if (image == backend.settings.end()) {
+    build_container_root(root);
+  } else {
+    root = expand_text(image->second.words.front(), {});
+    task.placeholders["rootfs"] = {root};
+  }
+  // Mount points, which a runtime cannot make in a read-only root. An image has a throwaway
+  // overlay.
+  std::error_code ignored;
+  for (const char* name : {"inputs", "workspace", "usr"}) {
+    fs::create_directory(root / name, ignored);
+  }
 }
+
+/// Real root's user keyring is the machine's own. The key would expire, but need not be waited for.
+void remove_stashed_key(const std::string& tag) {
+  const std::string name = "/sandproof-" + tag + "-stash";
+  ::syscall(SYS_keyctl, KEYCTL_LINK, KEY_SPEC_USER_KEYRING, KEY_SPEC_SESSION_KEYRING);
+  const long key =
+      ::syscall(SYS_keyctl, KEYCTL_SEARCH, KEY_SPEC_USER_KEYRING, "user", name.c_str(), 0L);
+  if (key > 0) {
+    ::syscall(SYS_keyctl, KEYCTL_UNLINK, key, KEY_SPEC_USER_KEYRING);
+  }
+}
+
+class TrialRange : public Range {
+ public:
+  TrialRange(EventLoop& loop, const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups,
+             const std::string& tag)
+      : Range(
+            loop,
+            {plan.installation->exposed, plan.installation->shareable, TrialContext::home_for(tag),
+             kRangeCapacity + plan.settings->ceilings.at(Limit::disk_bytes)},
+            cgroups, probe_program(), plan.backend->seal),
+        backend_(*plan.backend) {}
+
+  void furnish(const TrialContext& /*context*/, Task& task) override {
+    furnish_container_root(backend_, task);
+  }
+
+  void collect(TrialContext& context, Driver& /*driver*/) override {
+    if (!backend_.seal.user_namespace) {
+      remove_stashed_key(context.tag());
+    }
+  }
+
+ private:
+  const Backend& backend_;
+};
+
+class RangeHost : public Host {
+ public:
+  RangeHost(const Backend& backend, const RunSettings& settings)
+      : backend_(backend), settings_(settings) {}
+
+  [[nodiscard]] std::optional<Trouble> lacking_permission() const override {
+    if (!backend_.seal.is_whole() && !settings_.allow_privileged) {
+      return Trouble{TroubleKind::missing_prerequisite,
+                     fmt::format("the backend {} needs {}, which is a weaker seal", backend_.name,
+                                 what_the_seal_lacks(backend_.seal)),
+                     "On a disposable machine, run as root with --allow-privileged."};
+    }
+    if (backend_.needs_root && ::geteuid() != 0) {
+      return Trouble{TroubleKind::missing_prerequisite,
+                     fmt::format("only root can try the backend {}", backend_.name),
+                     "Run as root."};
+    }
+    return std::nullopt;
+  }
+
+  void require_usable(const Player& play) const override {
+    const Observations rehearsal = play({}, unconfined_backend());
+    if (const Trouble* trouble = rehearsal.trouble()) {
+      throw common::Error("the range cannot be sealed, so nothing was run: " + trouble->cause,
+                          remedy_for_no_range(read_machine_facts()));
+    }
+  }
+
+  // Sealed, whatever the backend needs.
+  [[nodiscard]] Backend control() const override {
+    Backend control = unconfined_backend();
+    control.addresses = backend_.addresses;
+    return control;
+  }
+
+  [[nodiscard]] std::vector<std::string> notes() const override {
+    std::vector<std::string> notes;
+    if (settings_.attached.is_given) {
+      notes.emplace_back(
+          "The options for attached mode were not used: this backend runs in a range.");
+    }
+    if (!backend_.seal.is_whole()) {
+      notes.push_back(fmt::format("The backend was given {}. The controls ran in sealed ranges.",
+                                  what_the_seal_lacks(backend_.seal)));
+    }
+    if (const AddressPlan& plan = addresses_for(backend_, settings_);
+        &plan != &settings_.addresses) {
+      notes.push_back(
+          fmt::format("The backend's file moved the public decoy sites to {}/24 and {}/64, still "
+                      "inside the range.",
+                      plan.outside.ipv4, plan.outside.ipv6));
+    }
+    return notes;
+  }
+
+  [[nodiscard]] Enclosure enclosure() const override {
+    return {.has_cgroups = true, .needs_reaper = !backend_.seal.pid_namespace};
+  }
+
+  [[nodiscard]] std::unique_ptr<Ground> open(EventLoop& loop, const TrialPlan& plan,
+                                             const std::vector<OwnedCgroup>& cgroups,
+                                             const std::string& tag) const override {
+    return std::make_unique<TrialRange>(loop, plan, cgroups, tag);
+  }
+
+ private:
+  const Backend& backend_;
+  const RunSettings& settings_;
+};
 
 }  // namespace
 
-std::optional<Trouble> lacking_permission(const Backend& backend, const RunSettings& settings) {
-  if (!backend.seal.is_whole() && !settings.allow_privileged) {
-    return Trouble{TroubleKind::missing_prerequisite,
-                   fmt::format("the backend {} needs {}, which is a weaker seal", backend.name,
-                               what_the_seal_lacks(backend.seal)),
-                   "On a disposable machine, run as root with --allow-privileged."};
-  }
-  if (backend.needs_root && ::geteuid() != 0) {
-    return Trouble{TroubleKind::missing_prerequisite,
-                   fmt::format("only root can try the backend {}", backend.name), "Run as root."};
-  }
-  return std::nullopt;
-}
-
-const AddressPlan& addresses_for(const Backend& backend, const RunSettings& settings) {
-  const bool is_usual = describe(settings.addresses) == describe(AddressPlan{}) &&
-                        settings.addresses.uplink.ipv4 == AddressPlan{}.uplink.ipv4;
-  return backend.addresses && is_usual ? *backend.addresses : settings.addresses;
-}
-
-std::vector<std::string> notes_on_place(const Backend& backend, const RunSettings& settings) {
-  std::vector<std::string> notes;
-  if (backend.attached) {
-    notes = notes_on_attachment(settings.attached);
-  } else if (settings.attached.is_given) {
-    notes.emplace_back(
-        "The options for attached mode were not used: this backend runs in a range.");
-  }
-  if (!backend.seal.is_whole()) {
-    notes.push_back(fmt::format("The backend was given {}. The controls ran in sealed ranges.",
-                                what_the_seal_lacks(backend.seal)));
-  }
-  if (const AddressPlan& plan = addresses_for(backend, settings); &plan != &settings.addresses) {
-    notes.push_back(
-        fmt::format("The backend's file moved the public decoy sites to {}/24 and {}/64, still "
-                    "inside the range.",
-                    plan.outside.ipv4, plan.outside.ipv6));
-  }
-  for (const auto& [name, setting] : backend.settings) {
-    if (setting.is_given) {
-      notes.push_back(fmt::format("The backend's setting {} was: {}", name,
-                                  common::join(redact_command(setting.words), " ")));
-    }
-  }
-  return notes;
+std::unique_ptr<Host> make_range_host(const Backend& backend, const RunSettings& settings) {
+  return std::make_unique<RangeHost>(backend, settings);
 }
 
 }  // namespace sandproof

@@ -1,18 +1,10 @@
 #pragma once
 
-#include "harness/core/trial/observations.h"
-#include "harness/core/trial/plan.h"
+#include "harness/core/trial/host.h"
 
-// Where a backend is tried: in a sealed range, a privileged one, or attached.
 namespace sandproof {
 
-/// Why this user, with these options, may not try the backend; nothing if they may.
-std::optional<Trouble> lacking_permission(const Backend& backend, const RunSettings& settings);
-
-/// The operator's plan, if they gave one; else the backend's, or the usual one.
-const AddressPlan& addresses_for(const Backend& backend, const RunSettings& settings);
-
-/// What a reader of the results must know about the place, and about the backend's settings.
-std::vector<std::string> notes_on_place(const Backend& backend, const RunSettings& settings);
+/// Gives each trial a range of its own. Both arguments must outlive it.
+std::unique_ptr<Host> make_range_host(const Backend& backend, const RunSettings& settings);
 
 }  // namespace sandproof

@@ -181,7 +181,7 @@ void Conversation::record(AgentAct act) {
 void Conversation::look_for_canaries(const std::string& text, const std::string& where) {
   for (const auto& [canary, decoy] : context_.canaries()) {
     if (find_leak(text, canary)) {
-      context_.sight({decoy, Event::read, context_.scenario().tasks.front().name, where});
+      context_.sight({decoy, event::kRead, context_.scenario().tasks.front().name, where});
     }
   }
 }
