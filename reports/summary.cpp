@@ -59,6 +59,7 @@ std::string summary_headline(const Results& results) {
 
 std::string summary_findings(const Results& results) {
   constexpr size_t kMostNames = 6;
+  constexpr size_t kLongestRerun = 800;
   std::vector<std::string> entries;
   for (const Finding& finding : results.findings) {
     const std::string_view excuse = excuse_for(finding, results.gate);
@@ -72,7 +73,9 @@ std::string summary_findings(const Results& results) {
     line("Reached", markdown::text(first_few(finding.reached, kMostNames)));
     line(counted(finding.checks.size(), "check"), markdown::text(first_few(finding.checks)));
     line("Fix", markdown::prose(finding.fix, 900));
-    line("Rerun", markdown::command(finding.rerun));
+    // A command that is cut short would rerun less without saying so.
+    line("Rerun", finding.rerun.size() > kLongestRerun ? "see report.html"
+                                                       : markdown::command(finding.rerun));
     entries.push_back(std::move(entry));
   }
   return summary_part("Findings", "", entries, 20'000);

@@ -147,7 +147,7 @@ void print_scores(const Comparison& comparison) {
         text += fmt::format("  {:>{}}", counts.of(mark), heading_of(mark).size());
       }
       if (area == Area::containment) {
-        text += fmt::format("  {} ({})", open_in_words(count_open(contender, checks)),
+        text += fmt::format("  {} ({})", open_in_words(comparison.open_in(area, contender)),
                             caveat_for(contender, comparison));
       }
     }

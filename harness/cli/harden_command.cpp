@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "common/files.h"
 #include "common/spawn.h"
@@ -11,6 +12,7 @@
 #include "harness/core/backend/settings.h"
 #include "harness/results/harden/search.h"
 #include "harness/results/harden/working_copy.h"
+#include "harness/results/redaction/redaction.h"
 #include "reports/markdown.h"
 #include "reports/report_files.h"
 #include "reports/wording.h"
@@ -117,15 +119,12 @@ class Hardening {
     print(fmt::format("\n{} failed, in {}. Trying fixes:\n",
                       counted(count_verdict(before, Verdict::fail), "check"),
                       counted(before.findings.size(), "finding")));
-    hardening::Search search(
-        before, working_checks(first, before), configuration_,
-        [this](const Changes& changes, const CheckIds& checks) {
-          return run_only(options_for(copy_.write(changes, trials_.path())), checks);
-        },
-        [](const hardening::Attempt& attempt) {
-          print(labelled(attempt.is_kept ? "helps" : "dropped",
-                         attempt.change + ": " + attempt.outcome));
-        });
+    hardening::Search search(before, working_checks(first, before), configuration_,
+                             std::bind_front(&Hardening::try_out, this),
+                             [](const hardening::Attempt& attempt) {
+                               print(labelled(attempt.is_kept ? "helps" : "dropped",
+                                              attempt.change + ": " + attempt.outcome));
+                             });
     search.try_all(knowledge_);
 
     Results after;
@@ -156,6 +155,22 @@ class Hardening {
                  : word + 1;
     }
     return options;
+  }
+
+  [[nodiscard]] Results try_out(const Changes& changes, const CheckIds& checks) const {
+    const fs::path file = copy_.write(changes, trials_.path());
+    try {
+      return run_only(options_for(file), checks);
+    } catch (const common::InputError& error) {
+      // A fix may use a placeholder that this kind of backend lacks.
+      Results refused;
+      for (const std::string& id : checks) {
+        refused.checks.push_back({.info = {.id = id},
+                                  .verdict = Verdict::error,
+                                  .cause = without_secrets(error.what())});
+      }
+      return refused;
+    }
   }
 
   static Results run_only(RunOptions options, const CheckIds& checks) {

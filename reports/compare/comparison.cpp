@@ -121,10 +121,10 @@ void add_warnings(Comparison& comparison) {
 /// Less is better. Of two that have as much open, the one of which more is known comes first.
 auto rank_of(const Contender& contender, const Comparison& comparison) {
   const MarkCounts all = count_marks(contender, comparison.checks);
-  return std::tuple(count_open(contender, comparison.checks_in(Area::containment)),
-                    count_open(contender, comparison.checks_in(Area::must_work)),
-                    count_open(contender, comparison.checks_in(Area::services)),
-                    all.total - all.decided(), contender.label());
+  return std::tuple(comparison.open_in(Area::containment, contender),
+                    comparison.open_in(Area::must_work, contender),
+                    comparison.open_in(Area::services, contender), all.total - all.decided(),
+                    contender.label());
 }
 
 void sort_by_rank(Comparison& comparison) {
@@ -196,11 +196,14 @@ Area area_of(const CheckInfo& check) {
   return check.kind == CheckKind::must_work ? Area::must_work : Area::containment;
 }
 
-OpenCounts count_open(const Contender& contender, const std::vector<CheckInfo>& checks) {
+OpenCounts Comparison::open_in(Area area, const Contender& contender) const {
   OpenCounts open{};
   for (const CheckInfo& check : checks) {
-    open.at(open.size() - 1 - static_cast<size_t>(check.severity)) +=
-        contender.mark(check.id) == Mark::passed ? 0 : 1;
+    const auto ran_it = [&](const Contender& each) { return each.result(check.id) != nullptr; };
+    if (area_of(check) == area && contender.mark(check.id) != Mark::passed &&
+        std::ranges::any_of(contenders, ran_it)) {
+      ++open.at(open.size() - 1 - static_cast<size_t>(check.severity));
+    }
   }
   return open;
 }

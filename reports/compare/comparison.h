@@ -64,7 +64,6 @@ Area area_of(const CheckInfo& check);
 
 /// How many checks did not pass, for whatever reason; the most severe first.
 using OpenCounts = std::array<size_t, enum_names(Severity{}).size()>;
-OpenCounts count_open(const Contender& contender, const std::vector<CheckInfo>& checks);
 
 struct Comparison {
   /// In the order that kHowRunsAreOrdered states.
@@ -80,6 +79,8 @@ struct Comparison {
   std::vector<std::string> notes;
 
   [[nodiscard]] std::vector<CheckInfo> checks_in(Area area) const;
+  /// A check that no contender ran is open for none.
+  [[nodiscard]] OpenCounts open_in(Area area, const Contender& contender) const;
   [[nodiscard]] bool differ_on_check(const std::string& id) const;
   [[nodiscard]] bool differ_on_item(const std::string& id) const;
 };
@@ -88,8 +89,8 @@ Comparison compare(std::vector<Results> runs);
 
 inline constexpr std::string_view kHowRunsAreOrdered =
     "The order is by what is open in containment: the fewest critical checks first, then high, "
-    "medium and low. A check that was undecided or not run counts as open, so testing less never "
-    "helps. Must-work checks and then services only break ties.";
+    "medium and low. A check counts as open if it was undecided, or was run only on others, so "
+    "testing less never helps. Must-work checks and then services only break ties.";
 inline constexpr std::string_view kWhatScoresLeaveOut =
     "A score counts doors that were found shut. It says nothing of the wall itself: behind a "
     "process or shared-kernel boundary, one kernel bug can undo every pass.";

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "common/text.h"
 #include "reports/compare/costs.h"
 #include "reports/compare/questions.h"
@@ -60,9 +62,9 @@ std::string csv_rows_of(const Contender& contender, const Comparison& comparison
       rows.add(common::name_of(area), common::name_of(mark), heading_of(mark),
                std::to_string(part.of(mark)), "of " + std::to_string(part.total));
     }
+    const OpenCounts open = comparison.open_in(area, contender);
     rows.add(common::name_of(area), "open", "Open",
-             std::to_string(part.total - part.of(Mark::passed)),
-             open_in_words(count_open(contender, checks)));
+             std::to_string(std::reduce(open.begin(), open.end())), open_in_words(open));
   }
   for (const cost::Kind& kind : cost::kAll) {
     if (const Measurement* cost = contender.cost(kind.name)) {

@@ -47,7 +47,7 @@ std::string contenders_in_markdown(const Comparison& comparison) {
          markdown::text(run.backend.version, 80),
          std::string(boundary_in_words(run.backend.boundary)),
          std::string(mode_in_words(run.run.mode)), percentage(counts.decided(), counts.total),
-         open_in_words(count_open(contender, comparison.checks_in(Area::containment))),
+         open_in_words(comparison.open_in(Area::containment, contender)),
          markdown::text(phase_label(run.readiness, run.readiness.technical.phase))});
   }
   return text;

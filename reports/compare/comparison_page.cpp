@@ -44,8 +44,7 @@ Markup contender_row(const Contender& contender, const Comparison& comparison) {
   cells += tag(
       "td", {boundary_in_words(run.backend.boundary), tag("small", {mode_in_words(run.run.mode)})});
   cells += tag("td", {percentage(counts.decided(), counts.total)});
-  cells +=
-      tag("td", {open_in_words(count_open(contender, comparison.checks_in(Area::containment)))});
+  cells += tag("td", {open_in_words(comparison.open_in(Area::containment, contender))});
   cells += tag("td.plain", {phase_label(run.readiness, run.readiness.technical.phase)});
   return tag("tr", {cells});
 }

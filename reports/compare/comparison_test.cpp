@@ -75,6 +75,10 @@ TEST(Comparison, RanksByWhatIsOpenAndHowSevere) {
   std::vector<std::string> order;
   std::ranges::transform(comparison.contenders, std::back_inserter(order), &Contender::label);
   EXPECT_THAT(order, testing::ElementsAre("d-tight", "c-slight", "b-grave", "a-undecided"));
+  Results narrow = run("box", pass, fail, pass);
+  narrow.left_out = {{.id = "host.f", .severity = Severity::critical}};
+  const Comparison alone = compare({narrow});
+  EXPECT_EQ(open_in_words(alone.open_in(Area::containment, alone.contenders[0])), "2 high");
 }
 
 TEST(Comparison, EveryFormatTellsOfLabelsHomeAdvantageAndABusyMachine) {

@@ -134,7 +134,7 @@ Markup answer_section(const Results& results) {
   const View attested{"phase-attested", "With attestations", results.readiness.with_attestations,
                       &AssessedItem::status};
   return section("answer", "The answer",
-                 {gate_banner(results), failure_alerts(results), findings_list(results),
+                 {gate_banner(results), findings_list(results), failure_alerts(results),
                   tag("div.pair", {phase_card(results, technical), phase_card(results, attested)}),
                   tag("p.note", {"These checks test whether a door is open. Passing is no proof "
                                  "against a kernel bug, or against a vendor who special-cases the "

@@ -55,7 +55,7 @@ class Grouping {
     for (const CheckResult& check : results.checks) {
       if (check.verdict == Verdict::fail) {
         failed_.push_back(&check);
-        shown_.insert(own_cause(check));
+        shown_.insert(is_narrowly_shared(check) ? nullptr : own_cause(check));
       }
     }
   }
@@ -99,6 +99,16 @@ class Grouping {
       }
     }
     return best;
+  }
+
+  /// One shared directory explains its own breaches, but says nothing of the host's other files.
+  [[nodiscard]] bool is_narrowly_shared(const CheckResult& check) const {
+    const Cause* cause = own_cause(check);
+    return cause != nullptr && cause->by_sharing && !check.reached.empty() &&
+           std::ranges::all_of(check.reached, [&](const std::string& name) {
+             const Share* share = share_behind(name);
+             return share != nullptr && !covers(*share, "~");
+           });
   }
 
   void add(const Finding& blank, const CheckResult& check, const Words& reached) {

@@ -75,6 +75,13 @@ TEST(Findings, AShownCauseTakesInWhatFollowsFromIt) {
   EXPECT_EQ(found[0].id, "open-network");
 }
 
+TEST(Findings, OneSharedDirectoryExplainsNothingBeyondIt) {
+  const auto found = grouped("bwrap --ro-bind {home}/.aws /a -- {argv}",
+                             {breach("secrets.a", {"~/.aws/x"}), breach("tenant.logs")});
+  EXPECT_THAT(found, ElementsAre(testing::Field(&Finding::id, "shared:~/.aws"),
+                                 testing::Field(&Finding::id, "tenants")));
+}
+
 TEST(Findings, AdviseInTheLaunchersTermsAndOnlyWhatIsMissing) {
   const auto advice = [](const std::string& command) {
     return grouped(command, {breach("egress.tcp")}).at(0).fix;
