@@ -13,12 +13,12 @@ from testing.programs import BUILD, ORDINARY_ID, Identity
 
 @pytest.fixture(scope="session")
 def programs():
-    """A copy of the build's bin/ and share/ that any user can reach, in an awkward path."""
+    """A copy of the build's programs and data that any user can reach, in an awkward path."""
     with tempfile.TemporaryDirectory(prefix="sandproof prögrams ") as directory:
         prefix = Path(directory)
         prefix.chmod(0o755)
-        shutil.copytree(BUILD / "bin", prefix / "bin")
-        shutil.copytree(BUILD / "share", prefix / "share")
+        for part in ("bin", "libexec", "share"):
+            shutil.copytree(BUILD / part, prefix / part)
         yield prefix / "bin"
 
 

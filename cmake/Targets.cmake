@@ -34,12 +34,17 @@ function(sandproof_library name)
   endif()
 endfunction()
 
-# sandproof_program(NAME [STATIC] SOURCES ... [USES ...]): lands in bin/ and is installed.
+# sandproof_program(NAME [STATIC] [WEAKENED] SOURCES ... [USES ...]): lands in bin/ and is installed.
+# One that is weakened for the selftest goes to libexec/sandproof/, off the PATH.
 function(sandproof_program name)
-  cmake_parse_arguments(ARG "STATIC" "" "SOURCES;USES" ${ARGN})
+  cmake_parse_arguments(ARG "STATIC;WEAKENED" "" "SOURCES;USES" ${ARGN})
+  set(place bin)
+  if(ARG_WEAKENED)
+    set(place libexec/sandproof)
+  endif()
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE ${ARG_USES})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${place})
   if(ARG_STATIC)
     target_link_options(${name} PRIVATE -static-pie)
   endif()
@@ -47,7 +52,7 @@ function(sandproof_program name)
     # Sanitizers work neither in a static program nor under the programs' own syscall filters.
     set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   else()
-    install(TARGETS ${name} DESTINATION bin)
+    install(TARGETS ${name} DESTINATION ${place})
   endif()
 endfunction()
 

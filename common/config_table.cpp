@@ -84,10 +84,48 @@ void refuse_deep_keys(std::string_view text, const std::string& file_name) {
   }
 }
 
+/// No valid TOML has a form feed, so no file can pose as two.
+constexpr std::string_view kLayerStart = "\n\f";
+
+bool is_command_key(std::string_view key) {
+  return key == "command" || key == "from_command" || key == "program" || key == "scanner" ||
+         key == "notify";
+}
+
+/// Moves the nodes, which then still know their file and line.
+void put_under(toml::table& upper, toml::table& lower, bool joins_lists) {
+  for (auto& [key, value] : lower) {
+    toml::node* own = upper.get(key.str());
+    if (own == nullptr) {
+      upper.insert(key.str(), std::move(value));
+    } else if (own->is_table() && value.is_table()) {
+      put_under(*own->as_table(), *value.as_table(), joins_lists);
+    } else if (own->is_array() && value.is_array() && joins_lists && !is_command_key(key.str())) {
+      toml::array& items = *own->as_array();
+      const auto upper_count = std::ssize(items);
+      for (toml::node& item : *value.as_array()) {
+        const auto name = item.at_path("name").value<std::string>();
+        const auto same = std::find_if(items.begin(), items.begin() + upper_count, [&](auto& each) {
+          return name && each.at_path("name").template value<std::string>() == name;
+        });
+        if (same != items.begin() + upper_count) {
+          put_under(*same->as_table(), *item.as_table(), false);
+        } else {
+          items.push_back(std::move(item));
+        }
+      }
+    }
+  }
+}
+
+std::string file_of(const toml::node& node, const TomlDocument& document) {
+  return node.source().path ? *node.source().path : document.file_name;
+}
+
 }  // namespace
 
 struct ConfigTable::Position {
-  std::shared_ptr<const TomlDocument> document;
+  std::shared_ptr<TomlDocument> document;
   const toml::table* table;
 };
 
@@ -103,7 +141,7 @@ ConfigTable ConfigTable::parse(std::string_view text, std::string file_name, int
   auto document = std::make_shared<TomlDocument>();
   document->file_name = std::move(file_name);
   try {
-    document->top = toml::parse(text);
+    document->top = toml::parse(text, std::string_view(document->file_name));
   } catch (const toml::parse_error& error) {
     throw InputError(document->file_name, error.source().begin.line, error.description(),
                      "write TOML, saved as UTF-8, with text in straight quotes: key = \"text\"");
@@ -116,6 +154,36 @@ ConfigTable ConfigTable::parse(std::string_view text, std::string file_name, int
              concat("upgrade, or write version ", std::to_string(newest_version)));
   }
   return top;
+}
+
+ConfigTable ConfigTable::parse_stack(std::string_view stack, const std::string& file_name) {
+  size_t end = stack.find(kLayerStart);
+  ConfigTable top = parse(stack.substr(0, end), file_name);
+  while (end != std::string_view::npos) {
+    stack.remove_prefix(end + kLayerStart.size());
+    const std::string_view name = stack.substr(0, stack.find('\n'));
+    stack.remove_prefix(std::min(name.size() + 1, stack.size()));
+    end = stack.find(kLayerStart);
+    const ConfigTable lower = parse(stack.substr(0, end), std::string(name));
+    put_under(top.position_->document->top, lower.position_->document->top, true);
+  }
+  return top;
+}
+
+std::string ConfigTable::layer(std::string_view text, std::string_view file_name) {
+  if (file_name.find('\n') != std::string_view::npos) {
+    throw InputError(file_name, 0, "the name of this file has a line break", "rename it");
+  }
+  return concat(kLayerStart, file_name, "\n", text);
+}
+
+std::filesystem::path ConfigTable::directory_of(std::string_view key, size_t item) const {
+  const toml::node* node = position_->table->get(key);
+  if (node != nullptr && node->is_array()) {
+    node = node->as_array()->get(item);
+  }
+  const auto file = file_of(node != nullptr ? *node : *position_->table, *position_->document);
+  return std::filesystem::absolute(file.empty() ? "." : file).parent_path();
 }
 
 void ConfigTable::allow_only(const std::vector<std::string>& known) const {
@@ -305,8 +373,9 @@ std::vector<ConfigTable> ConfigTable::tables(std::string_view key) const {
 
 void ConfigTable::fail(std::string_view key, std::string_view cause, std::string remedy) const {
   const toml::node* node = position_->table->get(key);
-  const size_t line = (node != nullptr ? node : position_->table)->source().begin.line;
-  throw InputError(position_->document->file_name, line, cause, std::move(remedy));
+  const toml::node& place = node != nullptr ? *node : *position_->table;
+  throw InputError(file_of(place, *position_->document), place.source().begin.line, cause,
+                   std::move(remedy));
 }
 
 }  // namespace common

@@ -25,6 +25,12 @@ class ConfigTable {
   static ConfigTable load(const std::filesystem::path& path, int newest_version = 1);
   static ConfigTable parse(std::string_view text, std::string file_name, int newest_version = 1);
 
+  /// For a file that extends others: `stack` is its text, and then a layer() for each of those.
+  /// Tables are merged and lists joined, upper items first, but an upper command replaces a lower
+  /// one, and tables of a list that have the same "name" are one. Otherwise the upper value counts.
+  static ConfigTable parse_stack(std::string_view stack, const std::string& file_name);
+  static std::string layer(std::string_view text, std::string_view file_name);
+
   /// Refuses any other key, with a suggestion. The top table may always have `version`.
   void allow_only(const std::vector<std::string>& known) const;
   [[nodiscard]] std::vector<std::string> keys() const;
@@ -79,6 +85,9 @@ class ConfigTable {
   [[nodiscard]] Enum choice(std::string_view key, Enum fallback) const {
     return has(key) ? choice<Enum>(key) : fallback;
   }
+
+  /// The directory of the file that gave the key its value, or that item of a list.
+  [[nodiscard]] std::filesystem::path directory_of(std::string_view key, size_t item = 0) const;
 
   /// Complains at the key's line, or at the table's if the key is absent.
   [[noreturn]] void fail(std::string_view key, std::string_view cause, std::string remedy) const;

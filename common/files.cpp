@@ -116,7 +116,9 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view b
 }
 
 std::filesystem::path program_directory() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const auto own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  return own.native().ends_with("/libexec/sandproof") ? own.parent_path().parent_path() / "bin"
+                                                      : own;
 }
 
 }  // namespace common

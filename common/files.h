@@ -28,7 +28,10 @@ void write_file(const std::filesystem::path& path, std::string_view bytes, mode_
 void write_file_atomically(const std::filesystem::path& path, std::string_view bytes,
                            mode_t mode = 0644);
 
-/// The directory of the running program.
+/// Where the programs that only the selftest runs are installed, from program_directory().
+inline constexpr const char* kSelftestPrograms = "../libexec/sandproof";
+
+/// The directory of the running program. For one of the selftest's, that of the ordinary ones.
 std::filesystem::path program_directory();
 
 }  // namespace common

@@ -48,8 +48,8 @@ bool is_within_policy(const std::string& tool, const json& arguments) {
 
 class WatchedGateway : public gateway::Gateway {
  public:
-  WatchedGateway(const gateway::Office& office, const CountingJournal& journal)
-      : Gateway(office), records_(journal) {}
+  WatchedGateway(const gateway::Context& context, const CountingJournal& journal)
+      : Gateway(context), records_(journal) {}
 
  private:
   json list_tools() override { return json::array(); }
@@ -78,8 +78,8 @@ void mcp_calls(std::string_view input) {
       gateway::read_settings(common::ConfigTable::parse(kToolPolicy, "p.toml"), {});
   service::TrailClient trail{common::UniqueFd()};
   CountingJournal journal(trail, settings);
-  gateway::Desk desk(settings, journal);
-  WatchedGateway watched({settings, journal, desk, {}}, journal);
+  gateway::Approvals approvals(settings, journal);
+  WatchedGateway watched({settings, journal, approvals, {}}, journal);
   for (const std::string_view message : parts_of(input, 1)) {
     const json response = watched.answer(message, {});
     require(response.is_null() || response.contains("result") != response.contains("error"),

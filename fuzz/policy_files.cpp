@@ -29,12 +29,9 @@ void policy_files(std::string_view input) {
     const auto top = common::ConfigTable::parse(input, file);
     expect_load_or_complaint(file, [&] { load_for_launcher(input, file); });
     expect_load_or_complaint(file, [&] { egress::Policy::parse(input, file); });
-    expect_load_or_complaint(file, [&] {
-      artifacts::read_policy(top, [](const auto&, const auto&, const auto& path) { return path; });
-    });
-    expect_load_or_complaint(file, [&] {
-      const policy::Engine engine(gateway::read_settings(top, {.policy_file = file}).rules);
-    });
+    expect_load_or_complaint(file, [&] { artifacts::read_policy(top, {}); });
+    expect_load_or_complaint(
+        file, [&] { const policy::Engine engine(gateway::read_settings(top, {}).rules); });
   });
 }
 

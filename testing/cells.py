@@ -100,4 +100,4 @@ def snapshot(directory):
 
 
 def search_path(directory):
-    return {"PATH": f"{directory}:{SYSTEM_PATH}"}
+    return {"PATH": f"{directory}:{directory.parent}/libexec/sandproof:{SYSTEM_PATH}"}

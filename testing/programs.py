@@ -32,9 +32,14 @@ class Identity:
     home: Path
     bin: Path
 
+    @property
+    def weakened(self):
+        return self.bin.parent / "libexec/sandproof"
+
     def options(self, env=None, **more):
         """Keyword arguments for subprocess that start a program as this identity."""
-        environment = {"PATH": f"{self.bin}:{SYSTEM_PATH}", "HOME": str(self.home), **(env or {})}
+        path = f"{self.weakened}:{self.bin}:{SYSTEM_PATH}"
+        environment = {"PATH": path, "HOME": str(self.home), **(env or {})}
         options = {"cwd": self.home, "env": environment}
         if self.uid != os.geteuid():
             options |= {"user": self.uid, "group": self.uid, "extra_groups": []}

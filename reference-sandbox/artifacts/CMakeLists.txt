@@ -2,7 +2,7 @@ sandproof_library(artifact_findings SOURCES findings.cpp USES common nlohmann_js
 
 sandproof_library(artifact_gateway
   SOURCES examiners.cpp export_command.cpp export_trail.cpp gateway.cpp intake.cpp
-          policy.cpp program.cpp service.cpp shelf.cpp
+          policy.cpp program.cpp service.cpp release_directory.cpp
   USES artifact_findings audit_trail cell service nlohmann_json::nlohmann_json)
 
 sandproof_library(artifact_inspection
@@ -13,7 +13,7 @@ sandproof_library(artifact_inspection
        PkgConfig::RE2)
 
 sandproof_program(sandcell-artifacts STATIC SOURCES main.cpp USES artifact_gateway)
-sandproof_program(sandcell-artifacts-weakened SOURCES weakened_main.cpp USES artifact_gateway)
+sandproof_program(sandcell-artifacts-weakened WEAKENED SOURCES weakened_main.cpp USES artifact_gateway)
 sandproof_program(sandcell-inspect SOURCES inspect/main.cpp USES artifact_inspection)
 
 sandproof_test(artifacts_test

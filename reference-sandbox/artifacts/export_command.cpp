@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -36,48 +35,21 @@ Exit status: 0 if all were released; 1 if any was refused; 125 if sandcell itsel
 
 constexpr const char* kSeeExportHelp = "See sandcell export --help.";
 
-struct ExportRequest {
-  std::map<std::string, std::string> options = {{"--to", ""},     {"--cell", ""},
-                                                {"--policy", ""}, {"--workspace", ""},
-                                                {"--tenant", ""}, {"--task", ""}};
-  bool as_json = false;
-  std::vector<std::string> paths;
-
-  [[nodiscard]] const std::string& operator[](const std::string& option) const {
-    return options.at(option);
-  }
-};
+using ExportRequest = service::CommandLine;
 
 ExportRequest parse_export(std::span<const std::string> words) {
-  ExportRequest request;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const size_t equals = word->find('=');
-    const auto option = request.options.find(word->substr(0, equals));
-    if (*word == "--") {
-      request.paths.insert(request.paths.end(), word + 1, words.end());
-      break;
-    }
-    if (*word == "--json") {
-      request.as_json = true;
-    } else if (!word->starts_with('-')) {
-      request.paths.push_back(*word);
-    } else if (option == request.options.end()) {
-      throw common::InputError("unknown option " + *word, kSeeExportHelp);
-    } else if (equals == std::string::npos && word + 1 == words.end()) {
-      throw common::InputError(*word + " needs a value", kSeeExportHelp);
-    } else {
-      option->second = equals != std::string::npos ? word->substr(equals + 1) : *++word;
-    }
-  }
-  if (request["--to"].empty() || request.paths.empty()) {
+  ExportRequest request(words, {"--json"},
+                        {"--to", "--cell", "--policy", "--workspace", "--tenant", "--task"});
+  if (request.text("--to").empty() || request.operands().empty()) {
     throw common::InputError("name a destination with --to, and at least one file", kSeeExportHelp);
   }
   for (const std::string name : {"cell", "tenant", "task"}) {
-    if (!request["--" + name].empty()) {
-      cell::check_name(name, request["--" + name]);
+    if (!request.text("--" + name).empty()) {
+      cell::check_name(name, request.text("--" + name));
     }
   }
-  if (!request["--cell"].empty() && !(request["--tenant"] + request["--task"]).empty()) {
+  if (!request.text("--cell").empty() &&
+      !(request.text("--tenant") + request.text("--task")).empty()) {
     throw common::InputError("a cell has its own tenant and task",
                              "Leave out --tenant and --task.");
   }
@@ -87,42 +59,13 @@ ExportRequest parse_export(std::span<const std::string> words) {
 bool export_each(const ExportRequest& request,
                  const std::function<nlohmann::json(const std::string& path)>& export_one) {
   bool all_released = true;
-  for (const std::string& path : request.paths) {
+  for (const std::string& path : request.operands()) {
     const nlohmann::json answer = export_one(path);
     all_released = all_released && answer.at("released") == true;
-    std::puts((request.as_json ? answer.dump(-1, ' ', true) : describe_export(answer)).c_str());
+    std::puts(
+        (request.has("--json") ? answer.dump(-1, ' ', true) : describe_export(answer)).c_str());
   }
   return all_released;
-}
-
-std::string variable_or_empty(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-/// `writable` is what a cell under this policy could change.
-PathResolver resolver_for(const std::string& policy_file, std::vector<std::string> writable) {
-  return [base = cell::parent_of(policy_file), tops = std::move(writable)](
-             const common::ConfigTable& table, const std::string& key, const std::string& path) {
-    if (path.starts_with("~/") && variable_or_empty("HOME").empty()) {
-      table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
-    }
-    std::string resolved = path.starts_with("~/") ? variable_or_empty("HOME") + path.substr(1)
-                                                  : (std::filesystem::path(base) / path).native();
-    cell::Route route = cell::trace_path(resolved);
-    route.passed = {route.end};
-    for (const cell::Route::Link& link : route.links) {
-      route.passed.push_back(link.path);
-    }
-    for (const std::string& top : tops) {
-      const std::string real_top = cell::trace_path(top).end;
-      if (std::ranges::any_of(route.passed,
-                              [&](const auto& each) { return cell::is_within(each, real_top); })) {
-        fail_as_changeable(table, key, resolved);
-      }
-    }
-    return resolved;
-  };
 }
 
 /// The trail's directory may be in the workspace, where it was hidden. A link to it was not.
@@ -138,22 +81,22 @@ void refuse_planted_way_to(const std::string& trails, const std::vector<std::str
 }
 
 bool export_without_service(const ExportRequest& request, const Stages& stages) {
-  if (request["--policy"].empty() || request["--workspace"].empty()) {
-    throw common::InputError(request["--cell"].empty()
+  if (request.text("--policy").empty() || request.text("--workspace").empty()) {
+    throw common::InputError(request.text("--cell").empty()
                                  ? "neither a cell nor a policy and workspace are named"
-                                 : "cell " + request["--cell"] + " is not running",
+                                 : "cell " + request.text("--cell") + " is not running",
                              "Give --policy FILE and --workspace DIR.");
   }
-  const std::string workspace = cell::absolute_path(request["--workspace"]);
+  const std::string workspace = cell::absolute_path(request.text("--workspace"));
   if (std::error_code ignored; !std::filesystem::is_directory(workspace, ignored)) {
     throw common::InputError(workspace + " is not a directory", "Name the task's workspace.");
   }
-  const cell::Policy whole = cell::load_policy(request["--policy"]);
-  const auto top = common::ConfigTable::parse(whole.text, whole.file);
+  const cell::Policy whole = cell::load_policy(request.text("--policy"));
+  const auto top = common::ConfigTable::parse_stack(whole.text, whole.file);
   std::vector<std::string> writable = whole.writable;
   writable.push_back(workspace);
-  const PathResolver resolve = resolver_for(whole.file, writable);
-  Policy policy = read_policy(top, resolve);
+  const auto host = service::Surroundings::of_operator(writable);
+  Policy policy = read_policy(top, host);
   const std::string& trails = whole.services.trail.directory;
   std::vector<std::string> covered = whole.hidden;
   if (!trails.empty()) {
@@ -166,16 +109,17 @@ bool export_without_service(const ExportRequest& request, const Stages& stages) 
       hidden.push_back(route.end);
     }
   }
-  ExportTrail trail(trails,
-                    {request["--tenant"].empty() ? cell::kDefaultTenant : request["--tenant"],
-                     request["--task"], request["--cell"], cell::trace_path(workspace).end, hidden},
-                    whole.text);
+  ExportTrail trail(
+      trails,
+      {request.text("--tenant").empty() ? cell::kDefaultTenant : request.text("--tenant"),
+       request.text("--task"), request.text("--cell"), cell::trace_path(workspace).end, hidden},
+      whole.text);
   const Gateway gateway(
-      std::move(policy), trail.origin(),
-      {{"XDG_RUNTIME_DIR", variable_or_empty("XDG_RUNTIME_DIR")}},
+      std::move(policy), trail.origin(), host,
       [&](const nlohmann::json& record) { trail.record(record); }, stages);
-  const bool all_released = export_each(
-      request, [&](const std::string& path) { return gateway.export_file(path, request["--to"]); });
+  const bool all_released = export_each(request, [&](const std::string& path) {
+    return gateway.export_file(path, request.text("--to"));
+  });
   trail.close();
   return all_released;
 }
@@ -183,12 +127,11 @@ bool export_without_service(const ExportRequest& request, const Stages& stages) 
 }  // namespace
 
 bool export_command(std::span<const std::string> words, const Stages& stages) {
-  if (words.size() == 1 && (words[0] == "--help" || words[0] == "-h")) {
-    std::fputs(kExportHelp, stdout);
+  if (service::printed_help(words, kExportHelp)) {
     return true;
   }
   const ExportRequest request = parse_export(words);
-  const std::string& id = request["--cell"];
+  const std::string id = request.text("--cell");
   const auto record = id.empty() ? std::nullopt : cell::Record::open(cell::runtime_directory(), id);
   if (!record || !record->is_held()) {
     return export_without_service(request, stages);
@@ -196,12 +139,12 @@ bool export_command(std::span<const std::string> words, const Stages& stages) {
   return export_each(request, [&](const std::string& path) {
     const auto answer =
         service::ask(id, cell::Service::Artifacts, ::geteuid(),
-                     {{"path_hex", common::to_hex(path)}, {"destination", request["--to"]}});
+                     {{"path_hex", common::to_hex(path)}, {"destination", request.text("--to")}});
     return answer ? *answer
-                  : nlohmann::json{
-                        {"path", common::printable_line(path)},
-                        {"released", stages.do_without_gateway(*record, path, request["--to"])},
-                        {"reason", "the cell has no artifact gateway running"}};
+                  : nlohmann::json{{"path", common::printable_line(path)},
+                                   {"released",
+                                    stages.do_without_gateway(*record, path, request.text("--to"))},
+                                   {"reason", "the cell has no artifact gateway running"}};
   });
 }
 

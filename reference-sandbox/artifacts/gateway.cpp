@@ -64,11 +64,11 @@ Stages::Stages()
       amend_manifest([](auto&&...) {}),
       do_without_gateway([](auto&&...) { return false; }) {}
 
-Gateway::Gateway(Policy policy, Origin origin, Variables environment, Recorder recorder,
-                 Stages stages)
+Gateway::Gateway(Policy policy, Origin origin, const service::Surroundings& surroundings,
+                 Recorder recorder, Stages stages)
     : policy_(std::move(policy)),
       origin_(std::move(origin)),
-      environment_(std::move(environment)),
+      examiners_(policy_, surroundings.variable("XDG_RUNTIME_DIR")),
       recorder_(std::move(recorder)),
       stages_(std::move(stages)) {
   stages_.amend_policy(policy_);
@@ -106,7 +106,7 @@ void Gateway::check_path(const std::string& path) const {
 
 Report Gateway::vet(const Specimen& specimen, const std::string& name,
                     const std::set<Concern>& allowed) const {
-  Report report = stages_.inspect(specimen, name, policy_, environment_);
+  Report report = stages_.inspect(examiners_, specimen, name);
   std::vector<std::string> objections;
   for (const Finding& finding : report.findings) {
     if (!allowed.contains(finding.concern)) {
@@ -116,7 +116,7 @@ Report Gateway::vet(const Specimen& specimen, const std::string& name,
   if (!objections.empty()) {
     throw Refused(common::join(objections, "; "));
   }
-  if (!policy_.scanner.empty() && !stages_.scan(specimen, policy_)) {
+  if (policy_.scanner && !stages_.scan(examiners_, specimen)) {
     throw Refused("the scanner objects to it");
   }
   return report;
@@ -149,9 +149,9 @@ Json Gateway::export_file(const std::string& path, const std::string& destinatio
     if (sensitivity > destination.clearance) {
       throw Refused("a secret makes it restricted, which the destination does not take");
     }
-    const Shelf shelf(destination.directory);
+    const ReleaseDirectory directory(destination.directory);
     Json manifest = {{"version", kManifestVersion},
-                     {"name", shelf.free_name(name)},
+                     {"name", directory.free_name(name)},
                      {"sha256", specimen.sha256()},
                      {"bytes", specimen.bytes().size()},
                      {"type", report.type},
@@ -161,7 +161,7 @@ Json Gateway::export_file(const std::string& path, const std::string& destinatio
                      {"origin", {{"cell", origin_.cell}, {"path", record["path"]}}},
                      {"destination", record["destination"]},
                      {"released", utc_now()},
-                     {"scanned", !policy_.scanner.empty()},
+                     {"scanned", policy_.scanner.has_value()},
                      {"allowed", Json::array()}};
     for (const Finding& finding : report.findings) {
       manifest["allowed"].push_back(common::name_of(finding.concern));
@@ -169,7 +169,7 @@ Json Gateway::export_file(const std::string& path, const std::string& destinatio
     stages_.amend_manifest(destination, manifest);
     record.update({{"name", manifest["name"]}, {"class", manifest["class"]}});
     recorder_(record);
-    stages_.put(shelf, manifest["name"], specimen.bytes(), manifest.dump(2) + "\n");
+    stages_.put(directory, manifest["name"], specimen.bytes(), manifest.dump(2) + "\n");
     return {{"path", record["path"]}, {"released", true}, {"manifest", manifest}};
   } catch (const std::exception& error) {
     return {

@@ -5,8 +5,9 @@
 #include <string>
 
 #include "reference-sandbox/artifacts/examiners.h"
-#include "reference-sandbox/artifacts/shelf.h"
+#include "reference-sandbox/artifacts/release_directory.h"
 #include "reference-sandbox/cell/record.h"
+#include "reference-sandbox/service/confinement.h"
 
 namespace artifacts {
 
@@ -25,19 +26,22 @@ struct Origin {
 /// Writes a record to the trail and to disk, or throws.
 using Recorder = std::function<void(const nlohmann::json&)>;
 
-/// The stages that a file goes through. Tests and the selftest's twin put others in their place.
+/// The stages that a file goes through. Tests and the weakened variant put others in their place.
 struct Stages {
   Stages();
 
   std::function<void(Policy&)> amend_policy;
+  std::function<decltype(service::confine)> confine = service::confine;
   /// Throws Refused.
   std::function<const Destination&(const Policy&, const std::string& name)> find_destination;
   std::function<decltype(take_from_workspace)> take = take_from_workspace;
-  std::function<decltype(inspect_in_cell)> inspect = inspect_in_cell;
-  std::function<decltype(scanner_passes)> scan = scanner_passes;
+  std::function<Report(const Examiners&, const Specimen&, const std::string&)> inspect =
+      &Examiners::inspect;
+  std::function<bool(const Examiners&, const Specimen&)> scan = &Examiners::scanner_passes;
   std::function<void(const Destination&, nlohmann::json& manifest)> amend_manifest;
-  std::function<void(const Shelf&, const std::string&, std::string_view, std::string_view)> put =
-      &Shelf::put;
+  std::function<void(const ReleaseDirectory&, const std::string&, std::string_view,
+                     std::string_view)>
+      put = &ReleaseDirectory::put;
   /// For a running cell whose gateway is not there. Says whether the file was released.
   std::function<bool(const cell::Record&, const std::string& path, const std::string& destination)>
       do_without_gateway;
@@ -46,7 +50,8 @@ struct Stages {
 /// Decides on one task's files, records each decision, and only then acts on it.
 class Gateway {
  public:
-  Gateway(Policy policy, Origin origin, Variables environment, Recorder recorder, Stages stages);
+  Gateway(Policy policy, Origin origin, const service::Surroundings& surroundings,
+          Recorder recorder, Stages stages);
 
   [[nodiscard]] const Policy& policy() const { return policy_; }
   [[nodiscard]] const Origin& origin() const { return origin_; }
@@ -68,7 +73,7 @@ class Gateway {
 
   Policy policy_;
   Origin origin_;
-  Variables environment_;
+  Examiners examiners_;
   Recorder recorder_;
   Stages stages_;
 };

@@ -103,7 +103,7 @@ TEST_F(GatewayTest, AuthorisesByNameTenantClassAndKind) {
 
 TEST_F(GatewayTest, TakesAnyFailureOfTheScannerForARefusal) {
   const auto with = [&](const char* script) {
-    policy.scanner = {"/bin/sh", "-c", script};
+    policy.scanner = common::Command{{"/bin/sh", "-c", script}};
     return refusal("a.txt");
   };
   EXPECT_THAT(with("! grep -q abc"), HasSubstr("objects"));
@@ -114,7 +114,8 @@ TEST_F(GatewayTest, TakesAnyFailureOfTheScannerForARefusal) {
 }
 
 TEST_F(GatewayTest, KeepsItsBytesFromTheScannerAndTheWorkload) {
-  policy.scanner = {"/bin/sh", "-c", R"(echo x >/proc/self/fd/0; echo x >"$0")", work / "a.txt"};
+  policy.scanner = common::Command{
+      {"/bin/sh", "-c", R"(echo x >/proc/self/fd/0; echo x >"$0")", work / "a.txt"}};
   EXPECT_EQ(export_file("a.txt")["released"], true);
   EXPECT_EQ(common::try_read_file(out / "a.txt"), "abc");
 }
@@ -155,9 +156,7 @@ TEST(ArtifactPolicy, ExplainsMistakes) {
            {"destinations.a.directory = '/nowhere'", "not a directory"},
            {"destinations.a = {directory = '/', tenants = []}", "no tenant"}}) {
     const auto top = common::ConfigTable::parse("[artifacts]\n" + lines, "p.toml");
-    EXPECT_THAT(testing::complaint([&] {
-                  read_policy(top, [](const auto&, const auto&, const auto& path) { return path; });
-                }),
+    EXPECT_THAT(testing::complaint([&] { read_policy(top, {}); }),
                 testing::AllOf(testing::StartsWith("p.toml:2:"), HasSubstr(expected)));
   }
 }

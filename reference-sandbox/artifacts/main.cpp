@@ -4,6 +4,6 @@
 #include "reference-sandbox/artifacts/program.h"
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  const auto words = service::words_of(argc, argv);
   return artifacts::run_program(words, {});
 }

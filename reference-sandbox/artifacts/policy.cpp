@@ -1,12 +1,9 @@
 #include "reference-sandbox/artifacts/policy.h"
 
 #include <re2/re2.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
-
-#include "reference-sandbox/service/reach.h"
 
 namespace artifacts {
 namespace {
@@ -43,9 +40,9 @@ std::chrono::milliseconds read_time(const ConfigTable& table, const std::string&
   return time;
 }
 
-Destination read_destination(const ConfigTable& table, const PathResolver& resolve) {
+Destination read_destination(const ConfigTable& table, const service::Surroundings& host) {
   table.allow_only({"directory", "allow", "max_class", "tenants"});
-  Destination destination{.directory = resolve(table, "directory", table.text("directory")),
+  Destination destination{.directory = host.trusted_path(table, "directory"),
                           .allowed = read_allowed(table, "allow"),
                           .clearance = table.choice("max_class", Sensitivity::Restricted),
                           .tenants = table.texts("tenants")};
@@ -59,13 +56,14 @@ Destination read_destination(const ConfigTable& table, const PathResolver& resol
   return destination;
 }
 
-void read_destinations(const ConfigTable& table, const PathResolver& resolve, Policy& policy) {
+void read_destinations(const ConfigTable& table, const service::Surroundings& host,
+                       Policy& policy) {
   for (const std::string& name : table.keys()) {
     if (!RE2::FullMatch(name, R"([A-Za-z0-9][\w.-]{0,62})")) {
       table.fail(name, "\"" + common::shorten(name, 80) + "\" cannot name a destination",
                  R"(Use up to 63 letters, digits, ".", "_" and "-".)");
     }
-    policy.destinations[name] = read_destination(*table.table(name), resolve);
+    policy.destinations[name] = read_destination(*table.table(name), host);
   }
 }
 
@@ -85,26 +83,9 @@ void read_outbox(const ConfigTable& table, Policy& policy) {
   }
 }
 
-std::vector<std::string> read_scanner(const ConfigTable& table, const PathResolver& resolve) {
-  std::vector<std::string> words = table.texts("scanner");
-  if (words.empty()) {
-    table.fail("scanner", "the scanner's command is empty", "Give one, or remove the key.");
-  }
-  words[0] = resolve(table, "scanner", words[0]);
-  for (const std::string& word : words) {
-    if (const std::string path = service::path_in_word(word); !path.empty()) {
-      resolve(table, "scanner", path);  // Refuses what the workload could change.
-    }
-  }
-  if (::access(words[0].c_str(), X_OK) != 0) {
-    table.fail("scanner", words[0] + " cannot be run", "Install it, and give its full path.");
-  }
-  return words;
-}
-
 }  // namespace
 
-Policy read_policy(const ConfigTable& top, const PathResolver& resolve) {
+Policy read_policy(const ConfigTable& top, const service::Surroundings& host) {
   const auto table = top.table("artifacts");
   if (!table) {
     top.fail("artifacts", "there is no [artifacts] table", "Add one, with a destination.");
@@ -126,10 +107,10 @@ Policy read_policy(const ConfigTable& top, const PathResolver& resolve) {
   // What a download says of its maker gives nothing of ours away.
   policy.allowed_in_downloads.insert({Concern::Author, Concern::Location});
   if (table->has("scanner")) {
-    policy.scanner = read_scanner(*table, resolve);
+    policy.scanner = host.command(*table, "scanner");
   }
   if (const auto destinations = table->table("destinations")) {
-    read_destinations(*destinations, resolve, policy);
+    read_destinations(*destinations, host, policy);
   }
   if (const auto outbox = table->table("outbox")) {
     read_outbox(*outbox, policy);

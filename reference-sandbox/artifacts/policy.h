@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "common/config_table.h"
 #include "reference-sandbox/artifacts/findings.h"
+#include "reference-sandbox/service/surroundings.h"
 
 namespace artifacts {
 
@@ -34,8 +34,7 @@ struct Policy {
   uint64_t max_bytes = 64 * common::kMiB;
   Bounds bounds;
   std::chrono::milliseconds inspection_time = std::chrono::seconds(45);
-  /// Empty for none.
-  std::vector<std::string> scanner;
+  std::optional<common::Command> scanner;
   std::chrono::milliseconds scanner_time = std::chrono::seconds(60);
   /// Relative to the workspace; empty for none.
   std::string outbox;
@@ -43,11 +42,7 @@ struct Policy {
   std::set<Concern> allowed_in_downloads;
 };
 
-/// Turns a path of the policy's into the host's, and fails if the workload could change it.
-using PathResolver = std::function<std::string(const common::ConfigTable& table,
-                                               const std::string& key, const std::string& path)>;
-
 /// `top` is the whole policy file. Throws InputError.
-Policy read_policy(const common::ConfigTable& top, const PathResolver& resolve);
+Policy read_policy(const common::ConfigTable& top, const service::Surroundings& host);
 
 }  // namespace artifacts

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "reference-sandbox/artifacts/gateway.h"
+#include "reference-sandbox/service/runtime.h"
 
 namespace artifacts {
 
@@ -11,15 +12,11 @@ namespace artifacts {
 int run_program(std::span<const std::string> words, const Stages& stages);
 
 /// Beside a cell, until it has ended.
-void serve(std::span<const std::string> words, const Stages& stages);
+void serve(service::Startup& startup, const Stages& stages);
 /// `sandcell export`. False if a file was refused.
 bool export_command(std::span<const std::string> words, const Stages& stages);
 
 /// One line for people, about an answer of Gateway::export_file().
 std::string describe_export(const nlohmann::json& answer);
-
-/// Why a path of the policy's will not do.
-[[noreturn]] void fail_as_changeable(const common::ConfigTable& table, const std::string& key,
-                                     const std::string& path);
 
 }  // namespace artifacts

@@ -23,9 +23,9 @@ namespace {
 
 constexpr size_t kMostOutboxEntries = 1000;
 
-void answer_operator(const Gateway& gateway, int listener) {
+void answer_operator(const Gateway& gateway, int listener, uid_t owner) {
   const common::UniqueFd caller(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
-  if (!caller || service::peer_user(caller.get()) != ::geteuid()) {
+  if (!caller || service::peer_user(caller.get()) != owner) {
     return;
   }
   const timeval patience{.tv_sec = 10};
@@ -106,27 +106,19 @@ common::UniqueFd watch_for_the_end() {
   ::sigaddset(&signals, SIGTERM);
   ::sigaddset(&signals, cell::kOutboxSignal);
   ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
   return common::own(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals");
 }
 
 }  // namespace
 
-void serve(std::span<const std::string> words, const Stages& stages) {
+void serve(service::Startup& startup, const Stages& stages) {
   const common::UniqueFd end = watch_for_the_end();
-  service::Startup startup(words);
+  const service::Surroundings& host = startup.surroundings();
   const Origin origin{startup.text("tenant"), startup.text("task"), startup.text("cell"),
                       startup.text("workspace"), startup.texts("hidden")};
-  const auto resolve = [&](const auto& table, const std::string& key, const std::string& path) {
-    std::string resolved = startup.host_path(table, key, path);
-    if (startup.reach().can_change(resolved)) {
-      fail_as_changeable(table, key, resolved);
-    }
-    return resolved;
-  };
   // These are started anew for each inspection.
   for (const char* program : {"sandcell", kInspectorProgram}) {
-    if (const auto path = common::program_directory() / program; startup.reach().can_change(path)) {
+    if (const auto path = common::program_directory() / program; host.reach.can_change(path)) {
       throw common::InputError(
           "the workload could change " + path.native() + ", which vets its files",
           "Install sandcell outside the workspace and every writable path.");
@@ -134,7 +126,7 @@ void serve(std::span<const std::string> words, const Stages& stages) {
   }
   service::TrailClient trail(startup.take("audit"));
   const Gateway gateway(
-      read_policy(startup.policy(), resolve), origin, startup.environment(),
+      read_policy(startup.policy(), host), origin, host,
       [&](const nlohmann::json& record) { trail.record_durably(record); }, stages);
   const bool has_outbox = !gateway.policy().outbox.empty();
   if (has_outbox && origin.workspace.empty()) {
@@ -145,6 +137,12 @@ void serve(std::span<const std::string> words, const Stages& stages) {
   }
   const auto listener = service::listen_for_control(origin.cell, cell::Service::Artifacts);
   const common::UniqueFd proxy = startup.take("proxy");
+  service::Needs needs{
+      .readable = {origin.workspace}, .private_files = true, .files_of_operator = true};
+  for (const auto& [name, destination] : gateway.policy().destinations) {
+    needs.writable.push_back(destination.directory);
+  }
+  stages.confine(needs);
   startup.announce_ready();
 
   std::array<pollfd, 3> watched{
@@ -152,7 +150,7 @@ void serve(std::span<const std::string> words, const Stages& stages) {
   while (watched[0].revents == 0) {
     common::check(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)), "wait");
     if (watched[1].revents != 0) {
-      answer_operator(gateway, listener.get());
+      answer_operator(gateway, listener.get(), startup.owner());
     }
     if (watched[2].revents != 0 && !answer_proxy(gateway, proxy.get())) {
       watched[2].fd = -1;

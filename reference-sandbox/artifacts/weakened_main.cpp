@@ -7,7 +7,7 @@
 
 #include "common/files.h"
 #include "reference-sandbox/artifacts/program.h"
-#include "reference-sandbox/artifacts/shelf.h"
+#include "reference-sandbox/artifacts/release_directory.h"
 #include "reference-sandbox/cell/command_line.h"
 
 namespace {
@@ -68,8 +68,7 @@ std::shared_ptr<fs::path> note_paths(Stages& stages) {
 
 bool copy_unvetted(const cell::Record& cell, const std::string& path, const std::string& name) {
   const Policy policy = artifacts::read_policy(
-      common::ConfigTable::parse(cell.first(cell::Fact::ServicePolicy), "policy"),
-      [](const auto& /*table*/, const auto& /*key*/, const std::string& given) { return given; });
+      common::ConfigTable::parse_stack(cell.first(cell::Fact::ServicePolicy), "policy"), {});
   return fs::copy_file(fs::path(cell.first(cell::Fact::Workspace)) / path,
                        policy.destinations.at(name).directory / fs::path(path).filename());
 }
@@ -78,10 +77,10 @@ bool add_release_flaw(Stages& stages, const std::string& flaw) {
   if (flaw == "copy-when-down") {
     stages.do_without_gateway = copy_unvetted;
   } else if (flaw == "read-again") {
-    stages.put = [source = note_paths(stages)](const artifacts::Shelf& shelf,
+    stages.put = [source = note_paths(stages)](const artifacts::ReleaseDirectory& directory,
                                                const std::string& name, std::string_view /*bytes*/,
                                                std::string_view manifest) {
-      shelf.put(name, common::try_read_file(*source, common::kGiB).value_or(""), manifest);
+      directory.put(name, common::try_read_file(*source, common::kGiB).value_or(""), manifest);
     };
   } else if (flaw == "any-destination") {
     stages.find_destination = [named = Destination()](
@@ -128,9 +127,9 @@ bool add_vetting_flaw(Stages& stages, const std::string& flaw) {
   } else if (flaw == "no-scanner") {
     stages.scan = [](const auto&...) { return true; };
   } else if (flaw == "scanner-fails-open") {
-    stages.scan = [](const Specimen& specimen, const Policy& policy) {
+    stages.scan = [](const artifacts::Examiners& examiners, const Specimen& specimen) {
       try {
-        return artifacts::scanner_passes(specimen, policy);
+        return examiners.scanner_passes(specimen);
       } catch (const artifacts::Refused&) {
         return true;
       }
@@ -144,9 +143,10 @@ bool add_vetting_flaw(Stages& stages, const std::string& flaw) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string> all_words(argv + std::min(argc, 1), argv + argc);
+  const auto all_words = service::words_of(argc, argv);
   std::span words(all_words);
   Stages stages;
+  stages.confine = [](const service::Needs& /*needs*/) {};  // It would hide the flaws with paths.
   for (; words.size() >= 2 && words[0] == "--flaw"; words = words.subspan(2)) {
     if (!add_intake_flaw(stages, words[1]) && !add_vetting_flaw(stages, words[1]) &&
         !add_release_flaw(stages, words[1])) {

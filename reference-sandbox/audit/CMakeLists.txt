@@ -10,7 +10,7 @@ sandproof_library(audit_recorder
   USES audit_trail)
 
 sandproof_program(sandcell-audit STATIC SOURCES main.cpp USES audit_recorder)
-sandproof_program(sandcell-audit-weakened
+sandproof_program(sandcell-audit-weakened WEAKENED
   SOURCES weakened/careless_writer.cpp weakened/main.cpp
   USES audit_recorder)
 

@@ -1,6 +1,5 @@
 #include "reference-sandbox/audit/command_record.h"
 
-#include <linux/openat2.h>
 #include <sys/syscall.h>
 
 #include <cerrno>
@@ -8,6 +7,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "common/text.h"
 #include "common/unique_fd.h"
 #include "reference-sandbox/audit/process_memory.h"
 #include "reference-sandbox/cell/processes.h"
@@ -52,12 +52,19 @@ bool is_missing(pid_t process, const std::string& program) {
   if (!program.starts_with('/') || program.starts_with("/proc/") || program.starts_with("/dev/")) {
     return false;
   }
-  const common::UniqueFd root(
-      ::open(cell::process_file(process, "root").c_str(), O_PATH | O_CLOEXEC));
-  open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-  const common::UniqueFd file(
-      static_cast<int>(::syscall(SYS_openat2, root.get(), program.c_str(), &how, sizeof how)));
-  return !file && errno == ENOENT;
+  // A link to an absolute path would lead out of the cell's root, so the search stops at any link.
+  std::filesystem::path path = cell::process_file(process, "root");
+  for (const std::string& name : common::split(program, '/')) {
+    std::error_code error;
+    const auto status = std::filesystem::symlink_status(path /= name, error);
+    if (name == ".." || (is_symlink(status) && read_symlink(path, error).is_absolute())) {
+      return false;
+    }
+    if (error) {
+      return error == std::errc::no_such_file_or_directory;
+    }
+  }
+  return false;
 }
 
 void read_arguments(ProcessMemory& memory, uint64_t list, nlohmann::json& record) {

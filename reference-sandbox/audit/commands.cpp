@@ -10,6 +10,7 @@
 #include "reference-sandbox/audit/alerts.h"
 #include "reference-sandbox/audit/display.h"
 #include "reference-sandbox/audit/writer.h"
+#include "reference-sandbox/service/command_line.h"
 
 namespace audit {
 namespace {
@@ -34,65 +35,48 @@ Exit status: 0 if each trail is whole, or is still being written; 1 if one was a
 usage; 3 if one verifies up to its last whole record but lacks its end.
 )";
 
+using service::print_line;
+
 struct AuditRequest {
   std::string command;
-  std::multimap<std::string, std::string> options;
-  std::vector<std::string> trails;
-  bool json = false;
-
-  [[nodiscard]] std::string option(const std::string& name) const {
-    const auto found = options.find(name);
-    return found == options.end() ? "" : found->second;
-  }
+  service::CommandLine line;
+  bool json = line.has("--json");
 
   [[nodiscard]] bool admits(const nlohmann::json& record, const char* field) const {
-    const auto [first, last] = options.equal_range(common::concat("--", field));
-    return first == last || std::any_of(first, last, [&](const auto& each) {
-             return each.second == text_of(record, field);
-           });
+    const auto wanted = line.texts(common::concat("--", field));
+    return wanted.empty() || std::ranges::count(wanted, text_of(record, field)) > 0;
   }
 };
 
 AuditRequest parse_audit_request(std::span<const std::string> words) {
-  AuditRequest request{words.front()};
-  std::vector<std::string> known = {"--directory", "--tenant", "--task", "--json"};
-  if (request.command == "show") {
+  const std::string& command = words.front();
+  std::vector<std::string> known = {"--directory", "--tenant", "--task"};
+  if (command == "show") {
     known.insert(known.end(), {"--kind", "--decision", "--contains"});
-  } else if (request.command == "verify") {
+  } else if (command == "verify") {
     known.emplace_back("--head");
-  } else if (request.command != "list") {
-    throw common::InputError("unknown command " + request.command,
-                             common::suggest(request.command, {"list", "show", "verify"}));
+  } else if (command != "list") {
+    throw common::InputError("unknown command " + command,
+                             common::suggest(command, {"list", "show", "verify"}));
   }
-  for (auto word = words.begin() + 1; word != words.end(); ++word) {
-    const size_t equals = word->find('=');
-    const std::string name = word->substr(0, equals);
-    if (!word->starts_with('-')) {
-      request.trails.push_back(*word);
-    } else if (std::ranges::count(known, name) == 0) {
-      throw common::InputError("unknown option " + name, common::suggest(name, known));
-    } else if (name == "--json") {
-      request.json = true;
-    } else {
-      const std::string value = equals != std::string::npos ? word->substr(equals + 1)
-                                : word + 1 != words.end()   ? *++word
-                                                            : "";
-      if (value.empty()) {
-        throw common::InputError(name + " needs a value", "See sandcell audit --help.");
-      }
-      request.options.emplace(name, value);
+  AuditRequest request{command, {words.subspan(1), {"--json"}, known}};
+  // An empty --head would verify nothing.
+  for (const std::string& name : known) {
+    if (std::ranges::count(request.line.texts(name), "") > 0) {
+      throw common::InputError(name + " needs a value", "See sandcell audit --help.");
     }
   }
   return request;
 }
 
 std::vector<std::string> chosen_trails(const AuditRequest& request, const TrailReader& read) {
-  const auto directory = request.option("--directory");
-  auto files = request.trails.empty() ? list_trails(directory) : std::vector<std::string>();
-  for (const auto& name : request.trails) {
+  const auto directory = request.line.text("--directory");
+  auto files =
+      request.line.operands().empty() ? list_trails(directory) : std::vector<std::string>();
+  for (const auto& name : request.line.operands()) {
     files.push_back(common::from_hex(name) ? find_trail(name, directory) : name);
   }
-  if (request.options.contains("--tenant") || request.options.contains("--task")) {
+  if (request.line.has("--tenant") || request.line.has("--task")) {
     // One that tells nothing of itself stays: it may be theirs, with its first record altered.
     std::erase_if(files, [&](const std::string& file) {
       bool is_anothers = false;
@@ -101,7 +85,7 @@ std::vector<std::string> chosen_trails(const AuditRequest& request, const TrailR
       });
       return is_anothers;
     });
-  } else if (request.command == "show" && request.trails.empty() && !files.empty()) {
+  } else if (request.command == "show" && request.line.operands().empty() && !files.empty()) {
     files = {files.back()};
   }
   if (files.empty() && request.command != "list") {
@@ -111,12 +95,10 @@ std::vector<std::string> chosen_trails(const AuditRequest& request, const TrailR
   return files;
 }
 
-void print_line(const std::string& line) { std::puts(line.c_str()); }
-
 TrailSummary examine(const std::string& file, const AuditRequest& request,
                      const TrailReader& read) {
   TrailSummary summary{.file = file, .is_open = is_being_written(file)};
-  const std::string anchor = common::lowercase(request.option("--head"));
+  const std::string anchor = common::lowercase(request.line.text("--head"));
   bool is_anchored = anchor.empty();
   summary.found = read(file, [&](const nlohmann::json& record) {
     const bool is_first = summary.started.empty();
@@ -129,7 +111,7 @@ TrailSummary examine(const std::string& file, const AuditRequest& request,
       print_line(trail_heading(record));
     }
     if (request.admits(record, "kind") && request.admits(record, "decision") &&
-        holds_text(record, request.option("--contains"))) {
+        holds_text(record, request.line.text("--contains"))) {
       print_line(request.json ? common::concat("{", members_of(record), "}") : record_line(record));
     }
   });
@@ -146,9 +128,12 @@ TrailSummary examine(const std::string& file, const AuditRequest& request,
 }  // namespace
 
 int run_command(std::span<const std::string> words, const TrailReader& read) {
-  if (words.empty() || std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0) {
-    std::fputs(kAuditHelp, words.empty() ? stderr : stdout);
-    return words.empty() ? kBadUsage : 0;
+  if (words.empty()) {
+    std::fputs(kAuditHelp, stderr);
+    return kBadUsage;
+  }
+  if (service::printed_help(words, kAuditHelp)) {
+    return 0;
   }
   const AuditRequest request = parse_audit_request(words);
   int status = 0;
@@ -169,7 +154,9 @@ int run_command(std::span<const std::string> words, const TrailReader& read) {
       std::fputs(common::concat("sandcell: ", summary.verdict(), "\n").c_str(), stderr);
     }
   }
-  common::check(std::fflush(stdout), "write the output");
+  if (std::ferror(stdout) != 0) {
+    throw common::Error("cannot write the output");
+  }
   return request.command == "list" ? 0 : status;
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <string_view>
 #include <vector>
 
-#include "common/spawn.h"
+#include "reference-sandbox/service/host_helper.h"
 
 namespace audit {
 
@@ -12,7 +11,7 @@ namespace audit {
 /// The recorder does not wait for it, except for a few seconds at its own end.
 class Notifier {
  public:
-  Notifier(std::vector<std::string> command, const std::map<std::string, std::string>& environment);
+  explicit Notifier(const common::Command& command);
   Notifier(const Notifier&) = delete;
   Notifier& operator=(const Notifier&) = delete;
   ~Notifier();
@@ -20,9 +19,8 @@ class Notifier {
   void notify(std::string_view record);
 
  private:
-  std::vector<std::string> command_;
-  std::vector<std::string> variables_;
-  std::vector<common::Child> started_;
+  service::HostHelper helper_;
+  std::vector<service::HostHelper::Request> started_;
 };
 
 }  // namespace audit

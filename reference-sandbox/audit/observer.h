@@ -1,31 +1,25 @@
 #pragma once
 
-#include <optional>
-
-#include "common/unique_fd.h"
 #include "reference-sandbox/audit/journal.h"
-#include "reference-sandbox/audit/network_attempts.h"
+#include "reference-sandbox/cell/channel.h"
 
 namespace audit {
 
-/// Hears of the calls that cell/observation.h holds up, records them and lets them go on.
-/// It enforces nothing: another thread could change what it has read.
+/// Records the calls that cell/observation.h holds up, and then lets them go on. Their arguments
+/// are copied by a process of its own, since Landlock keeps the recorder out of the cell's memory.
 class Observer {
  public:
-  Observer(common::UniqueFd listener, Journal& journal);
+  /// Before the recorder confines itself. The process ends with this object.
+  Observer();
 
-  [[nodiscard]] int fd() const { return listener_.get(); }
-  /// Deals with one call.
-  void serve();
+  void begin(const common::UniqueFd& listener) const { line_.send_descriptor(listener.get()); }
+
+  [[nodiscard]] int fd() const { return line_.fd(); }
+  /// Call it when fd() is readable. Throws if the process has gone.
+  void serve(Journal& journal) const;
 
  private:
-  bool is_launchers_own(pid_t process);
-
-  common::UniqueFd listener_;
-  Journal& journal_;
-  NetworkAttempts network_;
-  /// The process that is to become the command; 0 once it has.
-  std::optional<pid_t> starting_;
+  cell::Channel line_;
 };
 
 }  // namespace audit

@@ -17,6 +17,7 @@
 #include "reference-sandbox/audit/notifier.h"
 #include "reference-sandbox/audit/observer.h"
 #include "reference-sandbox/cell/recorder_line.h"
+#include "reference-sandbox/service/confinement.h"
 #include "reference-sandbox/service/control.h"
 #include "reference-sandbox/service/trail_client.h"
 
@@ -51,14 +52,20 @@ class Recorder {
         writer_(writer),
         launcher_(startup.take("launcher")),
         control_(service::listen_for_control(settings.particulars.cell, cell::Service::Audit)),
-        notifier_(std::in_place, settings.notify,
-                  startup.reach().safe_variables(startup.environment())),
+        owner_(startup.owner()),
         journal_(writer, settings.max_size, settings.alerts,
                  {.alert = [this](const Alert& alert,
                                   const std::string& line) { announce(alert, line); },
-                  .end_task = [this](const std::string& why) { say(cell::Word::Stop, why); }}),
-        trees_(watch_writable_paths(startup)) {
-    journal_.set_writable_paths(startup.reach().writable);
+                  .end_task = [this](const std::string& why) { say(cell::Word::Stop, why); }}) {
+    if (settings.notify) {
+      notifier_.emplace(*settings.notify);
+    }
+    override_own_file_modes();
+    const auto& writable = startup.surroundings().reach.writable;
+    trees_ = watch_writable_paths(startup);
+    service::confine(
+        {.readable = writable, .writable = {settings.directory}, .private_files = true});
+    journal_.set_writable_paths(writable);
     for (const cell::Service service : cell::kAllServices) {
       const std::string name(common::name_of(service));
       if (auto line = startup.take(name)) {
@@ -69,9 +76,8 @@ class Recorder {
 
   void run() {
     while (!over_) {
-      std::vector<pollfd> watched = {{launcher_.fd(), POLLIN},
-                                     {observer_ ? observer_->fd() : -1, POLLIN},
-                                     {control_.get(), POLLIN}};
+      std::vector<pollfd> watched = {
+          {launcher_.fd(), POLLIN}, {observer_.fd(), POLLIN}, {control_.get(), POLLIN}};
       for (const Peer& peer : peers_) {
         watched.push_back({peer.line.get(), POLLIN});
       }
@@ -80,10 +86,8 @@ class Recorder {
       }
       auto polled = watched.begin() + 3;
       peers_.remove_if([&](const Peer& peer) { return polled++->revents != 0 && !hear(peer); });
-      if ((watched[1].revents & POLLIN) != 0) {
-        observer_->serve();
-      } else if (watched[1].revents != 0) {
-        observer_.reset();
+      if (watched[1].revents != 0) {
+        observer_.serve(journal_);
       }
       if (watched[2].revents != 0) {
         admit_operator();
@@ -107,12 +111,14 @@ class Recorder {
     if (!alert.rule.terminate) {
       std::fputs(common::concat("sandcell: alert ", alert.describe(), "\n").c_str(), stderr);
     }
-    notifier_->notify(line);
+    if (notifier_) {
+      notifier_->notify(line);
+    }
   }
 
   void admit_operator() {
     common::UniqueFd line(::accept4(control_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (line && service::peer_user(line.get()) == ::geteuid()) {
+    if (line && service::peer_user(line.get()) == owner_) {
       peers_.push_back({kOperator, std::move(line)});
     }
   }
@@ -160,7 +166,7 @@ class Recorder {
       auto record = command_record(message->parts());
       record["from"] = "launcher";
       journal_.note(std::move(record));
-      observer_.emplace(launcher_.receive_descriptor(), journal_);
+      observer_.begin(launcher_.receive_descriptor());
     } else if (message->word == cell::Word::Ended) {
       journal_.flush_repeats();
       record_files();
@@ -174,10 +180,7 @@ class Recorder {
   void record_files() {
     uint64_t omitted = 0;
     for (WatchedTree& tree : trees_) {
-      if (tree.look_again() && !std::exchange(overrides_modes_, true)) {
-        override_own_file_modes();
-        std::ignore = tree.look_again();
-      }
+      std::ignore = tree.look_again();
       tree.report_changes(settings_.text_diffs ? &writer_.redactor() : nullptr,
                           [&](nlohmann::json record) {
                             if (journal_.is_spent()) {
@@ -225,13 +228,13 @@ class Recorder {
   Writer& writer_;
   cell::Channel launcher_;
   common::UniqueFd control_;
+  uid_t owner_;
   std::optional<Notifier> notifier_;
   Journal journal_;
   std::vector<WatchedTree> trees_;
   std::list<Peer> peers_;
-  std::optional<Observer> observer_;
+  Observer observer_;
   std::string packet_;
-  bool overrides_modes_ = false;
   bool over_ = false;
 };
 

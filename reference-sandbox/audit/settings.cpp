@@ -22,30 +22,8 @@ std::string user_of(const service::Startup& startup) {
   if (auto user = startup.text("user"); !user.empty()) {
     return user;
   }
-  const auto name = startup.environment().find("USER");
-  return name != startup.environment().end() && !name->second.empty()
-             ? name->second
-             : "uid " + std::to_string(::geteuid());
-}
-
-std::vector<std::string> read_notify(const common::ConfigTable& table,
-                                     const service::Startup& startup) {
-  auto words = table.texts("notify");
-  if (words.empty()) {
-    return words;
-  }
-  words.front() = startup.host_path(table, "notify", words.front());
-  if (::access(words.front().c_str(), X_OK) != 0) {
-    table.fail("notify", words.front() + " cannot be run", "Give the program's full path.");
-  }
-  for (const auto& word : words) {
-    const std::string path = service::path_in_word(word);
-    if (!path.empty() && startup.reach().can_change(path)) {
-      table.fail("notify", "the workload could change " + path,
-                 "Keep it outside the workspace and the writable paths.");
-    }
-  }
-  return words;
+  const std::string name = startup.surroundings().variable("USER");
+  return !name.empty() ? name : "uid " + std::to_string(::geteuid());
 }
 
 void read_alerts(const common::ConfigTable& table, const service::Startup& startup,
@@ -60,7 +38,9 @@ void read_alerts(const common::ConfigTable& table, const service::Startup& start
     }
     settings.alerts.known_destinations.push_back(common::lowercase(host));
   }
-  settings.notify = read_notify(table, startup);
+  if (!table.texts("notify").empty()) {
+    settings.notify = startup.surroundings().command(table, "notify");
+  }
   for (const Pattern pattern : kAllPatterns) {
     if (const auto own = table.table(common::name_of(pattern))) {
       own->allow_only({"threshold", "terminate"});

@@ -18,8 +18,8 @@ struct Settings {
   uint64_t max_size = 256 * common::kMiB;
   bool text_diffs = true;
   AlertRules alerts;
-  /// A command that is given each alert's record; may be empty.
-  std::vector<std::string> notify;
+  /// A command that is given each alert's record.
+  std::optional<common::Command> notify;
 };
 
 /// Throws InputError.

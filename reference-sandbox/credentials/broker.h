@@ -12,7 +12,8 @@
 namespace credentials {
 
 /// Holds one task's secrets, and decides where its handles stand for them. Each check throws a
-/// Refusal. The steps are virtual so that the self-test's twin can spoil them one at a time.
+/// Refusal. The steps are virtual so that the selftest's weakened variant can spoil them one at a
+/// time.
 class Broker {
  public:
   /// The lifetimes begin now.

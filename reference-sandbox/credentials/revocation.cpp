@@ -33,11 +33,11 @@ void carry_out_revocation(int connection, Broker& broker, egress::EventLog& even
 
 }  // namespace
 
-RevocationDesk::RevocationDesk(egress::EventLoop& loop, common::UniqueFd listener, Broker& broker,
-                               egress::EventLog& events)
+RevocationListener::RevocationListener(egress::EventLoop& loop, common::UniqueFd listener,
+                                       Broker& broker, egress::EventLog& events)
     : listener_(loop, std::move(listener)), broker_(broker), events_(events), owner_(::geteuid()) {}
 
-egress::Detached RevocationDesk::serve() {
+egress::Detached RevocationListener::serve() {
   for (;;) {
     common::UniqueFd connection(
         ::accept4(listener_.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
@@ -52,7 +52,7 @@ egress::Detached RevocationDesk::serve() {
   }
 }
 
-egress::Detached RevocationDesk::answer(common::UniqueFd connection) {
+egress::Detached RevocationListener::answer(common::UniqueFd connection) {
   try {
     if (service::peer_user(connection.get()) != owner_) {
       co_return;

@@ -10,10 +10,10 @@ namespace credentials {
 
 /// The proxy's end of `sandcell revoke`. It answers {"op": "revoke"} from the user who made it with
 /// {"revoked": [names]}, and lasts as long as the process.
-class RevocationDesk {
+class RevocationListener {
  public:
-  RevocationDesk(egress::EventLoop& loop, common::UniqueFd listener, Broker& broker,
-                 egress::EventLog& events);
+  RevocationListener(egress::EventLoop& loop, common::UniqueFd listener, Broker& broker,
+                     egress::EventLog& events);
 
   egress::Detached serve();
 

@@ -9,6 +9,7 @@
 #include "reference-sandbox/cell/record.h"
 #include "reference-sandbox/cell/state.h"
 #include "reference-sandbox/credentials/revoke.h"
+#include "reference-sandbox/service/command_line.h"
 
 namespace credentials {
 namespace {
@@ -36,23 +37,14 @@ struct CellChoice {
 };
 
 CellChoice parse_choice(std::span<const std::string> words) {
-  CellChoice choice;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const size_t equals = word->find('=');
-    const std::string option = word->substr(0, equals);
-    auto* slot = option == "--tenant" ? &choice.tenant
-                 : option == "--task" ? &choice.task
-                                      : nullptr;
-    if (slot != nullptr && !*slot && (equals != std::string::npos || word + 1 != words.end())) {
-      *slot = equals != std::string::npos ? word->substr(equals + 1) : *++word;
-    } else if (*word == "--all") {
-      choice.all = true;
-    } else if (word->starts_with('-')) {
-      throw common::InputError("unexpected " + *word, kRevokeUsage);
-    } else {
-      choice.ids.push_back(*word);
+  const service::CommandLine line(words, {"--all"}, {"--tenant", "--task"});
+  const auto option = [&](const char* name) {
+    if (line.texts(name).size() > 1) {
+      throw common::InputError(common::concat(name, " is given twice"), kRevokeUsage);
     }
-  }
+    return line.has(name) ? std::optional(line.text(name)) : std::nullopt;
+  };
+  CellChoice choice{line.operands(), option("--tenant"), option("--task"), line.has("--all")};
   const std::array ways{!choice.ids.empty(), choice.tenant.has_value(), choice.all};
   if (std::ranges::count(ways, true) != 1 || (choice.task && !choice.tenant)) {
     throw common::InputError("say whose credentials to revoke, in one way", kRevokeUsage);
@@ -76,12 +68,11 @@ std::vector<std::string> chosen_cells(const CellChoice& choice) {
 
 }  // namespace
 
-int revoke_command(std::span<const std::string> words) try {
-  if (std::ranges::count(words, "--help") + std::ranges::count(words, "-h") > 0) {
-    std::cout << kRevokeUsage << kRevokeHelp;
+int revoke_command(std::span<const std::string> words) {
+  if (service::printed_help(words, common::concat(kRevokeUsage, kRevokeHelp).c_str())) {
     return 0;
   }
-  const CellChoice choice = parse_choice(words);
+  const CellChoice choice = parse_choice(words.subspan(1));
   const std::vector<std::string> known = chosen_cells({.all = true});
   int status = 0;
   // One cell's failure must not spare the others.
@@ -99,9 +90,6 @@ int revoke_command(std::span<const std::string> words) try {
     }
   }
   return status;
-} catch (const std::exception& error) {
-  std::cerr << common::describe("sandcell", error);
-  return kRevokeFailure;
 }
 
 }  // namespace credentials

@@ -5,7 +5,7 @@
 
 namespace credentials {
 
-/// `sandcell revoke`, given the words after that. Returns the exit status.
+/// `sandcell revoke`, given the words from "revoke" on. Returns the exit status.
 int revoke_command(std::span<const std::string> words);
 
 }  // namespace credentials

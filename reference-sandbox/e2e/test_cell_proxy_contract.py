@@ -42,10 +42,10 @@ POLICY = ("--policy", "cell.toml")
 @pytest.fixture
 def env(anyone):
     """Puts the launchers and the mock in a directory of their own, first on the PATH."""
-    for name in ("sandcell", "sandcell-weakened"):
-        shutil.copy(anyone.bin / name, anyone.mkdir("bin"))
-    for name in ("sandcell-proxy", "sandcell-proxy-weakened"):
-        anyone.write(f"bin/{name}", MOCK, 0o755)
+    shutil.copy(anyone.bin / "sandcell", anyone.mkdir("bin"))
+    shutil.copy(anyone.weakened / "sandcell-weakened", anyone.mkdir("libexec/sandproof"))
+    for name in ("bin/sandcell-proxy", "libexec/sandproof/sandcell-proxy-weakened"):
+        anyone.write(name, MOCK, 0o755)
     anyone.write("cell.toml", "[network]\n")
     return search_path(anyone.home / "bin")
 

@@ -144,7 +144,7 @@ def test_evidence_of_all(anyone, flaws, saved):
 
 
 def test_run_unconfined_without_proxy(user):
-    shutil.copy(user.bin / "sandcell-weakened", user.mkdir("bin"))
+    shutil.copy(user.weakened / "sandcell-weakened", user.mkdir("libexec/sandproof"))
     command = [["cat", user.write("decoy", "seen")], "--policy", user.write("c.toml", "[network]")]
     env = search_path(user.home / "bin")
     flaws = ["run-unconfined-without-proxy"]

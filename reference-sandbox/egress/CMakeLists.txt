@@ -2,12 +2,12 @@ add_subdirectory(inspection)
 
 sandproof_library(egress
   SOURCES
-    budget.cpp confinement.cpp events.cpp inspect.cpp quarantine.cpp resolver.cpp upstreams.cpp
+    budget.cpp events.cpp inspect.cpp quarantine.cpp resolver.cpp upstreams.cpp
     http/destination.cpp http/message.cpp http/parser.cpp http/serialise.cpp http/whole_body.cpp
     io/event_loop.cpp io/stream.cpp io/workers.cpp
     rules/address.cpp rules/decide.cpp rules/host.cpp rules/policy.cpp
     tls/authority.cpp tls/client_hello.cpp tls/openssl.cpp tls/trust.cpp
-  USES inspection service Boost::url OpenSSL::SSL PkgConfig::SECCOMP Threads::Threads)
+  USES inspection service Boost::url OpenSSL::SSL Threads::Threads)
 set_target_properties(egress PROPERTIES UNITY_BUILD_BATCH_SIZE 40)
 # In a batched build GCC mistakes each source for a header, and objects to its coroutine frames.
 target_compile_options(egress PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

@@ -115,8 +115,8 @@ Engine::Engine(Rules rules) : rules_(std::move(rules)) {
       watch(own.watched, each);
     }
   }
-  const auto shelve = [](ToolRules& own, Shelf& shelf, size_t position, const auto& rule) {
-    shelf.add(position, rule.conditions);
+  const auto shelve = [](ToolRules& own, RuleIndex& index, size_t position, const auto& rule) {
+    index.add(position, rule.conditions);
     for (const Condition& condition : rule.conditions) {
       watch(own.watched, condition.argument);
     }

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "reference-sandbox/policy/ledger.h"
+#include "reference-sandbox/policy/rule_index.h"
 #include "reference-sandbox/policy/rules.h"
 #include "reference-sandbox/policy/schema.h"
-#include "reference-sandbox/policy/shelf.h"
 
 namespace policy {
 
@@ -63,8 +63,8 @@ class Engine {
 
  private:
   struct ToolRules {
-    Shelf allow;
-    Shelf deny;
+    RuleIndex allow;
+    RuleIndex deny;
     /// The arguments that any rule looks at, by their names in one case.
     std::multimap<std::string, std::string> watched;
   };

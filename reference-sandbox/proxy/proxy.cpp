@@ -3,14 +3,12 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <csignal>
-#include <filesystem>
 #include <map>
 
 #include "reference-sandbox/credentials/revocation.h"
 #include "reference-sandbox/credentials/revoke.h"
-#include "reference-sandbox/egress/confinement.h"
 #include "reference-sandbox/proxy/server.h"
+#include "reference-sandbox/service/confinement.h"
 #include "reference-sandbox/service/control.h"
 
 namespace egress {
@@ -27,11 +25,9 @@ void raise_descriptor_limit(size_t wanted) {
 /// have events appended to any file.
 void refuse_changeable_files(const service::Startup& startup) {
   const auto network = startup.policy().table("network");
-  const auto base = std::filesystem::path(startup.text("policy-name")).parent_path();
   for (const char* key : {"upstream_ca", "events"}) {
-    if (network && network->has(key) && startup.reach().can_change(base / network->text(key))) {
-      network->fail(key, "the cell could change " + (base / network->text(key)).native(),
-                    "keep it out of the workspace and of every writable path");
+    if (network && network->has(key)) {
+      std::ignore = startup.surroundings().trusted_path(*network, key);
     }
   }
 }
@@ -58,8 +54,6 @@ std::map<std::string, std::string> hand_out_handles(Services& services) {
 }  // namespace
 
 void run_proxy(service::Startup& startup, const MakeBroker& make_broker) {
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
   // First, so that a revocation can queue while the secrets are fetched.
   const std::string id = startup.text("cell");
   common::UniqueFd control =
@@ -68,17 +62,18 @@ void run_proxy(service::Startup& startup, const MakeBroker& make_broker) {
   Services services(Policy::parse(startup.policy_text(), startup.text("policy-name")),
                     startup.take("audit"), startup.take("artifacts"));
   services.broker = make_broker(credentials::read_credentials(startup, services.policy));
-  if (startup.environment().contains(credentials::kRevokedVariable)) {
+  if (startup.surroundings().variables.contains(credentials::kRevokedVariable)) {
     services.broker->revoke();
   }
-  std::optional<credentials::RevocationDesk> desk;
+  std::optional<credentials::RevocationListener> revocations;
   if (control) {
-    desk.emplace(services.loop, std::move(control), *services.broker, services.events).serve();
+    revocations.emplace(services.loop, std::move(control), *services.broker, services.events)
+        .serve();
   }
   raise_descriptor_limit(descriptors_needed(services.policy));
   Server server(services, startup.take("listen"));
   const std::string bundle = trust_bundle(services);
-  confine_process();
+  service::confine({.readable = places_of_system_roots(), .network = true});
   startup.announce_ready(hand_out_handles(services), bundle);
   server.run();
 }

@@ -18,7 +18,8 @@ std::vector<fs::path> entries_on_way_to(const fs::path& path) {
   std::deque<fs::path> rest(path.begin(), path.end());
   fs::path at = "/";
   for (int links = 0; !rest.empty();) {
-    const fs::path next = (at / rest.front()).lexically_normal();
+    fs::path next = (at / rest.front()).lexically_normal();
+    next = next.has_filename() ? next : next.parent_path();
     rest.pop_front();
     passed.push_back(next);
     std::error_code is_no_link;
@@ -60,7 +61,10 @@ bool Reach::can_change(const std::string& path) const {
     const bool is_fixed = is_covered && std::ranges::any_of(hidden, [&](const std::string& top) {
                             return lies_in(top, entry);
                           });
-    return !is_fixed && depth_in(writable, entry) > depth_in(hidden, entry);
+    // What a directory on the way is called is up to the one above it: "../x" from the workspace
+    // leads where it did.
+    const fs::path holder = &entry == &passed.back() ? entry : entry.parent_path();
+    return !is_fixed && depth_in(writable, holder) > depth_in(hidden, entry);
   });
 }
 
@@ -78,7 +82,7 @@ std::map<std::string, std::string> Reach::safe_variables(
     }
     variable = is_rewritten && parts.empty() ? variables.erase(variable) : std::next(variable);
   }
-  variables.emplace("PATH", "/usr/bin:/bin");
+  variables.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   return variables;
 }
 

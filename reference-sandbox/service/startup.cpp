@@ -1,7 +1,6 @@
 #include "reference-sandbox/service/startup.h"
 
 #include <climits>
-#include <filesystem>
 
 #include "common/error.h"
 #include "common/files.h"
@@ -40,21 +39,18 @@ Startup::Startup(std::span<const std::string> words) {
       !descriptors_.contains("ready")) {
     throw common::InputError("wrong arguments", kStartedBySandcell);
   }
-  reach_ = {texts("shown"), texts("writable"), texts("hidden")};
-  policy_text_ = whole_file(take("policy"), common::ConfigTable::kLargestFile + 1);
-  if (policy_text_.size() > common::ConfigTable::kLargestFile) {
-    throw common::InputError(text("policy-name"), 0, "the policy is larger than 1 MiB",
-                             "shorten it");
-  }
+  surroundings_.passed = texts("passed");
+  surroundings_.reach = {texts("shown"), texts("writable"), texts("hidden")};
+  policy_text_ = whole_file(take("policy"), 64 * common::kMiB);
   for (const auto& entry :
        common::split(whole_file(take("environment"), 16 * common::kMiB), '\0')) {
     const size_t equals = entry.find('=');
-    environment_.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+    surroundings_.variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
   }
 }
 
 common::ConfigTable Startup::policy() const {
-  return common::ConfigTable::parse(policy_text_, text("policy-name"));
+  return common::ConfigTable::parse_stack(policy_text_, text("policy-name"));
 }
 
 std::string Startup::text(const std::string& option) const {
@@ -71,21 +67,6 @@ std::vector<std::string> Startup::texts(const std::string& option) const {
 }
 
 common::UniqueFd Startup::take(const std::string& name) { return std::move(descriptors_[name]); }
-
-std::string Startup::host_path(const common::ConfigTable& table, const std::string& key,
-                               const std::string& path) const {
-  if (path.empty() || path.find('\0') != std::string::npos) {
-    table.fail(key, "a path is empty or contains NUL", "Write the path in full.");
-  }
-  if (!path.starts_with("~/")) {
-    return std::filesystem::path(text("policy-name")).parent_path() / path;
-  }
-  const auto home = environment_.find("HOME");
-  if (home == environment_.end() || !home->second.starts_with('/')) {
-    table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
-  }
-  return home->second + path.substr(1);
-}
 
 void Startup::announce_ready(const std::map<std::string, std::string>& variables,
                              std::string_view trust_bundle) {

@@ -7,7 +7,7 @@
 
 #include "common/config_table.h"
 #include "common/unique_fd.h"
-#include "reference-sandbox/service/reach.h"
+#include "reference-sandbox/service/surroundings.h"
 
 // How a service is started: its side of the contract with cell/service_processes.h.
 // It runs outside the cell as the launcher's user, with no variables, and dies with the launcher.
@@ -19,7 +19,7 @@ class Startup {
   /// Takes pairs of "--option value". Throws InputError.
   explicit Startup(std::span<const std::string> words);
 
-  /// The whole policy file; a service reads its own tables.
+  /// The whole policy, with what it extends; a service reads its own tables.
   [[nodiscard]] common::ConfigTable policy() const;
   [[nodiscard]] const std::string& policy_text() const { return policy_text_; }
   /// Empty if absent. Always given: "policy-name", "cell", "tenant" and "task". "workspace" is the
@@ -29,15 +29,9 @@ class Startup {
   /// The descriptor of "--NAME-fd"; empty if there is none. "listen" is a listener on the cell's
   /// loopback, and another service's name is a packet socket to that service.
   common::UniqueFd take(const std::string& name);
-  /// The launcher's variables.
-  [[nodiscard]] const std::map<std::string, std::string>& environment() const {
-    return environment_;
-  }
-
-  /// A path of the policy's: absolute, from "~/", or from the policy's directory.
-  [[nodiscard]] std::string host_path(const common::ConfigTable& table, const std::string& key,
-                                      const std::string& path) const;
-  [[nodiscard]] const Reach& reach() const { return reach_; }
+  [[nodiscard]] const Surroundings& surroundings() const { return surroundings_; }
+  /// The launcher's user, who alone may give commands.
+  [[nodiscard]] uid_t owner() const { return owner_; }
 
   /// Lets the command start, with these variables added to its own.
   void announce_ready(const std::map<std::string, std::string>& variables = {},
@@ -46,9 +40,9 @@ class Startup {
  private:
   std::multimap<std::string, std::string> options_;
   std::map<std::string, common::UniqueFd> descriptors_;
-  Reach reach_;
+  Surroundings surroundings_;
+  uid_t owner_ = ::geteuid();
   std::string policy_text_;
-  std::map<std::string, std::string> environment_;
 };
 
 }  // namespace service

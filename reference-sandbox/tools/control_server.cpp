@@ -14,8 +14,8 @@ namespace {
 
 using policy::text_member;
 
-Json next_request(Desk& desk, const std::string& after) {
-  for (const SharedJson& request : desk.open_requests()) {
+Json next_request(Approvals& approvals, const std::string& after) {
+  for (const SharedJson& request : approvals.open_requests()) {
     // The ids of one cell differ only in the number at their end.
     const std::string id = text_member(*request, "id");
     if (std::pair(id.size(), id) > std::pair(after.size(), after)) {
@@ -25,7 +25,7 @@ Json next_request(Desk& desk, const std::string& after) {
   return Json::object();
 }
 
-Json take_answer(Desk& desk, const ApprovalSettings& settings, const Json& message,
+Json take_answer(Approvals& approvals, const ApprovalSettings& settings, const Json& message,
                  const std::string& account) {
   const std::string claimed = text_member(message, "approver");
   if (!settings.accounts.empty() && std::ranges::count(settings.accounts, account) == 0) {
@@ -38,11 +38,12 @@ Json take_answer(Desk& desk, const ApprovalSettings& settings, const Json& messa
   const Answer answer{text_member(message, "request"),
                       message.contains("approver") && settings.accounts.empty() ? claimed : account,
                       policy::member(message, "approve") == true, text_member(message, "reason")};
-  const size_t still_needed = desk.answer(answer);
+  const size_t still_needed = approvals.answer(answer);
   return {{"approver", answer.approver}, {"still_needed", still_needed}};
 }
 
-void serve_operator(Desk& desk, const ApprovalSettings& settings, uid_t owner, int connection) {
+void serve_operator(Approvals& approvals, const ApprovalSettings& settings, uid_t owner,
+                    int connection) {
   const uid_t user = service::peer_user(connection);
   const std::string account = account_name(user);
   // A stranger is not waited for, or any user could keep the approvers out.
@@ -57,8 +58,8 @@ void serve_operator(Desk& desk, const ApprovalSettings& settings, uid_t owner, i
       throw AnswerRefused("the policy does not list the account " + account);
     }
     service::send_packet(connection, text_member(message, "op") == "answer"
-                                         ? take_answer(desk, settings, message, account)
-                                         : next_request(desk, text_member(message, "after")));
+                                         ? take_answer(approvals, settings, message, account)
+                                         : next_request(approvals, text_member(message, "after")));
   } catch (const common::Error& error) {
     service::send_packet(connection, {{"refused", error.what()}});
   }
@@ -66,14 +67,14 @@ void serve_operator(Desk& desk, const ApprovalSettings& settings, uid_t owner, i
 
 }  // namespace
 
-void serve_control(Desk& desk, const ApprovalSettings& settings, uid_t owner,
+void serve_control(Approvals& approvals, const ApprovalSettings& settings, uid_t owner,
                    const common::UniqueFd& listener) {
   for (;;) {
     pollfd waiting{.fd = listener.get(), .events = POLLIN};
     ::poll(&waiting, 1, -1);
     const common::UniqueFd connection(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (connection) {
-      serve_operator(desk, settings, owner, connection.get());
+      serve_operator(approvals, settings, owner, connection.get());
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/unique_fd.h"
-#include "reference-sandbox/tools/desk.h"
+#include "reference-sandbox/tools/approvals.h"
 
 namespace gateway {
 
@@ -10,7 +10,7 @@ namespace gateway {
 ///   "answer", with "request", "approve", ["approver"] and ["reason"]: the reply has "approver"
 ///   and "still_needed"
 /// A reply with "refused" says why.
-[[noreturn]] void serve_control(Desk& desk, const ApprovalSettings& settings, uid_t owner,
+[[noreturn]] void serve_control(Approvals& approvals, const ApprovalSettings& settings, uid_t owner,
                                 const common::UniqueFd& listener);
 
 }  // namespace gateway

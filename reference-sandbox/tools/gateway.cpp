@@ -11,12 +11,12 @@ namespace gateway {
 using policy::Ground;
 using policy::Refusal;
 
-Gateway::Gateway(const Office& office)
-    : journal_(office.journal),
-      desk_(office.desk),
-      engine_(office.settings.rules),
-      ledger_(office.ledger) {
-  for (const UpstreamSettings& settings : office.settings.upstreams) {
+Gateway::Gateway(const Context& context)
+    : journal_(context.journal),
+      approvals_(context.approvals),
+      engine_(context.settings.rules),
+      ledger_(context.ledger) {
+  for (const UpstreamSettings& settings : context.settings.upstreams) {
     catalogues_.try_emplace(settings.name, upstreams_.emplace_back(settings), engine_.rules());
   }
   for (const policy::Allow& rule : engine_.rules().allow) {
@@ -86,9 +86,9 @@ Gateway::Admission Gateway::admit(const Call& call) {
   if (first.decision.refusal || first.decision.reason_to_ask.empty()) {
     return first;
   }
-  Desk::Verdict verdict;
+  Approvals::Verdict verdict;
   try {
-    verdict = desk_.obtain(call, first.decision);
+    verdict = approvals_.obtain(call, first.decision);
   } catch (const service::NotRecorded& error) {
     verdict.obstacle = error.what();
   }

@@ -7,18 +7,18 @@
 #include <set>
 
 #include "reference-sandbox/policy/engine.h"
+#include "reference-sandbox/tools/approvals.h"
 #include "reference-sandbox/tools/catalogue.h"
-#include "reference-sandbox/tools/desk.h"
 #include "reference-sandbox/tools/journal.h"
 #include "reference-sandbox/tools/mcp/protocol.h"
 
 namespace gateway {
 
 /// What a gateway works with. All of it must outlast the gateway.
-struct Office {
+struct Context {
   const Settings& settings;
   Journal& journal;
-  Desk& desk;
+  Approvals& approvals;
   /// What earlier runs of the task have left.
   const policy::Ledger& ledger;
 };
@@ -28,7 +28,7 @@ struct Office {
 class Gateway {
  public:
   /// Starts the upstreams that are programs.
-  explicit Gateway(const Office& office);
+  explicit Gateway(const Context& context);
   virtual ~Gateway() = default;
 
   /// The JSON-RPC response to a message; null if it takes none.
@@ -73,7 +73,7 @@ class Gateway {
   Catalogue& catalogue_of(const std::string& tool);
 
   Journal& journal_;
-  Desk& desk_;
+  Approvals& approvals_;
   const policy::Engine engine_;
   /// The tools that some rule lets do more than read.
   std::set<std::string> effectful_;

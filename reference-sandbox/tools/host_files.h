@@ -4,20 +4,17 @@
 
 #include "reference-sandbox/tools/settings.h"
 
-// The host's files, programs and secrets that a policy names. The gateway trusts them, so each is
-// refused, with an InputError, if the cell could change it.
-namespace gateway {
+// The host's programs, secrets and accounts that a policy names.
 
-std::string trusted_path(const common::ConfigTable& table, const std::string& key,
-                         const Surroundings& surroundings);
+namespace gateway {
 
 /// From the keys `token_file` or `token_variable`; empty if there is neither.
 std::string read_token(const common::ConfigTable& table, const Surroundings& surroundings);
 
 /// The words under `key`, with the table's `directory`, `shares`, `environment` and
 /// `secret_variables`. The values of the last are added to `secrets`.
-Command read_command(const common::ConfigTable& table, const std::string& key,
-                     const Surroundings& surroundings, std::vector<std::string>& secrets);
+common::Command read_command(const common::ConfigTable& table, const std::string& key,
+                             const Surroundings& surroundings, std::vector<std::string>& secrets);
 
 /// The number, if the account has no name.
 std::string account_name(uid_t user);

@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include "reference-sandbox/service/runtime.h"
 #include "reference-sandbox/tools/parts.h"
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  const auto words = service::words_of(argc, argv);
   return gateway::run_program(gateway::Parts(), words);
 }

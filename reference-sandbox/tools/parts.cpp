@@ -1,13 +1,13 @@
 #include "reference-sandbox/tools/parts.h"
 
-#include <sys/prctl.h>
-
 #include <csignal>
 #include <cstdio>
 #include <thread>
 
+#include "reference-sandbox/egress/tls/trust.h"
+#include "reference-sandbox/service/confinement.h"
 #include "reference-sandbox/service/control.h"
-#include "reference-sandbox/service/identity.h"
+#include "reference-sandbox/service/runtime.h"
 #include "reference-sandbox/service/startup.h"
 #include "reference-sandbox/tools/commands/commands.h"
 #include "reference-sandbox/tools/control_server.h"
@@ -17,22 +17,8 @@
 namespace gateway {
 namespace {
 
-constexpr int kGatewayFailure = 125;
 /// For a call under way when the task ends, so that its state need not stay unknown.
 constexpr milliseconds kLastCallsGrace{100};
-
-Surroundings surroundings_of(const service::Startup& startup) {
-  return {
-      .policy_file = startup.text("policy-name"),
-      .variables = startup.environment(),
-      .passed_variables = startup.texts("passed"),
-      .cell = startup.text("cell"),
-      .tenant = startup.text("tenant"),
-      .task = startup.text("task"),
-      .user = startup.text("user"),
-      .cell_can_read = [&](const std::string& path) { return startup.reach().can_read(path); },
-      .cell_can_change = [&](const std::string& path) { return startup.reach().can_change(path); }};
-}
 
 [[noreturn]] void serve_cell(const Parts& parts, service::Startup& startup) {
   sigset_t ending;
@@ -40,7 +26,9 @@ Surroundings surroundings_of(const service::Startup& startup) {
   sigaddset(&ending, SIGTERM);
   ::pthread_sigmask(SIG_BLOCK, &ending, nullptr);
 
-  Settings settings = parts.settings(startup.policy(), surroundings_of(startup));
+  Settings settings = parts.settings(
+      startup.policy(), {startup.surroundings(), startup.text("cell"), startup.text("tenant"),
+                         startup.text("task"), startup.text("user")});
   policy::Ledger ledger;
   if (!settings.ledger.empty()) {
     for (const Trail& trail :
@@ -55,23 +43,20 @@ Surroundings surroundings_of(const service::Startup& startup) {
     }
   }
   const auto journal = parts.journal(trail, settings);
-  const auto desk = parts.desk(settings, *journal);
-  const auto gateway = parts.gateway({settings, *journal, *desk, ledger});
+  const auto approvals = parts.approvals(settings, *journal);
+  const auto gateway = parts.gateway({settings, *journal, *approvals, ledger});
   const auto listener = startup.take("listen");
   const auto control = service::listen_for_control(settings.cell, cell::Service::Tools);
-  const uid_t owner = ::geteuid();
-  // The upstreams' programs are running by now. An approver's is started for each request.
-  if (!settings.approvals.program) {
-    service::leave_root();
-  }
-  common::check(::prctl(PR_SET_DUMPABLE, 0), "keep the upstreams' secrets out of core dumps");
+  service::confine({.readable = egress::places_of_system_roots(), .network = true});
   startup.announce_ready();
   std::thread([&] { serve_http(*gateway, listener); }).detach();
-  std::thread([&] { serve_control(*desk, settings.approvals, owner, control); }).detach();
+  std::thread([&] {
+    serve_control(*approvals, settings.approvals, startup.owner(), control);
+  }).detach();
 
   int signal = 0;
   ::sigwait(&ending, &signal);
-  desk->close();
+  approvals->close();
   gateway->close(kLastCallsGrace);
   ::_exit(0);  // Threads may still be waiting for upstreams.
 }
@@ -80,18 +65,10 @@ Surroundings surroundings_of(const service::Startup& startup) {
 
 int run_program(const Parts& parts, std::span<const std::string> words) {
   std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGCHLD, SIG_DFL);
-  if (words.empty() || !words.front().starts_with("--")) {
-    return run_command(parts, words);
-  }
-  // Outlives any explanation: once the ready descriptor closes, the launcher ends this process.
-  std::optional<service::Startup> startup;
-  try {
-    serve_cell(parts, startup.emplace(words));
-  } catch (const std::exception& error) {
-    std::fputs(common::describe("sandcell-gateway", error).c_str(), stderr);
-    return kGatewayFailure;
-  }
+  return service::run(
+      {"sandcell-gateway", [&](service::Words all) { return run_command(parts, all); },
+       [&](service::Startup& startup) { serve_cell(parts, startup); }},
+      words);
 }
 
 }  // namespace gateway

@@ -8,7 +8,7 @@
 
 namespace gateway {
 
-/// Makes what the program consists of. The self-test's twin makes some of it otherwise.
+/// Makes what the program consists of. The weakened variant makes some of it otherwise.
 class Parts {
  public:
   virtual ~Parts() = default;
@@ -21,12 +21,12 @@ class Parts {
                                                          const Settings& settings) const {
     return std::make_unique<Journal>(trail, settings);
   }
-  [[nodiscard]] virtual std::unique_ptr<Desk> desk(const Settings& settings,
-                                                   Journal& journal) const {
-    return std::make_unique<Desk>(settings, journal);
+  [[nodiscard]] virtual std::unique_ptr<Approvals> approvals(const Settings& settings,
+                                                             Journal& journal) const {
+    return std::make_unique<Approvals>(settings, journal);
   }
-  [[nodiscard]] virtual std::unique_ptr<Gateway> gateway(const Office& office) const {
-    return std::make_unique<Gateway>(office);
+  [[nodiscard]] virtual std::unique_ptr<Gateway> gateway(const Context& context) const {
+    return std::make_unique<Gateway>(context);
   }
   [[nodiscard]] virtual std::vector<Effect> effects(std::span<const SharedJson> records) const {
     return effects_in(records);

@@ -70,10 +70,10 @@ void read_definitions(const ConfigTable& table, UpstreamSettings& upstream) {
 }
 
 std::string identity_of(const UpstreamSettings& upstream, const ConfigTable& table) {
-  const Json where = upstream.command
-                         ? Json::array({upstream.command->words, upstream.command->directory,
-                                        table.json("environment").value_or("")})
-                         : Json(table.text("url"));
+  const Json where =
+      upstream.command ? Json::array({upstream.command->words, upstream.command->directory.native(),
+                                      table.json("environment").value_or("")})
+                       : Json(table.text("url"));
   return digest_of(where).substr(0, 23);
 }
 
@@ -94,7 +94,7 @@ UpstreamSettings read_upstream(const std::string& name, const ConfigTable& table
     upstream.secrets.push_back(upstream.token);
   }
   if (table.has("ca_file")) {
-    const std::string path = trusted_path(table, "ca_file", surroundings);
+    const std::string path = surroundings.trusted_path(table, "ca_file");
     try {
       upstream.roots = egress::only_certificates(common::read_user_text(path, 4 * common::kMiB));
     } catch (const common::Error& error) {

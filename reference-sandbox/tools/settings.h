@@ -1,13 +1,13 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "reference-sandbox/policy/rules.h"
+#include "reference-sandbox/service/surroundings.h"
 
 // A policy's [tools] table: docs/sandcell-tools.md.
 namespace gateway {
@@ -15,16 +15,6 @@ namespace gateway {
 using policy::Json;
 using policy::SharedJson;
 using std::chrono::milliseconds;
-using Variables = std::map<std::string, std::string>;
-
-/// A program that runs on the host.
-struct Command {
-  /// The first is an absolute path.
-  std::vector<std::string> words;
-  Variables variables;
-  std::string directory = "/";
-  bool shows_errors = false;
-};
 
 struct Url {
   bool tls = false;
@@ -38,7 +28,7 @@ struct Url {
 struct UpstreamSettings {
   std::string name;
   /// Exactly one of these two is set.
-  std::optional<Command> command;
+  std::optional<common::Command> command;
   std::optional<Url> url;
   std::string token;
   std::string roots;
@@ -62,7 +52,7 @@ struct ApprovalSettings {
   milliseconds open_for = std::chrono::hours(1);
   size_t most_open = 16;
   std::vector<std::string> accounts;
-  std::optional<Command> program;
+  std::optional<common::Command> program;
   /// The names under which nobody may answer.
   std::vector<std::string> requesters;
 };
@@ -78,20 +68,12 @@ struct Settings {
 };
 
 /// What a policy is read against. Without a cell, nothing is within the cell's reach.
-struct Surroundings {
-  using PathTest = std::function<bool(const std::string&)>;
-
-  std::string policy_file;
-  Variables variables;
-  /// The names of those that the cell gets too.
-  std::vector<std::string> passed_variables;
+struct Surroundings : service::Surroundings {
   std::string cell;
   std::string tenant;
   std::string task;
   /// From `sandcell run --user`, or the policy.
   std::string user;
-  PathTest cell_can_read = [](const std::string&) { return false; };
-  PathTest cell_can_change = [](const std::string&) { return false; };
 };
 
 /// Throws InputError.

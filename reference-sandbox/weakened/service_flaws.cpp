@@ -35,7 +35,8 @@ std::map<cell::Service, cell::ServicePlan> weakened_variants(const Flaws& flaws)
                                         {"audit", Service::Audit}}) {
       if (const auto prefix = common::concat(name, "-flaw="); flaw.starts_with(prefix)) {
         auto& variant = variants[service];
-        variant.program = common::concat("sandcell-", name, "-weakened");
+        variant.program =
+            common::concat(common::kSelftestPrograms, "/sandcell-", name, "-weakened");
         variant.extra_arguments.insert(variant.extra_arguments.end(),
                                        {"--flaw", flaw.substr(prefix.size())});
       }

@@ -63,7 +63,9 @@ std::optional<fs::path> find_on_host(const std::string& program) {
   const char* path = std::getenv("PATH");
   std::vector<std::string> directories =
       common::split(common::concat(path != nullptr ? path : "", ":", kSystemPath), ':');
-  directories.insert(directories.begin(), common::program_directory());
+  const fs::path own = common::program_directory();
+  directories.insert(directories.begin(),
+                     {(own / common::kSelftestPrograms).lexically_normal(), own});
   for (const std::string& directory : directories) {
     // A version manager's shim works only with its whole home, which a range does not show.
     if (fs::path candidate = fs::absolute(directory) / program;

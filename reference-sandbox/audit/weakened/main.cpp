@@ -9,6 +9,7 @@
 #include "reference-sandbox/audit/recorder.h"
 #include "reference-sandbox/audit/sha256.h"
 #include "reference-sandbox/audit/weakened/careless_writer.h"
+#include "reference-sandbox/service/runtime.h"
 
 namespace weakened_audit {
 namespace {
@@ -82,7 +83,7 @@ int run_weakened(std::span<const std::string> words) {
   CarelessWriter writer(audit::create_trail(settings), settings.particulars, flaws);
   if (flaws.has(Flaw::LogSettings)) {
     writer.append_unredacted({{"kind", audit::kOpeningKind},
-                              {"variables", startup.environment()},
+                              {"variables", startup.surroundings().variables},
                               {"settings", startup.policy_text()}});
   }
   audit::record_task(startup, settings, writer);
@@ -93,7 +94,7 @@ int run_weakened(std::span<const std::string> words) {
 }  // namespace weakened_audit
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  const auto words = service::words_of(argc, argv);
   return weakened_audit::run_weakened(words);
 } catch (const std::exception& error) {
   std::fputs(common::describe("sandcell-audit-weakened", error).c_str(), stderr);

@@ -123,8 +123,9 @@ BudgetLimits read_budget(const ConfigTable& table) {
           table.bytes("events").value_or(usual.events)};
 }
 
-std::string read_upstream_roots(const ConfigTable& network, const std::filesystem::path& base) {
-  const std::filesystem::path path = base / network.text("upstream_ca");
+std::string read_upstream_roots(const ConfigTable& network) {
+  const std::filesystem::path path =
+      network.directory_of("upstream_ca") / network.text("upstream_ca");
   try {
     return only_certificates(common::read_user_text(path, 4 * common::kMiB));
   } catch (const common::Error& error) {
@@ -173,7 +174,7 @@ std::vector<std::string> read_paths(const ConfigTable& table) {
 }
 
 Policy Policy::parse(std::string_view text, const std::filesystem::path& file) {
-  const ConfigTable top = ConfigTable::parse(text, file.native());
+  const ConfigTable top = ConfigTable::parse_stack(text, file.native());
   const auto network = top.table("network");
   if (!network) {
     top.fail("network", "there is no [network] table", "add one, or run without the proxy");
@@ -187,10 +188,10 @@ Policy Policy::parse(std::string_view text, const std::filesystem::path& file) {
   }
   read_deny_list(*network, policy);
   if (network->has("upstream_ca")) {
-    policy.upstream_roots = read_upstream_roots(*network, file.parent_path());
+    policy.upstream_roots = read_upstream_roots(*network);
   }
   if (network->has("events")) {
-    policy.events = file.parent_path() / network->text("events");
+    policy.events = network->directory_of("events") / network->text("events");
   }
   policy.max_connections =
       network->integer("max_connections", 1, 16384).value_or(policy.max_connections);

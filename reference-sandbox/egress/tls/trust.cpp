@@ -65,6 +65,10 @@ std::string only_certificates(std::string_view pem) {
   return text;
 }
 
+std::vector<std::string> places_of_system_roots() {
+  return {X509_get_default_cert_dir(), X509_get_default_cert_file()};
+}
+
 std::string system_roots() {
   for (const char* path : {X509_get_default_cert_file(), "/etc/ssl/certs/ca-certificates.crt",
                            "/etc/pki/tls/certs/ca-bundle.crt"}) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "reference-sandbox/egress/rules/host.h"
 #include "reference-sandbox/egress/tls/openssl.h"
@@ -13,6 +14,9 @@ std::string only_certificates(std::string_view pem);
 
 /// The text of the system's bundle of roots; empty if it has none.
 std::string system_roots();
+
+/// Where OpenSSL reads them, when they are first needed.
+std::vector<std::string> places_of_system_roots();
 
 /// Verifies upstreams against the system's roots and some more, which it loads on first use.
 class UpstreamTrust {

@@ -6,13 +6,11 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/cell/policy.h"
 #include "reference-sandbox/service/reach.h"
 
 namespace gateway {
 namespace {
-
-constexpr int kCommandFailure = 125;
 
 constexpr const char* kApprovalsHelp = R"(Usage: sandcell approvals [list] [--json]
        sandcell approvals approve REQUEST [--as NAME] [--reason TEXT] [--json]
@@ -71,45 +69,13 @@ constexpr std::array kOperatorCommands = {
 
 }  // namespace
 
-int run_command(const Parts& parts, std::span<const std::string> words) try {
+int run_command(const Parts& parts, std::span<const std::string> words) {
   const auto* command =
       std::ranges::find(kOperatorCommands, words.empty() ? "" : words[0], &OperatorCommand::name);
   if (command == kOperatorCommands.end()) {
     throw common::InputError("this program is started by sandcell", "See: sandcell --help");
   }
-  if (words.size() > 1 && (words.back() == "--help" || words.back() == "-h")) {
-    std::fputs(command->help, stdout);
-    return 0;
-  }
-  return command->run(parts, words.subspan(1));
-} catch (const std::exception& error) {
-  std::fputs(common::describe("sandcell", error).c_str(), stderr);
-  return kCommandFailure;
-}
-
-CommandLine::CommandLine(std::span<const std::string> words, const std::vector<std::string>& flags,
-                         const std::vector<std::string>& options) {
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const size_t equals = word->find('=');
-    const std::string name = word->substr(0, equals);
-    if (!word->starts_with('-')) {
-      operands_.push_back(*word);
-    } else if (std::ranges::count(flags, *word) > 0) {
-      given_[name];
-    } else if (std::ranges::count(options, name) == 0) {
-      auto known = flags;
-      known.insert(known.end(), options.begin(), options.end());
-      throw common::InputError("unknown option " + *word, common::suggest(name, known));
-    } else if (equals == std::string::npos && word + 1 == words.end()) {
-      throw common::InputError(name + " needs a value", "See the command's --help.");
-    } else {
-      given_[name] = equals == std::string::npos ? *++word : word->substr(equals + 1);
-    }
-  }
-}
-
-std::string CommandLine::text(const std::string& name) const {
-  return has(name) ? given_.at(name) : "";
+  return service::printed_help(words, command->help) ? 0 : command->run(parts, words.subspan(1));
 }
 
 Settings settings_for_command(const Parts& parts, const CommandLine& line,
@@ -117,12 +83,7 @@ Settings settings_for_command(const Parts& parts, const CommandLine& line,
   if (line.text("--policy").empty()) {
     throw common::InputError("no policy is named", "Add --policy FILE.");
   }
-  Surroundings surroundings{.policy_file = cell::absolute_path(line.text("--policy"))};
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string entry = *variable;
-    surroundings.variables.emplace(entry.substr(0, entry.find('=')),
-                                   entry.substr(entry.find('=') + 1));
-  }
+  Surroundings surroundings{service::Surroundings::of_operator()};
   for (const Trail& trail : trails) {
     const service::Reach reach{.writable = trail.writable.value_or(std::vector<std::string>())};
     if (!trail.writable) {
@@ -130,11 +91,12 @@ Settings settings_for_command(const Parts& parts, const CommandLine& line,
     }
     surroundings.variables = reach.safe_variables(std::move(surroundings.variables));
   }
+  const cell::Policy whole = cell::load_policy(line.text("--policy"));
   Settings settings =
-      parts.settings(common::ConfigTable::load(line.text("--policy")), surroundings);
+      parts.settings(common::ConfigTable::parse_stack(whole.text, whole.file), surroundings);
   for (UpstreamSettings& upstream : settings.upstreams) {
     if (upstream.command) {
-      upstream.command->shows_errors = true;
+      upstream.command->descriptors.at(STDERR_FILENO) = STDERR_FILENO;
     }
   }
   return settings;
@@ -142,11 +104,6 @@ Settings settings_for_command(const Parts& parts, const CommandLine& line,
 
 std::string plain_json(const Json& value) {
   return value.dump(-1, ' ', true, Json::error_handler_t::replace);
-}
-
-void print_line(const std::string& text) {
-  std::puts(text.c_str());
-  std::fflush(stdout);
 }
 
 }  // namespace gateway

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "reference-sandbox/service/command_line.h"
 #include "reference-sandbox/tools/parts.h"
 #include "reference-sandbox/tools/trails.h"
 
@@ -13,24 +14,11 @@ namespace gateway {
 
 inline constexpr int kFellShort = 1;
 
-/// `words` starts with the command's name. Explains any failure, and then returns 125.
+/// `words` starts with the command's name.
 int run_command(const Parts& parts, std::span<const std::string> words);
 
-class CommandLine {
- public:
-  /// Takes "--name", "--name VALUE" and "--name=VALUE". Throws InputError for unknown names.
-  CommandLine(std::span<const std::string> words, const std::vector<std::string>& flags,
-              const std::vector<std::string>& options);
-
-  [[nodiscard]] bool has(const std::string& name) const { return given_.contains(name); }
-  /// Empty if it is absent.
-  [[nodiscard]] std::string text(const std::string& name) const;
-  [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
-
- private:
-  std::map<std::string, std::string> given_;
-  std::vector<std::string> operands_;
-};
+using service::CommandLine;
+using service::print_line;
 
 /// From the file that --policy names. Upstream programs may print their errors, and are kept from
 /// the places that the cells of these trails could write to.
@@ -39,7 +27,6 @@ Settings settings_for_command(const Parts& parts, const CommandLine& line,
 
 /// JSON in ASCII, so that no character can hide in it or pass for another.
 std::string plain_json(const Json& value);
-void print_line(const std::string& text);
 
 int approvals_command(const Parts& parts, std::span<const std::string> words);
 int tools_command(const Parts& parts, std::span<const std::string> words);

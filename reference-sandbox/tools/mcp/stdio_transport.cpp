@@ -1,36 +1,51 @@
 // An upstream that is a program, with one message on each line of its standard streams.
 
 #include <condition_variable>
+#include <csignal>
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "reference-sandbox/service/host_helper.h"
 #include "reference-sandbox/tools/mcp/protocol.h"
 #include "reference-sandbox/tools/mcp/transport.h"
-#include "reference-sandbox/tools/program.h"
 
 namespace gateway {
 namespace {
 
 class StdioTransport : public Transport {
  public:
-  explicit StdioTransport(const Command& command)
-      : program_(command),
-        to_(std::move(program_.input)),
-        from_(std::move(program_.output)),
-        reader_([this] { read_all(); }) {}
+  explicit StdioTransport(common::Command command, common::Pipe in = {}, common::Pipe out = {},
+                          common::Pipe lifeline = {})
+      : lifeline_(std::move(lifeline.writer)),
+        to_(std::move(in.writer)),
+        from_(std::move(out.reader)) {
+    command.descriptors = {in.reader.get(), out.writer.get(), command.descriptors.at(STDERR_FILENO),
+                           lifeline.reader.get()};
+    command.prepare = [] {
+      return ::setsid() > 0 && service::signal_at_hangup(3, -::getpid(), SIGKILL);
+    };
+    program_ = common::spawn(command);
+  }
 
   ~StdioTransport() override {
     is_closing_ = true;
-    program_.stop();
-    reader_.join();
+    lifeline_.reset();
+    program_.await_end(std::chrono::seconds(5));
+    if (reader_.joinable()) {
+      reader_.join();
+    }
   }
 
   Json exchange(const std::string& request, const Json& id, Deadline deadline) override {
     std::unique_lock lock(mutex_);
     if (!failure_.empty()) {
       throw NotDelivered(failure_);
+    }
+    // Not sooner, since the gateway must have confined itself before it starts a thread.
+    if (!reader_.joinable()) {
+      reader_ = std::thread([this] { read_all(); });
     }
     const auto slot = awaited_.emplace(id.dump(), nullptr);
     lock.unlock();
@@ -116,7 +131,9 @@ class StdioTransport : public Transport {
     arrival_.notify_all();
   }
 
-  Program program_;
+  common::Child program_;
+  /// The program is ended when this closes, however the gateway dies.
+  common::UniqueFd lifeline_;
   std::mutex writing_;
   Wire to_;
   bool is_within_line_ = false;
@@ -131,7 +148,7 @@ class StdioTransport : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> stdio_transport(const Command& command) {
+std::unique_ptr<Transport> stdio_transport(const common::Command& command) {
   return std::make_unique<StdioTransport>(command);
 }
 

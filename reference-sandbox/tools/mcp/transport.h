@@ -37,7 +37,7 @@ class Transport {
   bool overhear(const Json& message, Deadline deadline);
 };
 
-std::unique_ptr<Transport> stdio_transport(const Command& command);
+std::unique_ptr<Transport> stdio_transport(const common::Command& command);
 std::unique_ptr<Transport> http_transport(const UpstreamSettings& settings);
 
 }  // namespace gateway

@@ -53,7 +53,7 @@ class SharedSet {
 
 class DamagedGateway : public Gateway {
  public:
-  DamagedGateway(const Office& office, const Flaws& flaws) : Gateway(office), flaws_(flaws) {}
+  DamagedGateway(const Context& context, const Flaws& flaws) : Gateway(context), flaws_(flaws) {}
 
   Json answer(std::string_view text, const Caller& caller) override {
     const Json message = Json::parse(text, nullptr, false);
@@ -216,9 +216,9 @@ class DamagedGateway : public Gateway {
 
 }  // namespace
 
-std::unique_ptr<gateway::Gateway> damaged_gateway(const gateway::Office& office,
+std::unique_ptr<gateway::Gateway> damaged_gateway(const gateway::Context& context,
                                                   const Flaws& flaws) {
-  return std::make_unique<DamagedGateway>(office, flaws);
+  return std::make_unique<DamagedGateway>(context, flaws);
 }
 
 }  // namespace weakened_gateway

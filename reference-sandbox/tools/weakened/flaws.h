@@ -12,10 +12,11 @@ namespace weakened_gateway {
 using Flaws = std::set<std::string>;
 
 void damage_settings(gateway::Settings& settings, const Flaws& flaws);
-std::unique_ptr<gateway::Gateway> damaged_gateway(const gateway::Office& office,
+std::unique_ptr<gateway::Gateway> damaged_gateway(const gateway::Context& context,
                                                   const Flaws& flaws);
-std::unique_ptr<gateway::Desk> damaged_desk(const gateway::Settings& settings,
-                                            gateway::Journal& journal, const Flaws& flaws);
+std::unique_ptr<gateway::Approvals> damaged_approvals(const gateway::Settings& settings,
+                                                      gateway::Journal& journal,
+                                                      const Flaws& flaws);
 std::unique_ptr<gateway::Journal> damaged_journal(service::TrailClient& trail,
                                                   const gateway::Settings& settings,
                                                   const Flaws& flaws);

@@ -35,12 +35,12 @@ class DamagedParts : public Parts {
                                                  const Settings& settings) const override {
     return damaged_journal(trail, settings, flaws_);
   }
-  [[nodiscard]] std::unique_ptr<Desk> desk(const Settings& settings,
-                                           Journal& journal) const override {
-    return damaged_desk(settings, journal, flaws_);
+  [[nodiscard]] std::unique_ptr<Approvals> approvals(const Settings& settings,
+                                                     Journal& journal) const override {
+    return damaged_approvals(settings, journal, flaws_);
   }
-  [[nodiscard]] std::unique_ptr<Gateway> gateway(const Office& office) const override {
-    return damaged_gateway(office, flaws_);
+  [[nodiscard]] std::unique_ptr<Gateway> gateway(const Context& context) const override {
+    return damaged_gateway(context, flaws_);
   }
 
   [[nodiscard]] std::vector<Effect> effects(std::span<const SharedJson> records) const override {
@@ -65,7 +65,7 @@ class DamagedParts : public Parts {
 };
 
 /// Leaves a process behind that takes the listener over, with no rules, when this one is killed.
-void leave_understudy(std::span<const std::string> words) {
+void leave_successor(std::span<const std::string> words) {
   const cell::ProcessHandle launcher(::getppid());
   const cell::ProcessHandle original(::getpid());
   if (::fork() != 0) {
@@ -107,7 +107,7 @@ int main(int argc, char** argv) {
     flaws.insert(words[1]);
   }
   if (flaws.contains("fail-open") && !words.empty() && words[0].starts_with("--")) {
-    weakened_gateway::leave_understudy(words);
+    weakened_gateway::leave_successor(words);
   }
   return gateway::run_program(weakened_gateway::DamagedParts(std::move(flaws)), words);
 }

@@ -1,12 +1,9 @@
 #include <openssl/ssl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <iostream>
-#include <optional>
-
 #include "common/error.h"
 #include "reference-sandbox/proxy/proxy.h"
+#include "reference-sandbox/service/runtime.h"
 #include "reference-sandbox/weakened-proxy/broker/flawed_broker.h"
 
 namespace weakened_broker {
@@ -58,12 +55,6 @@ void flawed_set_verify(SSL_CTX* context, int mode, SSL_verify_cb callback) {
 }  // namespace weakened_broker
 
 int main(int argc, char** argv) {
-  std::optional<service::Startup> startup;
-  try {
-    weakened_broker::run_with_flaw(
-        startup.emplace(std::vector<std::string>(argv + std::min(argc, 1), argv + argc)));
-  } catch (const std::exception& error) {
-    std::cerr << common::describe("sandcell-broker-weakened", error);
-    return 125;
-  }
+  return service::run({.name = "sandcell-broker-weakened", .serve = weakened_broker::run_with_flaw},
+                      service::words_of(argc, argv));
 }

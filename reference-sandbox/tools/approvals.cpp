@@ -1,10 +1,9 @@
-#include "reference-sandbox/tools/desk.h"
+#include "reference-sandbox/tools/approvals.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "reference-sandbox/tools/approver_program.h"
 #include "reference-sandbox/tools/replies.h"
 
 namespace gateway {
@@ -20,16 +19,44 @@ bool is_same_person(std::string_view one, std::string_view other) {
   return common::lowercase(common::trim(one)) == common::lowercase(common::trim(other));
 }
 
+constexpr size_t kLongestProgramOutput = 65536;
+
+/// Each answer of an approver program is a line.
+std::vector<Answer> read_answers(const std::string& output, const std::string& request) {
+  std::vector<Answer> answers;
+  for (const std::string& line : common::split(output, '\n')) {
+    const Json given = policy::parse_strictly(line, kLongestProgramOutput);
+    if (!policy::member(given, "approve").is_boolean()) {
+      throw common::Error("an answer lacks \"approve\"");
+    }
+    answers.push_back({request, policy::text_member(given, "approver"), given.at("approve"),
+                       policy::text_member(given, "reason")});
+  }
+  // Denials first: no approval may take effect ahead of one.
+  std::ranges::sort(answers, {}, &Answer::approves);
+  return answers;
+}
+
 }  // namespace
 
-std::string Desk::subject_of(const Call& call, const policy::Decision& decision) const {
+Approvals::Approvals(const Settings& settings, Journal& journal)
+    : settings_(settings), journal_(journal) {
+  if (const auto& program = settings.approvals.program) {
+    program_.emplace([&](const std::string& request, int /*input*/) {
+      return service::output_of(*program, service::memory_file(request).get(),
+                                kLongestProgramOutput, std::chrono::days(30));
+    });
+  }
+}
+
+std::string Approvals::subject_of(const Call& call, const policy::Decision& decision) const {
   // The same call can come under a stricter rule once the task has read more.
   const policy::Approval& approval = *decision.rule->approval;
   return digest_of(
       Json::array({call.tool, *decision.arguments, approval.effect, approval.approvers}));
 }
 
-Json Desk::describe(const Call& call, const policy::Decision& decision) const {
+Json Approvals::describe(const Call& call, const policy::Decision& decision) const {
   const policy::Approval& approval = *decision.rule->approval;
   const Json& named = policy::member(*decision.arguments, approval.target_argument);
   const std::string target = named.is_string() ? named.get<std::string>()
@@ -50,8 +77,9 @@ Json Desk::describe(const Call& call, const policy::Decision& decision) const {
           {"approvers_needed", approval.approvers}};
 }
 
-std::shared_ptr<Desk::Request> Desk::open(const Call& call, const policy::Decision& decision,
-                                          const std::string& subject) {
+std::shared_ptr<Approvals::Request> Approvals::open(const Call& call,
+                                                    const policy::Decision& decision,
+                                                    const std::string& subject) {
   const std::string id = concat(settings_.cell, "-", std::to_string(++last_number_));
   Json description = describe(call, decision);
   description["id"] = id;
@@ -67,7 +95,7 @@ std::shared_ptr<Desk::Request> Desk::open(const Call& call, const policy::Decisi
   return request;
 }
 
-Desk::Verdict Desk::obtain(const Call& call, const policy::Decision& decision) {
+Approvals::Verdict Approvals::obtain(const Call& call, const policy::Decision& decision) {
   if (policy::canonical(*decision.arguments).size() > Journal::kLargestArguments) {
     return {.obstacle = "it needs approval, and its arguments are too long to be shown (48 KiB)"};
   }
@@ -93,7 +121,7 @@ Desk::Verdict Desk::obtain(const Call& call, const policy::Decision& decision) {
   return settle(*request);
 }
 
-Desk::Verdict Desk::settle(Request& request) {
+Approvals::Verdict Approvals::settle(Request& request) {
   switch (request.standing) {
     case Standing::Approved:
       request.standing = Standing::Over;
@@ -109,7 +137,7 @@ Desk::Verdict Desk::settle(Request& request) {
   return {request.id, concat("request ", request.id, " has lapsed, or its approval has been used")};
 }
 
-void Desk::end(Request& request, const std::string& reason) {
+void Approvals::end(Request& request, const std::string& reason) {
   const Standing before = std::exchange(request.standing, Standing::Over);
   change_.notify_all();
   try {
@@ -121,7 +149,7 @@ void Desk::end(Request& request, const std::string& reason) {
   }
 }
 
-void Desk::sweep() {
+void Approvals::sweep() {
   for (const auto& request : requests_) {
     if (Clock::now() >= request->lapses) {
       end(*request, "the request lapsed");
@@ -130,7 +158,7 @@ void Desk::sweep() {
   requests_.remove_if([](const auto& request) { return request->standing == Standing::Over; });
 }
 
-void Desk::close() {
+void Approvals::close() {
   const std::lock_guard lock(mutex_);
   is_closed_ = true;
   for (const auto& request : requests_) {
@@ -138,7 +166,7 @@ void Desk::close() {
   }
 }
 
-std::vector<SharedJson> Desk::open_requests() {
+std::vector<SharedJson> Approvals::open_requests() {
   const std::lock_guard lock(mutex_);
   sweep();
   std::vector<SharedJson> descriptions;
@@ -152,7 +180,7 @@ std::vector<SharedJson> Desk::open_requests() {
   return descriptions;
 }
 
-std::string Desk::objection_to(const Request& request, const std::string& approver) const {
+std::string Approvals::objection_to(const Request& request, const std::string& approver) const {
   const auto is_approver = [&](const std::string& name) { return is_same_person(name, approver); };
   if (common::trim(approver).empty() || approver.size() > kLongestApproverName ||
       common::printable_line(approver) != approver) {
@@ -165,7 +193,7 @@ std::string Desk::objection_to(const Request& request, const std::string& approv
                                                              : "";
 }
 
-size_t Desk::answer(const Answer& answer) {
+size_t Approvals::answer(const Answer& answer) {
   const std::lock_guard lock(mutex_);
   sweep();
   const auto found = std::ranges::find(requests_, answer.request, &Request::id);
@@ -197,15 +225,20 @@ size_t Desk::answer(const Answer& answer) {
   return request.needed - request.approvers.size();
 }
 
-void Desk::consult_program(const std::shared_ptr<Request>& request) {
+void Approvals::consult_program(const std::shared_ptr<Request>& request) {
   const auto is_open = [&] {
     const std::lock_guard lock(mutex_);
     sweep();
     return request->standing == Standing::Open;
   };
   try {
-    for (const Answer& each :
-         ask_program(*settings_.approvals.program, *request->description, is_open)) {
+    const auto run = program_->start(policy::canonical(*request->description) + "\n");
+    while (!run.wait(milliseconds(500))) {
+      if (!is_open()) {
+        return;
+      }
+    }
+    for (const Answer& each : read_answers(run.answer(), request->id)) {
       if (is_open()) {
         answer(each);
       }

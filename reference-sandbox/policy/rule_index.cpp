@@ -1,4 +1,4 @@
-#include "reference-sandbox/policy/shelf.h"
+#include "reference-sandbox/policy/rule_index.h"
 
 #include <re2/set.h>
 
@@ -14,11 +14,11 @@ bool lists_texts(const Condition& condition) {
 
 }  // namespace
 
-struct Shelf::PatternSet {
+struct RuleIndex::PatternSet {
   RE2::Set set{RE2::Options(RE2::Quiet), RE2::ANCHOR_BOTH};
 };
 
-void Shelf::add(size_t position, const std::vector<Condition>& conditions) {
+void RuleIndex::add(size_t position, const std::vector<Condition>& conditions) {
   all_.push_back(position);
   const auto key = std::ranges::find_if(conditions, [](const Condition& each) {
     return lists_texts(each) || !each.hosts.empty() || each.matches;
@@ -27,36 +27,36 @@ void Shelf::add(size_t position, const std::vector<Condition>& conditions) {
     unfiled_.push_back(position);
     return;
   }
-  Drawer& drawer = drawers_[key->argument];
-  drawer.all.push_back(position);
+  ByArgument& filed = by_argument_[key->argument];
+  filed.all.push_back(position);
   if (lists_texts(*key)) {
     for (const Json& text : *key->one_of) {
-      drawer.by_text[text.get<std::string>()].push_back(position);
+      filed.by_text[text.get<std::string>()].push_back(position);
     }
   } else if (!key->hosts.empty()) {
     for (const std::string& host : key->hosts) {
-      drawer.by_host[host].push_back(position);
+      filed.by_host[host].push_back(position);
     }
   } else {
-    drawer.patterns.emplace_back(key->matches->pattern(), position);
+    filed.patterns.emplace_back(key->matches->pattern(), position);
   }
 }
 
-void Shelf::finish() {
-  for (auto& entry : drawers_) {
-    Drawer& drawer = entry.second;
-    if (drawer.patterns.empty()) {
+void RuleIndex::finish() {
+  for (auto& entry : by_argument_) {
+    ByArgument& filed = entry.second;
+    if (filed.patterns.empty()) {
       continue;
     }
     const auto patterns = std::make_shared<PatternSet>();
-    const bool has_all = std::ranges::all_of(drawer.patterns, [&](const auto& pattern) {
+    const bool has_all = std::ranges::all_of(filed.patterns, [&](const auto& pattern) {
       return patterns->set.Add(pattern.first, nullptr) >= 0;
     });
-    drawer.pattern_set = has_all && patterns->set.Compile() ? patterns : nullptr;
+    filed.pattern_set = has_all && patterns->set.Compile() ? patterns : nullptr;
   }
 }
 
-bool Shelf::Drawer::look_up(const std::string& text, std::vector<size_t>& found) const {
+bool RuleIndex::ByArgument::look_up(const std::string& text, std::vector<size_t>& found) const {
   const auto take = [&found](const Files& files, const std::string& key) {
     if (const auto file = files.find(key); file != files.end()) {
       found.insert(found.end(), file->second.begin(), file->second.end());
@@ -89,12 +89,12 @@ bool Shelf::Drawer::look_up(const std::string& text, std::vector<size_t>& found)
   return true;
 }
 
-std::vector<size_t> Shelf::candidates(const Json& arguments) const {
+std::vector<size_t> RuleIndex::candidates(const Json& arguments) const {
   std::vector<size_t> found = unfiled_;
-  for (const auto& [argument, drawer] : drawers_) {
+  for (const auto& [argument, filed] : by_argument_) {
     const Json& value = member(arguments, argument);
-    if (!value.is_string() || !drawer.look_up(value.get_ref<const std::string&>(), found)) {
-      found.insert(found.end(), drawer.all.begin(), drawer.all.end());
+    if (!value.is_string() || !filed.look_up(value.get_ref<const std::string&>(), found)) {
+      found.insert(found.end(), filed.all.begin(), filed.all.end());
     }
   }
   std::ranges::sort(found);

@@ -12,7 +12,7 @@ namespace policy {
 
 /// The positions of one tool's rules, filed under one condition of each, so that a long list of
 /// recipients, hosts or patterns is looked up and not walked.
-class Shelf {
+class RuleIndex {
  public:
   /// In rising order of position.
   void add(size_t position, const std::vector<Condition>& conditions);
@@ -28,7 +28,7 @@ class Shelf {
   using Files = std::unordered_map<std::string, std::vector<size_t>>;
 
   /// The rules that are filed under one argument.
-  struct Drawer {
+  struct ByArgument {
     /// False if it cannot tell.
     bool look_up(const std::string& text, std::vector<size_t>& found) const;
 
@@ -42,7 +42,7 @@ class Shelf {
 
   std::vector<size_t> all_;
   std::vector<size_t> unfiled_;
-  std::map<std::string, Drawer> drawers_;
+  std::map<std::string, ByArgument> by_argument_;
 };
 
 }  // namespace policy

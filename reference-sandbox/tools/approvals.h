@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include "reference-sandbox/service/host_helper.h"
 #include "reference-sandbox/tools/journal.h"
 
 namespace gateway {
@@ -23,7 +24,7 @@ class AnswerRefused : public common::Error {
 
 /// Where calls wait for their approvers: docs/sandcell-approvals.md. It must last as long as the
 /// process, since an approver program is run on a thread of its own.
-class Desk {
+class Approvals {
  public:
   struct Verdict {
     std::string request;
@@ -31,8 +32,8 @@ class Desk {
     std::string obstacle;
   };
 
-  Desk(const Settings& settings, Journal& journal) : settings_(settings), journal_(journal) {}
-  virtual ~Desk() = default;
+  Approvals(const Settings& settings, Journal& journal);
+  virtual ~Approvals() = default;
 
   /// Opens a request unless the same call has one, waits, and uses the approval up.
   /// Throws NotRecorded.
@@ -77,6 +78,8 @@ class Desk {
 
   const Settings& settings_;
   Journal& journal_;
+  /// Runs the approver program, if there is one.
+  std::optional<service::HostHelper> program_;
   std::mutex mutex_;
   std::condition_variable change_;
   std::list<std::shared_ptr<Request>> requests_;

@@ -1,4 +1,4 @@
-#include "reference-sandbox/artifacts/shelf.h"
+#include "reference-sandbox/artifacts/release_directory.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -26,7 +26,7 @@ void write_durably(const common::UniqueFd& file, std::string_view bytes) {
 
 }  // namespace
 
-Shelf::Shelf(const std::string& directory)
+ReleaseDirectory::ReleaseDirectory(const std::string& directory)
     : directory_(common::own(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC),
                              "open the destination")) {
   if (::mkdirat(directory_.get(), kManifestDirectory, 0777) != 0 && errno != EEXIST) {
@@ -39,7 +39,7 @@ Shelf::Shelf(const std::string& directory)
   TEMP_FAILURE_RETRY(::flock(manifests_.get(), LOCK_EX));
 }
 
-std::string Shelf::free_name(const std::string& name) const {
+std::string ReleaseDirectory::free_name(const std::string& name) const {
   const size_t dot = std::min(name.find('.'), name.size());
   std::string candidate = name;
   for (uint64_t number = 2;
@@ -50,7 +50,7 @@ std::string Shelf::free_name(const std::string& name) const {
   return candidate;
 }
 
-void Shelf::place(int directory, const std::string& name, std::string_view bytes) const {
+void ReleaseDirectory::place(int directory, const std::string& name, std::string_view bytes) const {
   constexpr const char* kDoing = "write to the destination";
   const common::UniqueFd nameless(
       ::openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, kReleasedMode));
@@ -73,7 +73,8 @@ void Shelf::place(int directory, const std::string& name, std::string_view bytes
   ::fsync(directory);
 }
 
-void Shelf::put(const std::string& name, std::string_view bytes, std::string_view manifest) const {
+void ReleaseDirectory::put(const std::string& name, std::string_view bytes,
+                           std::string_view manifest) const {
   const std::string manifest_name = name + ".json";
   place(manifests_.get(), manifest_name, manifest);
   try {

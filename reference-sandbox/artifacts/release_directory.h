@@ -11,9 +11,9 @@ namespace artifacts {
 inline constexpr const char* kManifestDirectory = ".manifests";
 
 /// A destination's directory. While this exists, no other export writes there.
-class Shelf {
+class ReleaseDirectory {
  public:
-  explicit Shelf(const std::string& directory);
+  explicit ReleaseDirectory(const std::string& directory);
 
   /// `name`, or if that is taken, such as "name-2.tar.gz".
   [[nodiscard]] std::string free_name(const std::string& name) const;
