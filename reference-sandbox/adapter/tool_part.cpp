@@ -101,12 +101,14 @@ void configure_tools(const Fields& request, const Offer& offer, Sandbox& sandbox
 }
 
 /// Runs one of the gateway's commands, and returns its JSON.
-nlohmann::json gateway_command(const ServiceCall& call, const std::vector<std::string>& more) {
+nlohmann::json gateway_command(const ServiceCall& call, const std::vector<std::string>& more,
+                               int input = STDIN_FILENO) {
   auto words = call.sandcell.command_of(cell::Service::Tools);
   words.insert(words.end(), more.begin(), more.end());
   words.emplace_back("--json");
-  auto reply =
-      nlohmann::json::parse(common::run_to_end({.words = std::move(words)}).output, nullptr, false);
+  auto reply = nlohmann::json::parse(
+      common::run_to_end({.words = std::move(words), .descriptors = {input, 1, 2}}).output, nullptr,
+      false);
   if (!reply.is_object()) {
     throw RequestError(ErrorCode::Failed, "sandcell " + more.front() + " failed");
   }
@@ -132,14 +134,15 @@ nlohmann::json decide_approval(const ServiceCall& call) {
                                 "--cell=" + *call.running_cell, "--as=" + approver});
 }
 
-nlohmann::json on_effects(const ServiceCall& call, std::vector<std::string> words) {
+nlohmann::json on_effects(const ServiceCall& call, std::vector<std::string> words,
+                          int input = STDIN_FILENO) {
   const Sandbox& sandbox = call.sandbox;
   if (sandbox.trail_directory.empty() || std::filesystem::is_empty(sandbox.trail_directory)) {
     return {{"effects", nlohmann::json::array()}};
   }
   words.insert(words.end(), {"--directory=" + sandbox.trail_directory, "--tenant=" + sandbox.tenant,
                              "--task=" + sandbox.task});
-  return gateway_command(call, words);
+  return gateway_command(call, words, input);
 }
 
 nlohmann::json list_effects(const ServiceCall& call) { return on_effects(call, {"effects"}); }
@@ -168,11 +171,10 @@ nlohmann::json roll_back(const ServiceCall& call) {
   if (call.running_cell) {
     throw RequestError(ErrorCode::BadRequest, "a command is running in this sandbox");
   }
-  const auto policy = common::own(::memfd_create("policy", 0), "create a memory file");
+  const auto policy = common::own(::memfd_create("policy", MFD_CLOEXEC), "create a memory file");
   common::write_all(policy.get(), call.sandbox.service_tables);
   const LentVariables secrets(call.sandbox);
-  return on_effects(
-      call, {"rollback", "--unknown", "--policy=/proc/self/fd/" + std::to_string(policy.get())});
+  return on_effects(call, {"rollback", "--unknown", "--policy=/proc/self/fd/0"}, policy.get());
 }
 
 Survey survey_tools() {
