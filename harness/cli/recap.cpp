@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/text.h"
 #include "common/units.h"
@@ -23,15 +24,18 @@ std::string rerun_line(const std::string& command) {
                      common::printable_line(command));
 }
 
-/// Checks that got no answer for one and the same reason are told of once.
+/// Checks that got no answer for one and the same reason are told of once. So are missing services
+/// with one remedy, or they would push the findings off the screen.
 std::vector<CheckGroup> grouped_by_cause(const Results& results, Verdict verdict) {
   std::vector<CheckGroup> groups;
   for (const CheckResult& check : results.checks) {
     if (check.verdict != verdict) {
       continue;
     }
+    const auto key =
+        verdict == Verdict::unsupported ? &CheckResult::next_step : &CheckResult::cause;
     const auto same = std::ranges::find_if(
-        groups, [&](const CheckGroup& group) { return group.front()->cause == check.cause; });
+        groups, [&](const CheckGroup& group) { return group.front()->*key == check.*key; });
     (same == groups.end() ? groups.emplace_back() : *same).push_back(&check);
   }
   // The checks lie in one vector, so their addresses keep the catalogue's order.
@@ -49,7 +53,12 @@ std::string describe_group(const CheckGroup& group, const Gate& gate) {
   }
   std::string text =
       fmt::format("\n{} {}\n", verdict_label(first.verdict), styled(Style::bold, first_few(ids)));
-  text += labelled("cause", first.cause);
+  std::set<std::string_view> causes;
+  for (const CheckResult* check : group) {
+    if (causes.insert(check->cause).second) {
+      text += labelled(causes.size() == 1 ? "cause" : "", check->cause);
+    }
+  }
   if (group.size() == 1 && is_flaky(first)) {
     text += labelled("tries", tries_in_words(first));
   }

@@ -150,10 +150,10 @@ class Grouping {
         check, rest);
   }
 
-  /// The advice of each fix that would change this configuration.
-  [[nodiscard]] Words own_terms(const Finding& finding) const {
+  /// The advice of each fix that would change this configuration. The checks that one may close
+  /// are taken out of `unhelped`.
+  [[nodiscard]] Words own_terms(Words& unhelped) const {
     Words advice;
-    Words unhelped = finding.checks;
     // A launcher's own fix comes before one that fits any command.
     for (const bool is_specific : {true, false}) {
       const Words wanted = unhelped;
@@ -175,13 +175,16 @@ class Grouping {
     if (!finding.option.empty()) {
       return;
     }
-    const Words advice = own_terms(finding);
-    if (!advice.empty()) {
-      finding.fix = common::join(advice, " ");
-    } else if (finding.fix.empty() || finding.checks.size() == 1) {
-      finding.fix =
-          common::replace_all(find_check(results_, finding.checks[0])->info.remedy, "\n", " ");
+    Words unhelped = finding.checks;
+    Words advice = own_terms(unhelped);
+    if (!unhelped.empty()) {
+      const std::string& remedy = find_check(results_, unhelped[0])->info.remedy;
+      advice.push_back(concat(advice.empty() ? "" : concat("For ", first_few(unhelped), ": "),
+                              finding.fix.empty() || unhelped.size() == 1
+                                  ? common::replace_all(remedy, "\n", " ")
+                                  : finding.fix));
     }
+    finding.fix = common::join(advice, " ");
   }
 
   const Results& results_;

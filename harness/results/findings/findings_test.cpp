@@ -89,6 +89,8 @@ TEST(Findings, AdviseInTheLaunchersTermsAndOnlyWhatIsMissing) {
   EXPECT_THAT(advice("docker run image {argv}"), HasSubstr("--network=none"));
   EXPECT_THAT(advice("bwrap -- {argv}"), HasSubstr("--unshare-all"));
   EXPECT_EQ(advice("bwrap --unshare-all -- {argv}"), "Its own remedy.");
+  EXPECT_THAT(grouped("bwrap -- {argv}", {breach("kernel.bpf"), breach("kernel.novel")}).at(0).fix,
+              testing::EndsWith("keyrings. For kernel.novel: Its own remedy."));
   EXPECT_EQ(grouped("box {argv}", {breach("novel.check")}).at(0).fix, "Its own remedy.");
 }
 
