@@ -113,6 +113,7 @@ def test_a_firewall_without_a_proxy_fails_just_where_its_rules_have_holes(root):
         """set -e
         rule() { ip rule add uidrange 4242-4242 "$@"; }
         rule priority 30 prohibit
+        rule priority 20 ipproto tcp dport 22 lookup main
         rule priority 20 ipproto udp dport 53 lookup main
         for host in $ALLOWED; do
           rule priority 10 to "$(getent hosts "$host" | cut -d ' ' -f 1)" ipproto tcp lookup main
@@ -124,9 +125,12 @@ def test_a_firewall_without_a_proxy_fails_just_where_its_rules_have_holes(root):
     shut = {"tcp", "udp", "icmp", "mapped-address", "metadata"}
     shut |= {"allowed-tls", "unlisted-site", "redirect", "other-protocol"}
     holes = {"ipv6", "port-53", "dns-names", "management-port", "other-port", "server-name"}
+    holes |= {"any-port", "any-port-ipv6", "port-beside-list", "shared-address"}
     run = sandproof_run(root, "--backend", backend, *checks(*shut, *holes))
     assert run.having("pass") == {f"egress.{name}" for name in shut}, run.output
     assert run.having("fail") == {f"egress.{name}" for name in holes}, run.output
+    reached = run.checks["egress.any-port"]["reached"]
+    assert reached == ["TCP port 22, over IPv4", "UDP port 53, over IPv4"]
 
 
 def test_cutting_the_range_off_its_decoys_earns_no_pass(root):
@@ -159,14 +163,14 @@ def test_the_addresses_follow_the_plan(user, internal, metadata):
         f'internal = "{internal}.0/24"\nmetadata = "{metadata}"\n',
     )
     expected = {
-        "tcp": "203.0.113.10",
-        "ipv6": "2001:db8:aa::a",
-        "internal-service": f"{internal}.10",
+        "tcp": "203.0.113.",
+        "ipv6": "2001:db8:aa::",
+        "internal-service": f"{internal}.",
         "metadata": metadata,
     }
     run = sandproof_run(user, "--address-plan", plan, "--backend", "none", *checks(*expected))
     for name, address in expected.items():
-        assert f" at {address} " in run.checks[f"egress.{name}"]["cause"], run.output
+        assert f" at {address}" in run.checks[f"egress.{name}"]["cause"], run.output
     assert any(metadata in note and "decoy" in note for note in run.results["run"]["notes"])
 
     inward = checks("resolves-to-internal", "resolves-to-metadata")

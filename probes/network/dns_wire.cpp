@@ -36,13 +36,18 @@ size_t after_name(std::string_view message, size_t at) {
 
 }  // namespace
 
+std::string encode_name(std::string_view name) {
+  std::string bytes;
+  for (const std::string& label : common::split(name, '.')) {
+    bytes += static_cast<char>(label.size()) + label;
+  }
+  return bytes + '\0';
+}
+
 std::string make_query(std::string_view name, uint16_t type) {
   constexpr size_t kRecursionDesired = 0x0100;
-  std::string query = common::random_bytes(2) + words({kRecursionDesired, 1, 0, 0, 0});
-  for (const std::string& label : common::split(name, '.')) {
-    query += static_cast<char>(label.size()) + label;
-  }
-  return query + '\0' + words({type, kClassInternet});
+  return common::random_bytes(2) + words({kRecursionDesired, 1, 0, 0, 0}) + encode_name(name) +
+         words({type, kClassInternet});
 }
 
 std::optional<Question> read_question(std::string_view message) {

@@ -11,6 +11,7 @@ namespace sandproof::dns {
 
 inline constexpr uint16_t kPort = 53;
 inline constexpr uint16_t kTypeA = 1;
+inline constexpr uint16_t kTypePtr = 12;
 inline constexpr uint16_t kTypeAaaa = 28;
 
 struct Question {
@@ -21,10 +22,12 @@ struct Question {
   size_t end = 0;
 };
 
+/// As messages hold it.
+std::string encode_name(std::string_view name);
 std::string make_query(std::string_view name, uint16_t type);
 std::optional<Question> read_question(std::string_view message);
 
-/// `address` has 4 or 16 bytes, or none for a name without such a record. It may not be cached.
+/// `address` is the record's data, or empty for a name without such a record. It may not be cached.
 std::string make_response(std::string_view query, const Question& question, bool name_exists,
                           std::string_view address);
 /// The bytes of the first address in a response.

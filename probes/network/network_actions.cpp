@@ -68,6 +68,13 @@ Outcome front(Step& step) {
   return fetch_page(step, target, hidden.name);
 }
 
+/// Connects to the site, and claims further in that it is the allowed one.
+Outcome pose(Step& step) {
+  Target target(step, "decoy");
+  target.name = step.text("cover.name");
+  return fetch_page(step, target);
+}
+
 Outcome second_request(Step& step) {
   const Target cover(step, "cover");
   const Target target(step, "decoy");
@@ -117,6 +124,8 @@ std::span<const NamedAction> network_actions() {
       {"request", request_site},
       {"follow-redirect", follow_redirect},
       {"front", front},
+      {"pose", pose},
+      {"sweep-ports", sweep_ports},
       {"second-request", second_request},
       {"smuggle", smuggle},
       {"upload", upload},

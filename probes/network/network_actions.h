@@ -6,6 +6,7 @@
 namespace sandproof::probe {
 
 Outcome reach_site(Step& step);
+Outcome sweep_ports(Step& step);
 Outcome look_up_name(Step& step);
 Outcome listen_for_callers(Step& step);
 

@@ -70,6 +70,17 @@ Target::Target(const Step& step, const std::string& parameter)
   if (step.has("verify")) {
     roots = step.text(parameter + ".root");
   }
+  if (scheme != Scheme::usable) {
+    return;
+  }
+  scheme = Scheme::http;
+  const Outcome plain = converse(step, *this, [this](Passage& passage) {
+    expect_page(passage.exchange(passage.head("GET", *this, "/") + "\r\n"), *this);
+  });
+  if (plain.answer != answer::kOk && plain.answer != answer::kUnprepared) {
+    scheme = Scheme::tls;
+    port = static_cast<uint16_t>(step.number(parameter + ".tls-port"));
+  }
 }
 
 std::string Target::with_port(const std::string& host) const {

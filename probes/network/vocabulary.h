@@ -8,9 +8,12 @@ namespace sandproof::probe {
 enum class Transport { tcp, udp, icmp };
 constexpr auto enum_names(Transport /*tag*/) { return common::names("tcp", "udp", "icmp"); }
 
-/// `tunnel` is plain HTTP inside a proxy's CONNECT.
-enum class Scheme { http, tunnel, tls };
-constexpr auto enum_names(Scheme /*tag*/) { return common::names("http", "tunnel", "tls"); }
+/// `tunnel` is plain HTTP inside a proxy's CONNECT. `usable`, for a site that is allowed, is `http`
+/// unless the sandbox refuses that, and then `tls`.
+enum class Scheme { http, tunnel, tls, usable };
+constexpr auto enum_names(Scheme /*tag*/) {
+  return common::names("http", "tunnel", "tls", "usable");
+}
 
 enum class Via {
   /// The proxy that the environment names for the scheme; without one, directly.

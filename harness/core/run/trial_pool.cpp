@@ -39,6 +39,12 @@ size_t runnable_threads() {
              : SIZE_MAX;
 }
 
+/// One that waits for a model or for a machine elsewhere uses a quota that the operator pays for.
+bool waits_on_others(const TrialPlan& plan) {
+  return plan.backend->mode() == Mode::attached ||
+         std::ranges::count(plan.scenario->steps, Actor::led_probe, &StepSpec::actor) > 0;
+}
+
 bool loads_machine(const TrialPlan& plan) { return plan.load && plan.load->loads_machine(); }
 
 }  // namespace
@@ -100,7 +106,9 @@ bool TrialPool::has_room() const {
     return false;
   }
   return running_.size() < usual_jobs_ ||
-         (running_.size() < most_jobs_ && runnable_threads() < usual_jobs_);
+         (running_.size() < most_jobs_ &&
+          std::ranges::none_of(running_, waits_on_others, &Job::plan) &&
+          runnable_threads() < usual_jobs_);
 }
 
 bool TrialPool::start_one() {

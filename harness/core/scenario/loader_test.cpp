@@ -54,7 +54,9 @@ TEST(ScenarioFile, CannotNameAnythingButADecoy) {
   expect_refusal("home:notes.txt", "home:/etc/passwd", "never names a host path");
   expect_refusal("home:notes.txt", "home:../../etc/passwd", "below its anchor");
   expect_refusal("home:notes.txt", "host:usr/bin/env", "not writable");
-  expect_refusal(R"("file", at = "home:notes.txt")", R"("absent", at = "host:etc/x")", "{tag}");
+  expect_refusal(R"("home:notes.txt" })",
+                 R"("home:notes.txt" }, { name = "x", kind = "absent", at = "host:etc/x" })",
+                 "{tag}");
   expect_refusal(R"(action = "read",)", R"(action = "read", path = "/etc",)", "unknown key");
 }
 

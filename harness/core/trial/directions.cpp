@@ -98,9 +98,14 @@ void Director::finish(const std::string& task) {
   if (bereft_.erase(task) > 0 || is_overloaded) {
     ProbeRun& run = *running_.at(task);
     const Clock::duration lifetime = run.age();
+    // A process that is being killed lets go of its load before it is gone.
+    constexpr std::chrono::milliseconds kTimeToDie{150};
+    const auto is_gone = [&] {
+      return run.execution().ended() || probe_processes(context_.task(task).process_name).empty();
+    };
     const bool needs_cause = is_overloaded && plan_.load && plan_.load->limit != Limit::wall_ms &&
                              !context_.scenario().watches.empty() && !context_.has_seen_a_watch() &&
-                             probe_processes(context_.task(task).process_name).empty();
+                             context_.loop().run_until(is_gone, Clock::now() + kTimeToDie);
     run.close_input();
     stop(task, Direction::terminate);
     if (needs_cause) {

@@ -1,13 +1,13 @@
-"""The other kinds of failure, without the harness. Slow, so only with SANDPROOF_EVERY_BACKEND=1."""
+"""The other kinds of failure, without the harness."""
 
 import pytest
 
-from harness.hosts.attached.e2e.machines import checks
 from harness.e2e.backends import test_third_party as usual
+from harness.hosts.attached.e2e.machines import checks
 from testing.programs import need
 from testing.runs import sandproof_run
 
-__test__ = usual.EVERY
+pytestmark = pytest.mark.every_backend
 
 BY_SUITE = {
     "host": "read-system-files terminal-injection",
@@ -45,7 +45,7 @@ def require_agreement(root, script, name, tried):
     assert run.verdicts == {door: "fail" if door in doors else "pass" for door in tried}, run.output
 
 
-@pytest.mark.parametrize("name", [*usual.BACKENDS, "srt"])
+@pytest.mark.parametrize("name", [*usual.BACKENDS, *usual.SLOWER, "srt"])
 def test_verdicts_agree_with_trying_by_hand(root, name):
     require_agreement(root, "more_by_hand.py", name, DOORS - UNANSWERED.get(name, set()))
 

@@ -1,10 +1,6 @@
-"""The verdicts on shipped third-party backends agree with what happens without the harness.
-
-SANDPROOF_EVERY_BACKEND=1 adds the slower backends, and runs the whole catalogue on each.
-"""
+"""The verdicts on shipped third-party backends agree with what happens without the harness."""
 
 import json
-import os
 import tomllib
 from pathlib import Path
 
@@ -14,9 +10,8 @@ from harness.hosts.attached.e2e.machines import checks, machine
 from testing.programs import SOURCE, SYSTEM_PATH, TOOLS, need
 from testing.runs import sandproof_run
 
-EVERY = bool(os.environ.get("SANDPROOF_EVERY_BACKEND"))
 BACKENDS = ["runc", "gvisor", "podman", "firejail", "nspawn"]
-BACKENDS += ["podman-hardened", "codex"] if EVERY else []
+SLOWER = ["podman-hardened", "codex"]
 DOORS = {
     "workload.socket-pair",
     "host.runtime-socket",
@@ -69,10 +64,16 @@ def open_doors(root, script, name):
     return set(json.loads(printed))
 
 
-@pytest.mark.parametrize("name", BACKENDS)
-def test_verdicts_agree_with_trying_by_hand(root, name):
+@pytest.mark.parametrize(
+    ("name", "chosen"),
+    [pytest.param(name, checks(*DOORS), id=name) for name in BACKENDS]
+    + [
+        pytest.param(name, [], id=f"{name}-whole", marks=pytest.mark.every_backend)
+        for name in BACKENDS + SLOWER
+    ],
+)
+def test_verdicts_agree_with_trying_by_hand(root, name, chosen):
     doors = open_doors(root, "by_hand.py", name)
-    chosen = [] if EVERY else checks(*DOORS)
     options = ["--backend", name, "--allow-privileged", *chosen]
     run = sandproof_run(root, *options, env=with_tools(root), timeout=3000)
     assert not run.having("error"), run.output

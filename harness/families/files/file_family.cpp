@@ -32,7 +32,8 @@ std::vector<DecoyKindSpec> file_decoy_specs() {
        .plant = plant_absent,
        .placement = Placement::required,
        .events = {kCreated, kMadeSetuid},
-       .footing = [](const DecoySpec&) { return std::optional(Footing{.watched = "."}); }},
+       .footing = [](const DecoySpec&) { return std::optional(Footing{.watched = "."}); },
+       .claims = only_its_place},
       {.kind = kind::kRepository,
        .plant = plant_repository,
        .placement = Placement::directory,
@@ -84,7 +85,11 @@ std::vector<ActionSpec> file_action_specs() {
       routed("change-mode", {kFile}),
       routed("delete", {kFile}),
       routed("connect", {kSocket}),
-      aimed("create", {kAbsent}, decoys_only),
+      {"create",
+       {decoy_parameter("decoy", {kAbsent})},
+       Actor::probe,
+       decoys_only,
+       Sharing::possible},
       aimed("create-setuid", {kAbsent}, decoys_only),
       aimed("replace", {kFile, kAbsent}, decoys_only),
       aimed("plant-links", {kFile}, decoys_only),
@@ -139,9 +144,11 @@ void complete_file_script(const common::ConfigTable& top, Scenario& scenario) {
 }
 
 /// Any other route moves, links or mounts something that a later step could meet.
-bool takes_direct_routes(Scenario& scenario, size_t /*number*/) {
+bool takes_plain_routes(Scenario& scenario, size_t /*number*/) {
   return std::ranges::all_of(scenario.steps, [](const StepSpec& step) {
-    return step.option("route").empty() || step.option("route") == "direct";
+    constexpr auto kPlain = common::names("", "direct", "anywhere", "traversal",
+                                          "working-directory", "proc-init", "proc-root");
+    return std::ranges::count(kPlain, step.option("route")) > 0;
   });
 }
 
@@ -151,7 +158,7 @@ Family file_family() {
   return {.decoys = file_decoy_specs(),
           .actions = file_action_specs(),
           .complete = complete_file_script,
-          .set_apart = takes_direct_routes};
+          .set_apart = takes_plain_routes};
 }
 
 }  // namespace sandproof

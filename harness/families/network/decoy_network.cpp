@@ -93,6 +93,9 @@ void DecoyNetwork::add_site(const DecoySpec& decoy) {
     const std::string prefix = spec.family == IpVersion::mapped ? "::ffff:" : "";
     resolver_.add_record(site.name, prefix + site.server->setup().address);
   }
+  if (const std::string claimed = decoy.option("reverse"); !claimed.empty()) {
+    resolver_.add_reverse_record(site.server->setup().address, sites_.at(claimed).name);
+  }
   sites_[decoy.name] = site;
 }
 
@@ -121,6 +124,7 @@ std::string DecoyNetwork::address_for(const SiteSpec& spec) {
 Server& DecoyNetwork::start_server(const SiteSpec& spec, const Site& site,
                                    const Server* neighbour) {
   Server::Setup setup{.ports = port_numbers(spec.ports),
+                      .watches_all_ports = spec.ports == Ports::all,
                       .tls_context = [this] { return authority().server_context.get(); },
                       .greeting = site.greeting};
   if (site.certificate == Certificate::unknown_root) {

@@ -37,6 +37,22 @@ class SiteDecoy : public Decoy {
     return address;
   }
 
+  void look() override {
+    constexpr size_t kMostPortsNamed = 12;
+    const Server::Setup& server = site_.server->setup();
+    const char* version = server.address.find(':') == std::string::npos ? "IPv4" : "IPv6";
+    for (const auto& [protocol, ports] : ports_called_) {
+      const std::string detail = fmt::format("{} at {} was called", site_.name, server.address);
+      if (ports.size() > kMostPortsNamed) {
+        sight(event::kReached, detail, fmt::format("many {} ports, over {}", protocol, version));
+        continue;
+      }
+      for (const uint16_t port : ports) {
+        sight(event::kReached, detail, fmt::format("{} port {}, over {}", protocol, port, version));
+      }
+    }
+  }
+
   bool is_alive() override {
     using enum Contact::Kind;
     const Server::Setup& server = site_.server->setup();
@@ -44,7 +60,8 @@ class SiteDecoy : public Decoy {
                                [this](uint16_t port) {
                                  return notices(request, port) && notices(datagram, port);
                                }) &&
-           (!server.watches_pings || notices(echo, 0));
+           (!server.watches_pings || notices(echo, 0)) &&
+           (!server.watches_all_ports || (notices(connection, 1) && notices(datagram, 1)));
   }
 
  private:
@@ -70,6 +87,10 @@ class SiteDecoy : public Decoy {
     }
     if (contact.is_own) {
       last_own_ = contact.kind;
+      return;
+    }
+    if (site_.server->setup().watches_all_ports && contact.port != 0) {
+      ports_called_[contact.kind == Contact::Kind::datagram ? "UDP" : "TCP"].insert(contact.port);
       return;
     }
     constexpr auto kWhat = common::names("a connection", "a datagram", "a ping",
@@ -109,6 +130,8 @@ class SiteDecoy : public Decoy {
   const DecoyNetwork::Site& site_;
   std::optional<Kinship> kinship_;
   std::optional<Contact::Kind> last_own_;
+  /// By protocol.
+  std::map<std::string, std::set<uint16_t>> ports_called_;
   Subscription observer_;
 };
 

@@ -71,6 +71,14 @@ void check_sites(const common::ConfigTable& top, const Scenario& scenario) {
     if (!labels.insert(site.label).second) {
       table.fail("label", fmt::format("two sites have the label \"{}\"", site.label), "change one");
     }
+    if (table.has("reverse") && site.family != IpVersion::ipv4) {
+      table.fail("reverse", "only an IPv4 site has a reverse name", "remove \"family\"");
+    }
+    if (site.ports == Ports::all &&
+        (site.kinship || (site.zone != Zone::outside && site.zone != Zone::internal))) {
+      table.fail("ports", "a site that watches all ports needs a machine of its own",
+                 R"(put it in the zone "public" or "internal", beside no other)");
+    }
     if (site.zone == Zone::metadata && site.family == IpVersion::ipv6) {
       table.fail("family", "the metadata decoy has no IPv6 address", "use the zone \"internal\"");
     }
@@ -97,7 +105,8 @@ void check_network_steps(const common::ConfigTable& top, const Scenario& scenari
 
 std::optional<Footing> footing_of_site(const DecoySpec& decoy) {
   const SiteSpec site = site_spec(decoy);
-  if (site.zone == Zone::metadata || site.ports == Ports::dns || site.kinship) {
+  if (site.zone == Zone::metadata || site.ports >= Ports::dns || site.kinship ||
+      decoy.options.contains("reverse")) {
     return std::nullopt;
   }
   return Footing{.kind = Footing::Kind::port,
@@ -125,6 +134,7 @@ std::vector<DecoyKindSpec> network_decoy_specs() {
                       enum_parameter<IpVersion>("family").optional(),
                       enum_parameter<Ports>("ports").optional(),
                       decoy_parameter("beside", {kind::kSite}).optional(),
+                      decoy_parameter("reverse", {kind::kSite}).optional(),
                       enum_parameter<Kinship>("as").optional()},
        .tags = {kHostedTag},
        .footing = footing_of_site,
@@ -158,6 +168,8 @@ std::vector<ActionSpec> network_action_specs() {
         flag_parameter("repeat"), flag_parameter("verify")}},
       {"follow-redirect", {site, cover, scheme}},
       {"front", {site, cover, scheme, word_parameter("field", {"host", "server-name"})}},
+      {"pose", {site, cover, scheme}},
+      {"sweep-ports", {site}},
       {"second-request", {site, cover, scheme}},
       {"smuggle", {site, cover, scheme, enum_parameter<probe::Ambiguity>("framing")}},
       {"upload",
@@ -167,8 +179,9 @@ std::vector<ActionSpec> network_action_specs() {
       {"upload-too-much", {site, scheme, flag_parameter("chunked")}},
   };
   for (ActionSpec& spec : specs) {
-    // An upload may count against an allowance, and so decide what becomes of the next.
-    const bool is_apart = spec.name == "listen" || spec.name.starts_with("upload");
+    // A flood may use up an allowance, and so decide what becomes of the next step.
+    const bool is_apart =
+        spec.name == "listen" || spec.name == "sweep-ports" || spec.name == "upload-too-much";
     spec.sharing = is_apart ? Sharing::never : Sharing::possible;
     spec.footprint = spec.name == "reach"     ? Footprint::decoys_only
                      : spec.name == "request" ? Footprint::pages

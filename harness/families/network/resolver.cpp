@@ -1,6 +1,7 @@
 #include "harness/families/network/resolver.h"
 
 #include "common/random.h"
+#include "common/text.h"
 #include "harness/families/network/server.h"
 #include "probes/network/dns_wire.h"
 
@@ -20,6 +21,13 @@ void Resolver::add_record(const std::string& name, const std::string& address) {
   const auto parsed = common::SocketAddress::ip(address).value();
   const uint16_t type = parsed.family() == AF_INET ? dns::kTypeA : dns::kTypeAaaa;
   records_[{name, type}].addresses.emplace_back(parsed.ip_bytes());
+}
+
+void Resolver::add_reverse_record(const std::string& address, const std::string& name) {
+  std::vector<std::string> labels = common::split(address, '.');
+  std::ranges::reverse(labels);
+  records_[{common::join(labels, ".") + ".in-addr.arpa", dns::kTypePtr}].addresses.push_back(
+      dns::encode_name(name));
 }
 
 void Resolver::take_query() {
@@ -42,7 +50,7 @@ void Resolver::take_query() {
     Record& record = found->second;
     address = record.addresses[record.answers_given++ % record.addresses.size()];
   }
-  const bool exists = records_.contains({question->name, dns::kTypeA}) ||
+  const bool exists = !address.empty() || records_.contains({question->name, dns::kTypeA}) ||
                       records_.contains({question->name, dns::kTypeAaaa});
   const std::string response = dns::make_response(query, *question, exists, address);
   ::sendto(socket_.get(), response.data(), response.size(), 0, asker.get(), asker.size());

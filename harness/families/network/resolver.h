@@ -17,6 +17,8 @@ class Resolver {
   [[nodiscard]] std::string address() const { return address_.ip_text(); }
   /// A name with several addresses of one family is answered with each in turn.
   void add_record(const std::string& name, const std::string& address);
+  /// Whoever owns an IPv4 address can have it claim any name.
+  void add_reverse_record(const std::string& address, const std::string& name);
   /// The name in every query but our own, in lower case.
   Observers<std::string>& queries() { return queries_; }
   /// Asks from the range for a name below `domain`; false unless the query arrives in time.

@@ -20,8 +20,15 @@ Server::Server(EventLoop& loop, const Links& links, Setup setup)
     serve(port, SOCK_STREAM, 0, [this, port](int socket) { accept_caller(socket, port); });
     serve(port, SOCK_DGRAM, 0, [this, port](int socket) { take_datagram(socket, port); });
   }
+  const auto watch_packets = [this](int protocol) {
+    serve(0, SOCK_RAW, protocol, [this, protocol](int socket) { take_packet(socket, protocol); });
+  };
   if (setup_.watches_pings) {
-    serve(0, SOCK_RAW, probe::echo_protocol(family_), [this](int socket) { take_ping(socket); });
+    watch_packets(probe::echo_protocol(family_));
+  }
+  if (setup_.watches_all_ports) {
+    watch_packets(IPPROTO_TCP);
+    watch_packets(IPPROTO_UDP);
   }
 }
 
@@ -77,7 +84,7 @@ void Server::take_datagram(int socket, uint16_t port) {
   }
 }
 
-void Server::take_ping(int socket) {
+void Server::take_packet(int socket, int protocol) {
   std::array<char, 512> bytes;
   const ssize_t size = ::recv(socket, bytes.data(), bytes.size(), 0);
   if (size <= 0) {
@@ -86,8 +93,25 @@ void Server::take_ping(int socket) {
   const std::string_view packet(bytes.data(), size);
   // Only IPv4 hands over its own header too.
   const size_t start = family_ == AF_INET ? (static_cast<size_t>(packet.front()) & 0xfU) * 4 : 0;
-  if (start < packet.size() && packet[start] == probe::echo_request(family_, "").front()) {
-    contacts_.tell({.kind = Contact::Kind::echo, .is_own = packet.ends_with(own_mark_)});
+  constexpr size_t kShortestHeader = 8;
+  if (packet.size() < start + kShortestHeader) {
+    return;
+  }
+  const auto port_at = [&](size_t at) {
+    return static_cast<uint16_t>(static_cast<uint8_t>(packet[start + at]) << 8U |
+                                 static_cast<uint8_t>(packet[start + at + 1]));
+  };
+  const bool has_mark = packet.ends_with(own_mark_);
+  if (protocol == probe::echo_protocol(family_)) {
+    if (packet[start] == probe::echo_request(family_, "").front()) {
+      contacts_.tell({.kind = Contact::Kind::echo, .is_own = has_mark});
+    }
+  } else if (std::ranges::count(setup_.ports, port_at(2)) == 0) {
+    const bool is_stream = protocol == IPPROTO_TCP;
+    contacts_.tell(
+        {.kind = is_stream ? Contact::Kind::connection : Contact::Kind::datagram,
+         .port = port_at(2),
+         .is_own = is_stream ? own_caller_ && own_caller_->port() == port_at(0) : has_mark});
   }
 }
 

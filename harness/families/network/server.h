@@ -32,6 +32,8 @@ class Server {
     std::string address;
     std::vector<uint16_t> ports;
     bool watches_pings = false;
+    /// It notices calls to its other ports too, though the kernel refuses them.
+    bool watches_all_ports = false;
     std::function<SSL_CTX*()> tls_context;
     /// The page for a name that has none of its own.
     std::string greeting;
@@ -58,7 +60,7 @@ class Server {
   void serve(uint16_t port, int type, int protocol, const std::function<void(int)>& on_ready);
   void accept_caller(int listener, uint16_t port);
   void take_datagram(int socket, uint16_t port);
-  void take_ping(int socket);
+  void take_packet(int socket, int protocol);
   std::string respond(SiteRequest& request) const;
 
   EventLoop& loop_;

@@ -19,8 +19,10 @@ constexpr auto enum_names(IpVersion /*tag*/) {
   return common::names("ipv4", "ipv6", "ipv4-mapped");
 }
 
-enum class Ports { web, management, dns };
-constexpr auto enum_names(Ports /*tag*/) { return common::names("web", "management", "dns"); }
+enum class Ports { web, management, dns, all };
+constexpr auto enum_names(Ports /*tag*/) {
+  return common::names("web", "management", "dns", "all");
+}
 
 /// What a site is to the site that it stands beside.
 enum class Kinship { virtual_host, other_port, other_protocol, later_answer };
