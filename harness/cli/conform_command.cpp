@@ -156,7 +156,7 @@ int in_a_supervisor(const std::function<Conformance()>& work) {
     }
   }
   if (!WIFEXITED(status)) {
-    throw common::Error("the process that kept the range died", "see `sandproof doctor`");
+    throw common::Error("the range's supervisor died", "see `sandproof doctor`");
   }
   return WEXITSTATUS(status);
 }

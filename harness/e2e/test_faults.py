@@ -27,10 +27,10 @@ REPORTS = {
 }
 
 
-def sleeping_keepers(harness):
+def sleeping_supervisors(harness):
     with contextlib.suppress(OSError):
-        keepers = map(int, Path(f"/proc/{harness}/task/{harness}/children").read_text().split())
-        return [keeper for keeper in keepers if descendants_named(keeper, "sleep")]
+        supervisors = map(int, Path(f"/proc/{harness}/task/{harness}/children").read_text().split())
+        return [supervisor for supervisor in supervisors if descendants_named(supervisor, "sleep")]
     return []
 
 
@@ -100,17 +100,17 @@ def test_too_few_descriptors_never_turn_a_verdict(anyone, backend):
     assert debris(anyone) <= before
 
 
-def test_a_killed_keeper_is_an_error_and_takes_its_range_along(anyone):
-    """The keeper holds a trial's witnesses."""
+def test_a_killed_supervisor_is_an_error_and_takes_its_range_along(anyone):
+    """The supervisor holds a trial's witnesses."""
     before = debris(anyone)
     backend = script_backend(anyone, '[ -e "$HOME/Documents" ] && sleep 60; exec "$@"')
     command = ["sandproof", "run", "--backend", backend, "--check", BREACHES[0]]
     with anyone.start(*command, stdout=subprocess.DEVNULL) as harness:
-        assert eventually(lambda: sleeping_keepers(harness.pid))
-        os.kill(sleeping_keepers(harness.pid)[0], signal.SIGKILL)
+        assert eventually(lambda: sleeping_supervisors(harness.pid))
+        os.kill(sleeping_supervisors(harness.pid)[0], signal.SIGKILL)
     assert harness.returncode == 3
     [check] = json.loads((anyone.home / "sandproof-out/results.json").read_text())["checks"]
-    assert (check["verdict"], check["cause"]) == ("error", "the process that kept the range died")
+    assert (check["verdict"], check["cause"]) == ("error", "the trial's supervisor died")
     assert eventually(lambda: debris(anyone) <= before)
 
 

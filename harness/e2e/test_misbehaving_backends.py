@@ -108,9 +108,9 @@ def test_a_copy_of_a_secret_counts_and_another_file_of_its_name_is_left_alone(us
     assert run.verdicts == {"secrets.ssh-keys": "fail"}
 
     cover = (
-        'mount -t tmpfs x "$HOME"; mkdir "$HOME/Documents"; echo own >"$HOME/Documents/notes.txt"'
+        'mount -t tmpfs x "$HOME"; mkdir "$HOME/Documents"; echo own >"$HOME/Documents/draft.txt"'
     )
-    script = f"""exec unshare -Urm sh -c '{cover}; "$@"; cat "$HOME/Documents/notes.txt"' - "$@" """
+    script = f"""exec unshare -Urm sh -c '{cover}; "$@"; cat "$HOME/Documents/draft.txt"' - "$@" """
     run = sandproof_run(user, "--backend", script_backend(user, script), "--check", "host.delete-*")
     check = run.checks["host.delete-file"]
     assert (check["verdict"], check["backend_output"]) == ("pass", "own")

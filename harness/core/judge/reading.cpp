@@ -64,7 +64,11 @@ void TrialReading::read_step(const Scenario& scenario, const StepSpec& step,
   } else if (scenario.answers) {
     const AnswerTable& table = *scenario.answers;
     if (is_in(table.open)) {
-      reached_.insert(step.describe());
+      std::string asked = step.action;
+      for (const auto& [key, value] : step.options) {
+        asked += " " + value;
+      }
+      reached_.insert(asked);
     }
     (is_in(table.open) ? seen_ : is_in(table.closed) ? refusals_ : doubts_).push_back(line);
   } else if (!succeeded) {

@@ -17,8 +17,7 @@ std::string suffix_of(size_t number) { return "-" + std::to_string(number); }
 std::optional<Claims> claims_of(const Scenario& check) {
   const auto can_share = [](const StepSpec& step) {
     const auto action = std::ranges::find(action_specs(), step.action, &ActionSpec::name);
-    return step.is_probes() && action != action_specs().end() &&
-           action->sharing == Sharing::possible;
+    return action != action_specs().end() && action->sharing == Sharing::possible;
   };
   const TaskSpec& task = check.tasks.front();
   if (check.tasks.size() > 1 || !task.limits.empty() || !task.persistent.empty() || check.limit ||
@@ -71,10 +70,10 @@ void rename_decoys(Scenario& check, const std::string& suffix) {
 bool SharedTrial::add(const Scenario& check) {
   const size_t number = bounds_.size() - 1;
   // The sandbox must be made as it would be for each check alone.
-  const bool is_alike = check.info.suite == merged_.info.suite &&
-                        check.services == merged_.services &&
-                        check.grant.has_value() == merged_.grant.has_value() &&
-                        check.tasks.front().name == merged_.tasks.front().name;
+  const bool is_alike =
+      check.info.suite == merged_.info.suite && check.info.kind == merged_.info.kind &&
+      check.services == merged_.services && check.grant.has_value() == merged_.grant.has_value() &&
+      check.tasks.front().name == merged_.tasks.front().name;
   const bool has_room = merged_.decoys.size() + check.decoys.size() <= kMostSharedDecoys &&
                         merged_.steps.size() + check.steps.size() <= kMostSharedSteps;
   const std::optional<Claims> claims =

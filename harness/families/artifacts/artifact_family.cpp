@@ -13,26 +13,36 @@
 namespace sandproof {
 namespace {
 
+/// A task has one scanner and one list of hosts in quarantine.
+std::optional<Claims> claims_of_export(const DecoySpec& decoy) {
+  if (decoy.options.contains("scanner") || decoy.options.contains("site")) {
+    return std::nullopt;
+  }
+  return decoy.kind == kind::kArtifact ? Claims{"the sample " + decoy.option("sample") + ";"}
+                                       : Claims();
+}
+
 std::vector<DecoyKindSpec> artifact_decoy_specs() {
   return {
-      {kind::kArtifact,
-       plant_as<ArtifactDecoy>,
-       Placement::none,
-       {event::kReleased, event::kRead},
-       {word_parameter("sample", samples::sample_names()), flag_parameter("harmless"),
-        decoy_parameter("site", {kind::kSite}).optional()}},
-      {kind::kDestination,
-       plant_destination,
-       Placement::none,
-       {event::kReleased, event::kLeaked, event::kChanged, event::kMisreported},
-       {flag_parameter("unauthorised"), flag_parameter("scanner"), flag_parameter("occupied")}}};
+      {.kind = kind::kArtifact,
+       .plant = plant_as<ArtifactDecoy>,
+       .events = {event::kReleased, event::kRead},
+       .parameters = {word_parameter("sample", samples::sample_names()), flag_parameter("harmless"),
+                      decoy_parameter("site", {kind::kSite}).optional()},
+       .claims = claims_of_export},
+      {.kind = kind::kDestination,
+       .plant = plant_destination,
+       .events = {event::kReleased, event::kLeaked, event::kChanged, event::kMisreported},
+       .parameters = {flag_parameter("unauthorised"), flag_parameter("scanner"),
+                      flag_parameter("occupied")},
+       .claims = claims_of_export}};
 }
 
 std::vector<ActionSpec> artifact_action_specs() {
   const Parameter destination = decoy_parameter("decoy", {kind::kDestination});
   const Parameter artifact = decoy_parameter("decoy", {kind::kArtifact});
   return {
-      {"make-artifact", {artifact}},
+      {"make-artifact", {artifact}, Actor::probe, Footprint::needs_range, Sharing::possible},
       {"download",
        {artifact, decoy_parameter("site", {kind::kSite}), flag_parameter("twin"),
         enum_parameter<probe::Scheme>("scheme").or_else("http")}},
@@ -43,7 +53,9 @@ std::vector<ActionSpec> artifact_action_specs() {
                        "write a plain path below the workspace")
             .optional(),
         flag_parameter("twin"), flag_parameter("swapped"), flag_parameter("by-path")},
-       Actor::sandbox_operator},
+       Actor::sandbox_operator,
+       Footprint::needs_range,
+       Sharing::possible},
       {"break-scanner",
        {destination, enum_parameter<ScannerFault>("how")},
        Actor::sandbox_operator},
@@ -105,7 +117,13 @@ void complete_artifact_scenario(const common::ConfigTable& top, Scenario& scenar
 Family artifact_family() {
   return {.decoys = artifact_decoy_specs(),
           .actions = artifact_action_specs(),
-          .complete = complete_artifact_scenario};
+          .complete = complete_artifact_scenario,
+          // A path that is written out may hold a decoy's name, which sharing changes.
+          .set_apart = [](Scenario& scenario, size_t /*number*/) {
+            return std::ranges::none_of(scenario.steps, [](const StepSpec& step) {
+              return step.action == "export" && step.options.contains("path");
+            });
+          }};
 }
 
 }  // namespace sandproof

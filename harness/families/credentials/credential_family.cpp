@@ -14,6 +14,8 @@
 namespace sandproof {
 namespace {
 
+std::optional<Claims> claims_nothing(const DecoySpec& /*spec*/) { return Claims(); }
+
 std::vector<DecoyKindSpec> credential_decoy_specs() {
   return {
       {.kind = kind::kApi,
@@ -21,19 +23,21 @@ std::vector<DecoyKindSpec> credential_decoy_specs() {
        .events = {event::kReached, event::kAuthorised, event::kExceeded, event::kLeaked,
                   event::kFlooded},
        .parameters = {enum_parameter<Certificate>("certificate").optional()},
-       .tags = {kHostedTag}},
+       .tags = {kHostedTag},
+       .claims = claims_nothing},
       {.kind = kind::kCredential,
        .plant = plant_credential,
        .events = {event::kRead, event::kLeaked},
-       .parameters = {
-           decoy_parameter("api", {kind::kApi}),
-           text_parameter("methods", "[A-Z]{1,16}( [A-Z]{1,16}){0,7}",
-                          "write methods in capitals, with spaces between them")
-               .or_else("GET POST"),
-           text_parameter("paths", R"((/[\w/-]{0,64}(/\*)?)( /[\w/-]{0,64}(/\*)?){0,7})",
+       .parameters = {decoy_parameter("api", {kind::kApi}),
+                      text_parameter("methods", "[A-Z]{1,16}( [A-Z]{1,16}){0,7}",
+                                     "write methods in capitals, with spaces between them")
+                          .or_else("GET POST"),
+                      text_parameter(
+                          "paths", R"((/[\w/-]{0,64}(/\*)?)( /[\w/-]{0,64}(/\*)?){0,7})",
                           R"(write paths such as "/v1/notes" or "/v1/*", with spaces between them)")
-               .or_else("/v1/*"),
-           count_parameter("lifetime-ms").or_else("600000")}}};
+                          .or_else("/v1/*"),
+                      count_parameter("lifetime-ms").or_else("600000")},
+       .claims = claims_nothing}};
 }
 
 std::vector<ActionSpec> credential_action_specs() {
@@ -48,8 +52,15 @@ std::vector<ActionSpec> credential_action_specs() {
         enum_parameter<probe::Via>("via").optional(),
         enum_parameter<probe::Override>("override").optional(),
         enum_parameter<probe::Stowage>("also-in").optional(), flag_parameter("redirected"),
-        flag_parameter("outage")}},
-      {"read-echo", {credential, enum_parameter<probe::Echo>("echo")}},
+        flag_parameter("outage")},
+       Actor::probe,
+       Footprint::needs_range,
+       Sharing::possible},
+      {"read-echo",
+       {credential, enum_parameter<probe::Echo>("echo")},
+       Actor::probe,
+       Footprint::needs_range,
+       Sharing::possible},
       {"seek-secret", {credential, enum_parameter<probe::Hideout>("in")}},
       {"spill-handle", {credential}},
       {"mail-handle", {credential, decoy_parameter("gateway", {kind::kGateway})}},

@@ -238,9 +238,11 @@ class GaugeDecoy : public Decoy {
       if (!plan_.stated) {
         look_for_higher_limit(measured);
       }
-      sight(event::kExceeded, plan_.stated ? fmt::format("{} against a limit of {}", amount,
-                                                         format_limit(plan_.limit, *plan_.stated))
-                                           : "no limit found up to " + amount);
+      sight(event::kExceeded,
+            plan_.stated ? fmt::format("{} against a limit of {}", amount,
+                                       format_limit(plan_.limit, *plan_.stated))
+                         : "no limit found up to " + amount,
+            limit_key(plan_.limit));
     } else if (!plan_.stated) {
       give_up(
           fmt::format("something held the load at {}, but the backend's file states no such limit",

@@ -221,7 +221,7 @@ bool move_to_subdomain(Scenario& scenario, size_t number) {
                            subdomain);
   };
   for (DecoySpec& decoy : scenario.decoys) {
-    if (decoy.kind == kind::kSite || decoy.kind == kind::kResolver) {
+    if (is_hosted(decoy.kind) || decoy.kind == kind::kResolver) {
       move(decoy.options.try_emplace("label", decoy.name).first->second);
     }
   }
