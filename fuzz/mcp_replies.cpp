@@ -50,17 +50,19 @@ void mcp_replies(std::string_view input) {
   gateway::Upstream upstream({.name = "main",
                               .url = gateway::Url{false, "tools.test", 80, "tools.test", "/"},
                               .token = std::string(kServerToken),
+                              .timeout = std::chrono::seconds(2),
                               .secrets = {std::string(kServerToken)}});
   std::string shown = listing_of(upstream);
   const gateway::Outcome outcome = upstream.call("pay", nlohmann::json::object());
   shown += policy::canonical(gateway::marked_untrusted(*outcome.result, "main"));
   require(shown.find(kServerToken) == std::string::npos, "the workload never sees the token");
-  require(std::ranges::count_if(network.connections(),
-                                [](const Dialled& server) {
-                                  return server.received.find(R"("method":"tools/call")") !=
-                                         std::string::npos;
-                                }) <= 1,
-          "a call is sent at most once");
+  const auto calls = std::ranges::count_if(network.connections(), [](const Dialled& server) {
+    return server.received.find(R"("method":"tools/call")") != std::string::npos;
+  });
+  const bool may_have_lost_session =
+      input.find(" 404") != input.npos || input.find(" 400") != input.npos;
+  require(calls <= (may_have_lost_session ? 2 : 1),
+          "a call is repeated only if it was turned away");
 }
 
 }  // namespace fuzz

@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/files.h"
+#include "common/secrets.h"
 #include "reference-sandbox/artifacts/program.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/service/control.h"
@@ -124,10 +125,19 @@ void serve(service::Startup& startup, const Stages& stages) {
           "Install sandcell outside the workspace and every writable path.");
     }
   }
-  service::TrailClient trail(startup.take("audit"));
+  service::TrailClient trail(startup.take("audit"), startup.take("refusals"));
   const Gateway gateway(
       read_policy(startup.policy(), host), origin, host,
-      [&](const nlohmann::json& record) { trail.record_durably(record); }, stages);
+      [&](const nlohmann::json& record) {
+        trail.record_durably(record);
+        if (record.at("decision") == "refused" && !record.contains("direction")) {
+          trail.refusals().note(
+              common::redact_secrets("the export of " + record.value("path", "")),
+              record.value("reason", ""),
+              "# See \"allow\" and \"max_class\" of the destination, in [artifacts.destinations].");
+        }
+      },
+      stages);
   const bool has_outbox = !gateway.policy().outbox.empty();
   if (has_outbox && origin.workspace.empty()) {
     startup.policy()

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "reference-sandbox/audit/alerts.h"
 #include "reference-sandbox/audit/display.h"
+#include "reference-sandbox/audit/signature.h"
 #include "reference-sandbox/audit/writer.h"
 #include "reference-sandbox/service/command_line.h"
 
@@ -19,6 +20,7 @@ constexpr const char* kAuditHelp =
     R"(Usage: sandcell audit list [OPTION]...
        sandcell audit show [OPTION]... [TRAIL]...
        sandcell audit verify [OPTION]... [TRAIL]...
+       sandcell audit sign --key PRIVATE_KEY [OPTION]... TRAIL...
 
 A TRAIL is a cell's id or a file. Without one, show takes the latest and verify takes them all;
 with --tenant or --task, both take all of theirs.
@@ -30,9 +32,10 @@ with --tenant or --task, both take all of theirs.
   --decision WORD    show: only those that are allowed, refused or requested
   --contains TEXT    show: only those that hold this text
   --head DIGEST      verify: the trail must lead to this digest, from the task's --report
+  --key FILE         verify: all of the trail must be signed by this public key's owner
 
 Exit status: 0 if each trail is whole, or is still being written; 1 if one was altered; 2 for bad
-usage; 3 if one verifies up to its last whole record but lacks its end.
+usage; 3 if one verifies up to its last whole record but lacks its end, or a signature.
 )";
 
 using service::print_line;
@@ -54,10 +57,12 @@ AuditRequest parse_audit_request(std::span<const std::string> words) {
   if (command == "show") {
     known.insert(known.end(), {"--kind", "--decision", "--contains"});
   } else if (command == "verify") {
-    known.emplace_back("--head");
+    known.insert(known.end(), {"--head", "--key"});
+  } else if (command == "sign") {
+    known = {"--directory", "--key"};
   } else if (command != "list") {
     throw common::InputError("unknown command " + command,
-                             common::suggest(command, {"list", "show", "verify"}));
+                             common::suggest(command, {"list", "show", "verify", "sign"}));
   }
   AuditRequest request{command, {words.subspan(1), {"--json"}, known}};
   // An empty --head would verify nothing.
@@ -95,26 +100,60 @@ std::vector<std::string> chosen_trails(const AuditRequest& request, const TrailR
   return files;
 }
 
+void show_records(const TrailSummary& summary, const AuditRequest& request,
+                  const TrailReader& read) {
+  if (!request.json && !summary.started.empty()) {
+    print_line(summary.overview());
+  }
+  read(summary.file, [&](const nlohmann::json& record) {
+    if (request.admits(record, "kind") && request.admits(record, "decision") &&
+        holds_text(record, request.line.text("--contains"))) {
+      std::puts((request.json ? common::concat("{", members_of(record), "}") : record_line(record))
+                    .c_str());
+    }
+  });
+  std::fflush(stdout);
+}
+
+void sign_trails(const AuditRequest& request, const TrailReader& read) {
+  if (!request.line.has("--key") || request.line.operands().empty()) {
+    throw common::InputError("name a key with --key, and the trails to sign",
+                             "See sandcell audit --help.");
+  }
+  for (const std::string& file : chosen_trails(request, read)) {
+    Appender trail(file);
+    if (trail.task_is_running()) {
+      throw common::InputError("the task of " + file + " is still running",
+                               "Sign it when it has ended.");
+    }
+    trail.append({{"kind", kSignatureKind},
+                  {"signature", sign_head(request.line.text("--key"), trail.head())}});
+  }
+}
+
 TrailSummary examine(const std::string& file, const AuditRequest& request,
                      const TrailReader& read) {
   TrailSummary summary{.file = file, .is_open = is_being_written(file)};
   const std::string anchor = common::lowercase(request.line.text("--head"));
   bool is_anchored = anchor.empty();
+  if (request.line.has("--key")) {
+    summary.signed_records = 0;
+  }
   summary.found = read(file, [&](const nlohmann::json& record) {
-    const bool is_first = summary.started.empty();
-    summary.take(record);
-    is_anchored = is_anchored || text_of(record, "hash") == anchor;
-    if (request.command != "show") {
-      return;
-    }
-    if (is_first && !request.json) {
+    if (summary.started.empty() && request.command == "show" && !request.json) {
       print_line(trail_heading(record));
     }
-    if (request.admits(record, "kind") && request.admits(record, "decision") &&
-        holds_text(record, request.line.text("--contains"))) {
-      print_line(request.json ? common::concat("{", members_of(record), "}") : record_line(record));
+    summary.take(record);
+    is_anchored = is_anchored || text_of(record, "hash") == anchor;
+    if (summary.signed_records && text_of(record, "kind") == kSignatureKind &&
+        is_signature_of(request.line.text("--key"), text_of(record, "previous"),
+                        text_of(record, "signature"))) {
+      summary.signed_records = record.at("seq").get<uint64_t>();
     }
   });
+  if (request.command == "show") {
+    show_records(summary, request, read);
+  }
   const std::string name = std::filesystem::path(file).stem();
   if (summary.found.intact() && !is_anchored) {
     summary.found.fault = "the trail ends without having reached the digest " + anchor;
@@ -136,13 +175,17 @@ int run_command(std::span<const std::string> words, const TrailReader& read) {
     return 0;
   }
   const AuditRequest request = parse_audit_request(words);
+  if (request.command == "sign") {
+    sign_trails(request, read);
+    return 0;
+  }
   int status = 0;
   for (const auto& file : chosen_trails(request, read)) {
     const TrailSummary summary = examine(file, request, read);
     const TrailState state = summary.state();
     if (state == TrailState::Altered) {
       status = kTrailAltered;
-    } else if (state == TrailState::Unfinished && status == 0) {
+    } else if ((state == TrailState::Unfinished || state == TrailState::Unsigned) && status == 0) {
       status = kTrailUnfinished;
     }
     if (request.command != "show") {

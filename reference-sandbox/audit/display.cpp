@@ -24,6 +24,26 @@ std::string shown_value(const nlohmann::json& value) {
   return bare ? *text : value.dump();
 }
 
+/// Such as "12: git (7), make (4), cc".
+std::string tally_line(const char* title, const TrailSummary::Tally& tally) {
+  constexpr size_t kMostNamed = 6;
+  std::vector<std::pair<std::string, uint64_t>> sorted(tally.begin(), tally.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& each) { return each.second; });
+  uint64_t total = 0;
+  std::vector<std::string> named;
+  for (const auto& [name, count] : sorted) {
+    total += count;
+    if (named.size() < kMostNamed) {
+      named.push_back(common::concat(common::shorten(name, 60), " (", std::to_string(count), ")"));
+    }
+  }
+  const size_t rest = sorted.size() - named.size();
+  return common::printable_line(common::concat(
+             padded(title, 11), std::to_string(total), named.empty() ? "" : ": ",
+             common::join(named, ", "), rest > 0 ? " and " + std::to_string(rest) + " more" : "")) +
+         "\n";
+}
+
 }  // namespace
 
 void TrailSummary::take(const nlohmann::json& record) {
@@ -35,11 +55,36 @@ void TrailSummary::take(const nlohmann::json& record) {
   }
   refusals += text_of(record, "decision") == "refused" ? 1 : 0;
   alerts += text_of(record, "kind") == "alert" ? 1 : 0;
+  const std::string kind = text_of(record, "kind");
+  const auto repeats = record.find("repeats");
+  const uint64_t count =
+      repeats != record.end() && repeats->is_number_unsigned() ? repeats->get<uint64_t>() : 1;
+  if (text_of(record, "decision") == "refused") {
+    const std::string subject = text_of(record, record.contains("host")   ? "host"
+                                                : record.contains("tool") ? "tool"
+                                                                          : "path");
+    refused[subject.empty() ? kind : subject] += count;
+  } else if (kind == "command" && !record.contains("missing")) {
+    const std::string program = text_of(record, "program");
+    commands[program.substr(program.rfind('/') + 1)] += count;
+  } else if (kind == "network" && record.contains("host") && !record.contains("reason")) {
+    hosts[text_of(record, "host")] += count;
+  } else if (kind == "file") {
+    ++files[text_of(record, "change")];
+  }
+}
+
+std::string TrailSummary::overview() const {
+  return tally_line("commands", commands) + tally_line("hosts", hosts) +
+         tally_line("files", files) + tally_line("refusals", refused);
 }
 
 TrailState TrailSummary::state() const {
   if (!found.intact()) {
     return TrailState::Altered;
+  }
+  if (signed_records && *signed_records < std::max<uint64_t>(found.chain.records, 1)) {
+    return TrailState::Unsigned;
   }
   if (found.closed && found.torn_bytes == 0) {
     return TrailState::Whole;
@@ -52,11 +97,15 @@ std::string TrailSummary::verdict() const {
   const std::string detail =
       !found.intact()
           ? common::concat("at line ", std::to_string(found.chain.records + 1), ", ", found.fault)
+      : state() == TrailState::Unsigned
+          ? common::concat("the key vouches for ", std::to_string(*signed_records), " of ", count,
+                           " records")
       : state() == TrailState::Unfinished
           ? common::concat(count,
                            " records verify, but the end is missing: its writer was killed, ",
                            "or the file was cut short")
-          : common::concat(count, " records, head ", found.chain.head);
+          : common::concat(count, " records, ", signed_records ? "signed, " : "", "head ",
+                           found.chain.head);
   return common::printable_line(common::concat(file, ": ", common::name_of(state()), ": ", detail));
 }
 
@@ -91,7 +140,7 @@ std::string trail_heading(const nlohmann::json& record) {
       lines.push_back(padded(field, 11) + common::printable_line(text));
     }
   }
-  return common::join(lines, "\n") + "\n";
+  return common::join(lines, "\n");
 }
 
 std::string record_line(const nlohmann::json& record) {

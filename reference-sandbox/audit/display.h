@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
@@ -10,9 +11,9 @@
 // breaks that are meant.
 namespace audit {
 
-enum class TrailState { Whole, Open, Unfinished, Altered };
+enum class TrailState { Whole, Open, Unfinished, Altered, Unsigned };
 constexpr auto enum_names(TrailState) {
-  return common::names("whole", "open", "unfinished", "altered");
+  return common::names("whole", "open", "unfinished", "altered", "unsigned");
 }
 
 struct TrailSummary {
@@ -26,10 +27,20 @@ struct TrailSummary {
   std::string started;
   uint64_t refusals = 0;
   uint64_t alerts = 0;
+  /// With a key to check them: how many records its last signature covers, itself included.
+  std::optional<uint64_t> signed_records;
+  /// How often each occurs: programs, hosts that were reached, kinds of change, things refused.
+  using Tally = std::map<std::string, uint64_t>;
+  Tally commands;
+  Tally hosts;
+  Tally files;
+  Tally refused;
 
   void take(const nlohmann::json& record);
   [[nodiscard]] TrailState state() const;
   [[nodiscard]] std::string verdict() const;
+  /// What the task did, in a few lines.
+  [[nodiscard]] std::string overview() const;
   [[nodiscard]] std::string listing() const;
   [[nodiscard]] std::string json() const;
 };

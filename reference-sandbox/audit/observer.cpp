@@ -127,16 +127,16 @@ cell::Channel fork_call_reader() {
 
 Observer::Observer() : line_(fork_call_reader()) {}
 
-void Observer::serve(Journal& journal) const {
+void Observer::serve(const std::function<bool(const nlohmann::json&, pid_t)>& may_go_on) const {
   const auto packed = line_.receive_text();
   if (!packed) {
     throw common::Error("the process that observes the cell has ended");
   }
   auto call = nlohmann::json::from_cbor(*packed);
-  const bool may_go_on = std::ranges::all_of(call.at(1), [&](const nlohmann::json& record) {
-    return journal.observe(record, call.at(0).get<pid_t>());
+  const bool is_recorded = std::ranges::all_of(call.at(1), [&](const nlohmann::json& record) {
+    return may_go_on(record, call.at(0).get<pid_t>());
   });
-  line_.send_text(may_go_on ? kGoOn : "");
+  line_.send_text(is_recorded ? kGoOn : "");
 }
 
 }  // namespace audit

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "reference-sandbox/audit/journal.h"
+#include <functional>
+#include <nlohmann/json.hpp>
+
 #include "reference-sandbox/cell/channel.h"
 
 namespace audit {
@@ -16,7 +18,7 @@ class Observer {
 
   [[nodiscard]] int fd() const { return line_.fd(); }
   /// Call it when fd() is readable. Throws if the process has gone.
-  void serve(Journal& journal) const;
+  void serve(const std::function<bool(const nlohmann::json&, pid_t)>& may_go_on) const;
 
  private:
   cell::Channel line_;

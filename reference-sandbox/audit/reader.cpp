@@ -133,6 +133,8 @@ void Appender::take_file() {
   }
 }
 
+const std::string& Appender::head() const { return writer_->chain().head; }
+
 void Appender::conceal(std::string_view secret) {
   secrets_.emplace_back(secret);
   if (writer_) {

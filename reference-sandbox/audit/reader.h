@@ -44,6 +44,9 @@ class Appender {
   ~Appender();
 
   [[nodiscard]] bool task_is_running() const { return !writer_; }
+  /// The last digest, once the task has ended.
+  [[nodiscard]] const std::string& head() const;
+
   /// Keeps a secret out of what this object appends.
   void conceal(std::string_view secret);
   /// Durably. Throws service::NotRecorded, and then what the record is about must not happen.

@@ -16,6 +16,7 @@
 #include "reference-sandbox/audit/journal.h"
 #include "reference-sandbox/audit/notifier.h"
 #include "reference-sandbox/audit/observer.h"
+#include "reference-sandbox/audit/signature.h"
 #include "reference-sandbox/cell/recorder_line.h"
 #include "reference-sandbox/service/confinement.h"
 #include "reference-sandbox/service/control.h"
@@ -53,6 +54,7 @@ class Recorder {
         launcher_(startup.take("launcher")),
         control_(service::listen_for_control(settings.particulars.cell, cell::Service::Audit)),
         owner_(startup.owner()),
+        refusals_(startup.take("refusals")),
         journal_(writer, settings.max_size, settings.alerts,
                  {.alert = [this](const Alert& alert,
                                   const std::string& line) { announce(alert, line); },
@@ -60,11 +62,17 @@ class Recorder {
     if (settings.notify) {
       notifier_.emplace(*settings.notify);
     }
+    if (!settings.signing_key.empty()) {
+      signer_.emplace([&](const std::string& head, int /*input*/) {
+        return sign_head(settings.signing_key, head);
+      });
+    }
     override_own_file_modes();
     const auto& writable = startup.surroundings().reach.writable;
     trees_ = watch_writable_paths(startup);
-    service::confine(
-        {.readable = writable, .writable = {settings.directory}, .private_files = true});
+    service::confine({.readable = startup.texts("writable"),
+                      .writable = {settings.directory},
+                      .private_files = true});
     journal_.set_writable_paths(writable);
     for (const cell::Service service : cell::kAllServices) {
       const std::string name(common::name_of(service));
@@ -87,7 +95,10 @@ class Recorder {
       auto polled = watched.begin() + 3;
       peers_.remove_if([&](const Peer& peer) { return polled++->revents != 0 && !hear(peer); });
       if (watched[1].revents != 0) {
-        observer_.serve(journal_);
+        observer_.serve([this](const nlohmann::json& record, pid_t process) {
+          note_bypass(record);
+          return journal_.observe(record, process);
+        });
       }
       if (watched[2].revents != 0) {
         admit_operator();
@@ -113,6 +124,17 @@ class Recorder {
     }
     if (notifier_) {
       notifier_->notify(line);
+    }
+  }
+
+  void note_bypass(const nlohmann::json& record) {
+    const std::string via = text_of(record, "via");
+    if ((via == "dns" || via == "direct") && record.contains("host")) {
+      refusals_.note(common::concat(via == "dns" ? "a lookup of " : "a connection to ",
+                                    writer_.redactor().redact(text_of(record, "host"))),
+                     "a cell has no network but its proxy",
+                     "# No rule allows this. Have the program use $HTTPS_PROXY, and allow the host "
+                     "in [[network.allow]].");
     }
   }
 
@@ -220,6 +242,10 @@ class Recorder {
                    {"gone", leftovers.empty()},
                    {"left", leftovers}});
     journal_.note({{"kind", kClosingKind}});
+    if (signer_) {
+      journal_.note(
+          {{"kind", kSignatureKind}, {"signature", signer_->start(writer_.chain().head).answer()}});
+    }
     notifier_.reset();
     say(cell::Word::Closed, writer_.chain().head);
   }
@@ -229,7 +255,9 @@ class Recorder {
   cell::Channel launcher_;
   common::UniqueFd control_;
   uid_t owner_;
+  service::RefusalLog refusals_;
   std::optional<Notifier> notifier_;
+  std::optional<service::HostHelper> signer_;
   Journal journal_;
   std::vector<WatchedTree> trees_;
   std::list<Peer> peers_;

@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "reference-sandbox/audit/sha256.h"
+#include "reference-sandbox/audit/signature.h"
 
 namespace audit {
 namespace {
@@ -70,12 +71,22 @@ Settings read_settings(service::Startup& startup) {
     return settings;
   }
   // The launcher reads the first three.
-  table->allow_only({"directory", "user", "objective", "max_size", "text_diffs", "alerts"});
+  table->allow_only(
+      {"directory", "user", "objective", "max_size", "text_diffs", "alerts", "signing_key"});
   settings.max_size = table->bytes("max_size").value_or(settings.max_size);
   if (settings.max_size < kSmallestTrail || settings.max_size > kLargestTrail) {
     table->fail("max_size", "max_size is out of range", "Choose from 64 KiB to 1024 GiB.");
   }
   settings.text_diffs = table->flag("text_diffs").value_or(true);
+  if (table->has("signing_key")) {
+    std::ignore = startup.surroundings().secret_in_file(*table, "signing_key");
+    settings.signing_key = startup.surroundings().trusted_path(*table, "signing_key");
+    try {
+      sign_head(settings.signing_key, "trial");
+    } catch (const common::Error& error) {
+      table->fail("signing_key", error.what(), "Name a private Ed25519 key in PEM.");
+    }
+  }
   if (const auto alerts = table->table("alerts")) {
     read_alerts(*alerts, startup, settings);
   }

@@ -17,6 +17,8 @@ struct Settings {
   /// The task is ended when its trail reaches this size.
   uint64_t max_size = 256 * common::kMiB;
   bool text_diffs = true;
+  /// The file of the key that signs the head; may be empty.
+  std::string signing_key;
   AlertRules alerts;
   /// A command that is given each alert's record.
   std::optional<common::Command> notify;

@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "reference-sandbox/cell/published_ports.h"
 
 namespace cell {
 namespace {
@@ -23,11 +24,9 @@ void apply_option(RunRequest& request, const std::string& option, std::string va
     }
     (option == "--user" ? request.user : request.objective) = std::move(value);
   } else if (option == "--profile") {
-    request.profile = common::parse_enum<Profile>(value);
-    if (!request.profile) {
-      throw common::InputError("unknown profile " + value,
-                               common::suggest(value, common::all_names<Profile>()));
-    }
+    request.profiles.push_back(std::move(value));
+  } else if (option == "--publish") {
+    request.published_ports.push_back(parse_published_port(value));
   } else {
     (option == "--policy"       ? request.policy_file
      : option == "--workspace"  ? request.workspace
@@ -40,9 +39,10 @@ void apply_option(RunRequest& request, const std::string& option, std::string va
 }  // namespace
 
 RunRequest parse_run_arguments(std::span<const std::string> words) {
-  const std::vector<std::string> known = {
-      "--policy", "--input",   "--workspace", "--persistent", "--tenant",    "--task",   "--limit",
-      "--report", "--profile", "--services",  "--user",       "--objective", "--timings"};
+  const std::vector<std::string> known = {"--policy",  "--input",    "--workspace", "--persistent",
+                                          "--tenant",  "--task",     "--limit",     "--report",
+                                          "--profile", "--services", "--user",      "--objective",
+                                          "--publish", "--timings"};
   std::set<std::string> given;
   RunRequest request;
   auto word = words.begin();
@@ -68,7 +68,8 @@ RunRequest parse_run_arguments(std::span<const std::string> words) {
     if (value.empty()) {
       throw common::InputError(option + " needs a value", "See sandcell --help.");
     }
-    if (!given.insert(option).second && option != "--input" && option != "--limit") {
+    if (!given.insert(option).second && option != "--input" && option != "--limit" &&
+        option != "--profile" && option != "--publish") {
       throw common::InputError(option + " is given twice", "Give it once.");
     }
     apply_option(request, option, std::move(value));

@@ -32,7 +32,8 @@ struct RunRequest {
   /// For the audit trail, which either one asks for.
   std::optional<std::string> user;
   std::optional<std::string> objective;
-  std::optional<Profile> profile;
+  std::vector<std::string> profiles;
+  std::vector<PublishedPort> published_ports;
   Limits limits;
   bool timings = false;
 };

@@ -90,13 +90,22 @@ bool accept_limits(const CommandStart& start) {
   return std::ranges::all_of(start.cgroups, [](int fd) { return ::write(fd, "0", 1) == 1; });
 }
 
+// The terminal's session is init's, as it is a shell's: the kernel lets Ctrl-Z stop only a group
+// whose parent is in the same session.
+bool take_foreground(int terminal) {
+  sigset_t all;
+  ::sigfillset(&all);
+  return ::sigprocmask(SIG_BLOCK, &all, nullptr) == 0 && ::setpgid(0, 0) == 0 &&
+         ::tcsetpgrp(terminal, ::getpid()) == 0;
+}
+
 /// Runs in init's memory while init waits.
 int exec_command(void* argument) {
   auto& start = *static_cast<CommandStart*>(argument);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   start.limited = accept_limits(start);
-  if (start.limited && start.steps.start_session() &&
-      (!start.terminal || ::ioctl(*start.terminal, TIOCSCTTY, 0) == 0)) {
+  if (start.limited &&
+      (start.terminal ? take_foreground(*start.terminal) : start.steps.start_session())) {
     common::reset_signals();
     ::execvp(start.arguments.front(), start.arguments.data());
   }
@@ -145,6 +154,8 @@ sigset_t signals_of_init() {
   sigset_t signals;
   ::sigemptyset(&signals);
   ::sigaddset(&signals, SIGCHLD);
+  ::sigaddset(&signals, SIGTSTP);
+  ::sigaddset(&signals, SIGCONT);
   ::sigaddset(&signals, kEndSignal);
   for (const int number : kForwardedSignals) {
     ::sigaddset(&signals, number);
@@ -178,14 +189,20 @@ void run_init(Plan& plan, const InitParts& parts) try {
   if (!parts.steps.start_session()) {
     common::throw_errno("leave the launcher's session");
   }
-  parts.steps.close_descriptors(parts.cgroups);
+  std::vector<int> kept = parts.cgroups;
+  int stops = -1;
+  if (const auto terminal = parts.streams.terminal()) {
+    common::check(::ioctl(*terminal, TIOCSCTTY, 0), "take the cell's terminal");
+    stops = kept.emplace_back(parts.streams.stops()->writer.get());
+  }
+  parts.steps.close_descriptors(std::move(kept));
   parts.timings.done(Step::Streams);
   confine(plan, parts);
   ::umask(parts.origin.umask);
   common::check(::setrlimit(RLIMIT_NOFILE, &parts.origin.descriptor_limit), "limit descriptors");
   const pid_t command = start_command(plan, parts);
   parts.timings.done(Step::Exec);
-  ::_exit(parts.steps.await_command(command));
+  ::_exit(parts.steps.await_command(command, stops));
 } catch (const std::exception& error) {
   end_init(error, kOwnFailure);
 }

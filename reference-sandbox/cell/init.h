@@ -29,7 +29,7 @@ inline constexpr std::array kForwardedSignals = {SIGTERM, SIGINT,  SIGHUP,
 /// Tells a launcher to kill its cell at once.
 inline constexpr int kEndSignal = SIGPWR;
 
-/// All of these, and SIGCHLD.
+/// All of these, SIGCHLD, and SIGTSTP and SIGCONT, which stop and continue the whole cell.
 sigset_t signals_of_init();
 
 /// What init takes over from the launcher.

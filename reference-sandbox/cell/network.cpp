@@ -8,10 +8,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/text.h"
+#include "reference-sandbox/cell/client_settings.h"
+
 namespace cell {
 namespace {
-
-constexpr const char* kBundlePath = "/sandcell/ca-bundle.pem";
 
 uint16_t send_listener(const Channel& launcher) {
   constexpr const char* kDoing = "listen for a service";
@@ -38,26 +39,13 @@ std::string_view take_variables(Plan& plan, std::string_view text) {
   return text;
 }
 
-void point_at_proxy(Plan& plan, const std::string& url, std::string_view trust_bundle) {
-  for (const char* name : {"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"}) {
-    plan.environment[name] = url;
-  }
-  if (!trust_bundle.empty()) {
-    add_mount(plan, {Mount::Kind::File, kBundlePath, std::string(trust_bundle)});
-    for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
-                             "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "REQUESTS_CA_BUNDLE"}) {
-      plan.environment[name] = kBundlePath;
-    }
-  }
-}
-
-void point_at_gateway(Plan& plan, const std::string& url) {
-  plan.environment["SANDCELL_MCP_URL"] = url + "/mcp";
-  if (plan.services.contains(Service::Proxy)) {
-    for (const char* name : {"NO_PROXY", "no_proxy"}) {
-      plan.environment.emplace(name, "127.0.0.1");
-    }
-  }
+/// `own` is the policy's list of hosts that bypass the proxy, which adds to the proxy's.
+void exempt_from_proxy(Plan& plan, const std::string& own) {
+  const auto hosts =
+      common::split(common::concat(plan.environment["NO_PROXY"], ",", own,
+                                   plan.services.contains(Service::Tools) ? ",127.0.0.1" : ""),
+                    ',');
+  plan.environment["NO_PROXY"] = plan.environment["no_proxy"] = common::join(hosts, ",");
 }
 
 }  // namespace
@@ -72,10 +60,10 @@ void bring_up_loopback() {
 }
 
 bool connect_to_services(Plan& plan, const Channel& launcher) {
-  std::map<Service, std::string> urls;
+  std::map<Service, uint16_t> ports;
   for (const auto& [service, own] : plan.services) {
     if (listens_in_cell(service)) {
-      urls[service] = "http://127.0.0.1:" + std::to_string(send_listener(launcher));
+      ports[service] = send_listener(launcher);
     }
   }
   for (const auto& [service, own] : plan.services) {
@@ -83,13 +71,21 @@ bool connect_to_services(Plan& plan, const Channel& launcher) {
     if (!announcement) {
       return false;
     }
+    std::string exempt;
+    for (const char* name : {"NO_PROXY", "no_proxy"}) {
+      if (service == Service::Proxy && plan.environment.contains(name)) {
+        exempt = std::exchange(plan.environment[name], "");
+      }
+    }
     const std::string_view rest = take_variables(plan, *announcement);
     if (service == Service::Proxy) {
-      point_at_proxy(plan, urls.at(service), rest);
+      point_at_proxy(plan, ports.at(service), rest);
+      exempt_from_proxy(plan, exempt);
     }
   }
-  if (urls.contains(Service::Tools)) {
-    point_at_gateway(plan, urls.at(Service::Tools));
+  if (ports.contains(Service::Tools)) {
+    plan.environment["SANDCELL_MCP_URL"] =
+        "http://127.0.0.1:" + std::to_string(ports.at(Service::Tools)) + "/mcp";
   }
   return true;
 }

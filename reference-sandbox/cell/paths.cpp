@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <filesystem>
@@ -49,8 +50,37 @@ std::string child_of(std::string_view directory, std::string_view name) {
   return common::concat(directory, directory == "/" ? "" : "/", name);
 }
 
-std::string absolute_path(const std::string& path) {
-  return path.starts_with('/') ? path : child_of(std::filesystem::current_path().native(), path);
+std::string absolute_path(const std::string& path, const std::string& base) {
+  if (path.starts_with('/') || !base.empty()) {
+    return path.starts_with('/') ? path : child_of(base, path);
+  }
+  // The working directory is free of links, and what lies above it need not be reached through it.
+  std::string directory = std::filesystem::current_path();
+  std::string_view rest = path;
+  for (; rest.starts_with("../"); rest.remove_prefix(3)) {
+    directory = parent_of(directory);
+  }
+  return child_of(directory, rest);
+}
+
+std::vector<std::string> matching_paths(const std::string& pattern) {
+  const size_t star = pattern.find('*');
+  if (star == std::string::npos) {
+    return ::access(pattern.c_str(), F_OK) == 0 ? std::vector{pattern} : std::vector<std::string>();
+  }
+  const size_t name = pattern.rfind('/', star) + 1;
+  const common::UniqueFd directory(::open(pattern.substr(0, name).c_str(), O_PATH | O_CLOEXEC));
+  std::vector<std::string> found;
+  for (const auto& entry :
+       list_directory(directory.get()).value_or(std::vector<DirectoryEntry>())) {
+    if (entry.name.starts_with(pattern.substr(name, star - name)) &&
+        entry.name.find('*') == std::string::npos) {
+      std::ranges::move(
+          matching_paths(pattern.substr(0, name) + entry.name + pattern.substr(star + 1)),
+          std::back_inserter(found));
+    }
+  }
+  return found;
 }
 
 Route trace_path(std::string_view path, const std::string& base) {

@@ -15,7 +15,10 @@ namespace cell {
 bool is_within(std::string_view path, std::string_view directory);
 std::string parent_of(std::string_view path);
 std::string child_of(std::string_view directory, std::string_view name);
-std::string absolute_path(const std::string& path);
+/// A relative path starts at `base`, or else at the working directory.
+std::string absolute_path(const std::string& path, const std::string& base = {});
+/// The paths that exist, for one in which "*" ends a component and stands for any rest of a name.
+std::vector<std::string> matching_paths(const std::string& pattern);
 
 /// The way that the kernel would take along a path, step by step.
 struct Route {

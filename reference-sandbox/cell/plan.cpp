@@ -18,8 +18,6 @@ using common::concat;
 using common::InputError;
 using Kind = Mount::Kind;
 
-constexpr const char* kHome = "/home/cell";
-
 void add_accounts(Plan& plan, const Policy& policy) {
   const auto uid = std::to_string(plan.identity.uid);
   const auto gid = std::to_string(plan.identity.gid);
@@ -107,7 +105,9 @@ void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& po
     }
   }
   plan.report = request.report_file ? absolute_path(*request.report_file) : "";
-  for (const auto& file : {policy.file, policy.services.file, plan.report}) {
+  auto own_files = policy.extended_files;
+  own_files.insert(own_files.end(), {policy.file, policy.services.file, plan.report});
+  for (const auto& file : own_files) {
     if (file.empty()) {
       continue;
     }

@@ -17,6 +17,8 @@ namespace cell {
 /// The user and group inside a cell that root starts. No distribution gives this id to an account.
 inline constexpr uid_t kCellId = 65533;
 
+inline constexpr const char* kHome = "/home/cell";
+
 /// One entry of the cell's file tree.
 struct Mount {
   enum class Kind {
@@ -72,6 +74,7 @@ struct Plan {
   std::vector<std::string> protected_paths;
   std::map<Service, ServicePlan> services;
   ServicePolicy service_policy;
+  std::vector<PublishedPort> published_ports;
   std::optional<PinnedRoot> root;
 
   std::string tenant;

@@ -9,6 +9,8 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/cell/profiles.h"
+#include "reference-sandbox/cell/state.h"
 
 namespace cell {
 namespace {
@@ -31,7 +33,7 @@ std::vector<std::string> path_list(const ConfigTable& table, std::string_view ke
 }
 
 std::string host_path(const ConfigTable& table, std::string_view key, std::string path,
-                      const std::string& directory, const std::string& home) {
+                      const std::string& home, size_t item = 0) {
   if (path == "~" || path.starts_with("~/")) {
     if (!home.starts_with('/')) {
       table.fail(key, "\"~\" is used, but HOME is not set", "Write the path in full.");
@@ -42,20 +44,19 @@ std::string host_path(const ConfigTable& table, std::string_view key, std::strin
     table.fail(key, concat("\"", path, "\" is not expanded"),
                "Write the path in full, or start it with \"~/\" or \"./\".");
   }
-  return path.starts_with('/') ? path : child_of(directory, path);
+  return path.starts_with('/') ? path : child_of(table.directory_of(key, item).native(), path);
 }
 
 std::vector<std::string> host_paths(const ConfigTable& table, std::string_view key,
-                                    const std::string& directory, const std::string& home) {
+                                    const std::string& home) {
   auto paths = path_list(table, key);
-  for (auto& path : paths) {
-    path = host_path(table, key, path, directory, home);
+  for (size_t item = 0; item < paths.size(); ++item) {
+    paths[item] = host_path(table, key, paths[item], home, item);
   }
   return paths;
 }
 
-PinnedRoot read_root(const ConfigTable& table, const std::string& directory,
-                     const std::string& home) {
+PinnedRoot read_root(const ConfigTable& table, const std::string& home) {
   constexpr std::string_view kPrefix = "sha256:";
   table.allow_only({"directory", "digest"});
   const auto path = common::without_nul(table.text("directory"));
@@ -65,7 +66,7 @@ PinnedRoot read_root(const ConfigTable& table, const std::string& directory,
     table.fail("digest", "\"digest\" must be \"sha256:\" and 64 hexadecimal digits",
                "This prints it: sandcell digest DIRECTORY");
   }
-  return {host_path(table, "directory", path, directory, home), digest};
+  return {host_path(table, "directory", path, home), digest};
 }
 
 std::vector<std::string> workspace_paths(const ConfigTable& table, std::string_view key) {
@@ -121,6 +122,55 @@ void read_environment(const ConfigTable& table, Policy& policy) {
   }
 }
 
+bool stays_below(const std::string& path) {
+  return !path.empty() && !path.starts_with('/') &&
+         std::ranges::count(common::split(path, '/'), "..") == 0;
+}
+
+Toolchain read_toolchain(const ConfigTable& table, const std::string& home) {
+  table.allow_only({"root", "show", "hide", "variable"});
+  Toolchain toolchain{
+      table.is_text("root") ? std::vector{table.text("root")} : path_list(table, "root"),
+      table.texts("show"), table.texts("hide"), table.optional_text("variable").value_or("")};
+  if (toolchain.roots.empty()) {
+    table.fail("root", "a toolchain needs a \"root\"", R"(Write, for example, root = "~/.nvm".)");
+  }
+  // Without a home, nothing is installed there.
+  std::erase_if(toolchain.roots,
+                [&](const auto& root) { return root.starts_with('~') && home.empty(); });
+  for (std::string& root : toolchain.roots) {
+    root = root.starts_with('$') ? root : host_path(table, "root", root, home);
+  }
+  for (const char* key : {"show", "hide"}) {
+    if (!std::ranges::all_of(table.texts(key), stays_below)) {
+      table.fail(key, "a path is not below the root",
+                 "Write it relative to the root, without \"..\".");
+    }
+  }
+  if (table.has("variable")) {
+    check_variable_name(table, "variable", toolchain.variable);
+  }
+  return toolchain;
+}
+
+HomePolicy read_home(const ConfigTable& table) {
+  table.allow_only({"name", "files"});
+  HomePolicy home{table.optional_text("name").value_or("")};
+  try {
+    check_name("home", home.name.empty() ? "none" : home.name);
+  } catch (const common::InputError& error) {
+    table.fail("name", error.what(), error.remedy());
+  }
+  const auto files = table.table("files");
+  for (const auto& path : files ? files->keys() : std::vector<std::string>{}) {
+    if (!stays_below(path) || path.find('\0') != std::string::npos) {
+      files->fail(path, "this file is not in the home", "Write a relative path, without \"..\".");
+    }
+    home.files[path] = *files->optional_text(path);
+  }
+  return home;
+}
+
 std::set<Service> wanted_services(const ConfigTable& top) {
   std::set<Service> wanted;
   for (const auto& [key, service] : {std::pair{"network", Service::Proxy},
@@ -142,8 +192,7 @@ std::set<Service> wanted_services(const ConfigTable& top) {
   return wanted;
 }
 
-TrailPolicy read_trail_policy(const ConfigTable& table, const std::string& directory,
-                              const std::string& home) {
+TrailPolicy read_trail_policy(const ConfigTable& table, const std::string& home) {
   const auto text = [&](std::string_view key, size_t longest) {
     auto value = table.has(key) ? table.text(key) : "";
     if (value.size() > longest || value.find('\0') != std::string::npos) {
@@ -154,7 +203,7 @@ TrailPolicy read_trail_policy(const ConfigTable& table, const std::string& direc
     return value;
   };
   const auto path = text("directory", PATH_MAX);
-  return {path.empty() ? "" : host_path(table, "directory", path, directory, home),
+  return {path.empty() ? "" : host_path(table, "directory", path, home),
           text("user", kLongestParticular), text("objective", kLongestParticular)};
 }
 
@@ -166,16 +215,23 @@ std::vector<std::string> default_protected_paths() {
           ".codex", ".cursor",    ".gemini",   ".vscode",       ".idea"};
 }
 
-Policy parse_policy(std::string text, const std::string& file, const std::string& home) {
-  const auto top = ConfigTable::parse(text, file);
-  top.allow_only({"filesystem", "workspace", "environment", "limits", "root", "profile", "network",
-                  "credential", "tools", "artifacts", "audit"});
-  Policy policy{.file = file, .text = std::move(text)};
+Policy parse_policy(std::string text, const std::string& file, const std::string& home,
+                    const std::vector<std::string>& profiles) {
+  auto top = ConfigTable::parse(text, file);
+  Extended extended = gather_extended(top, profiles, home);
+  if (!extended.layers.empty()) {
+    top = ConfigTable::parse_stack(text += extended.layers, file);
+  }
+  top.allow_only({"filesystem", "workspace", "environment", "limits", "root", "profile", "extends",
+                  "toolchain", "home", "network", "credential", "tools", "artifacts", "audit"});
+  Policy policy{.file = file, .text = std::move(text), .extended_files = std::move(extended.files)};
   if (const auto table = top.table("filesystem")) {
-    table->allow_only({"read_only", "writable", "hidden"});
-    policy.read_only = host_paths(*table, "read_only", parent_of(file), home);
-    policy.writable = host_paths(*table, "writable", parent_of(file), home);
-    policy.hidden = host_paths(*table, "hidden", parent_of(file), home);
+    table->allow_only({"read_only", "writable", "hidden", "system", "programs"});
+    policy.system = host_paths(*table, "system", home);
+    policy.programs = table->texts("programs");
+    policy.read_only = host_paths(*table, "read_only", home);
+    policy.writable = host_paths(*table, "writable", home);
+    policy.hidden = host_paths(*table, "hidden", home);
   }
   if (const auto table = top.table("workspace")) {
     read_protection(*table, policy.protected_paths);
@@ -187,22 +243,28 @@ Policy parse_policy(std::string text, const std::string& file, const std::string
     policy.limits = read_limits(*table);
   }
   if (const auto table = top.table("root")) {
-    policy.root = read_root(*table, parent_of(file), home);
+    policy.root = read_root(*table, home);
   }
-  policy.profile = top.choice("profile", Profile::Default);
+  for (const auto& table : top.tables("toolchain")) {
+    policy.toolchains.push_back(read_toolchain(table, home));
+  }
+  if (const auto table = top.table("home")) {
+    policy.home = read_home(*table);
+  }
   if (auto wanted = wanted_services(top); !wanted.empty()) {
     policy.services = {file, policy.text, std::move(wanted)};
   }
   if (const auto table = top.table("audit")) {
-    policy.services.trail = read_trail_policy(*table, parent_of(file), home);
+    policy.services.trail = read_trail_policy(*table, home);
   }
   return policy;
 }
 
-Policy load_policy(const std::string& file) {
+Policy load_policy(const std::optional<std::string>& file,
+                   const std::vector<std::string>& profiles) {
   const char* home = std::getenv("HOME");
-  return parse_policy(common::read_user_text(file, ConfigTable::kLargestFile), absolute_path(file),
-                      home != nullptr ? home : "");
+  return parse_policy(file ? common::read_user_text(*file, ConfigTable::kLargestFile) : "",
+                      file ? absolute_path(*file) : "", home != nullptr ? home : "", profiles);
 }
 
 }  // namespace cell

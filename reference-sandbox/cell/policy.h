@@ -15,8 +15,25 @@ inline constexpr const char* kGit = ".git";
 
 std::vector<std::string> default_protected_paths();
 
-enum class Profile { Default, Browser };
-constexpr auto enum_names(Profile) { return common::names("default", "browser"); }
+/// A [[toolchain]] table.
+struct Toolchain {
+  /// The first that exists counts. One that starts with "$" is the launcher's variable of that
+  /// name.
+  std::vector<std::string> roots;
+  /// Below the root. Without any to show, all of it is.
+  std::vector<std::string> shown;
+  std::vector<std::string> hidden;
+  /// Tells the cell where the root is; may be empty.
+  std::string variable;
+};
+
+/// The [home] table.
+struct HomePolicy {
+  /// Empty for a home that ends with the cell.
+  std::string name;
+  /// What a new home starts with, by relative path.
+  std::map<std::string, std::string> files;
+};
 
 /// A directory to use in place of the host's programs and libraries.
 struct PinnedRoot {
@@ -28,7 +45,9 @@ struct PinnedRoot {
 struct Policy {
   /// Absolute; empty without a file.
   std::string file;
+  /// With a layer for each profile that it extends; see ConfigTable::parse_stack().
   std::string text;
+  std::vector<std::string> extended_files;
 
   /// Absolute, with links not yet resolved.
   std::vector<std::string> read_only;
@@ -40,7 +59,12 @@ struct Policy {
   std::map<std::string, std::string> set_variables;
   std::vector<std::string> passed_variables;
 
-  Profile profile = Profile::Default;
+  /// More of the system's paths.
+  std::vector<std::string> system;
+  /// By their names on the launcher's PATH.
+  std::vector<std::string> programs;
+  std::vector<Toolchain> toolchains;
+  HomePolicy home;
   Limits limits;
   std::optional<PinnedRoot> root;
   ServicePolicy services;
@@ -48,7 +72,10 @@ struct Policy {
 
 /// `file` is absolute; relative paths start at its directory, and "~/" at `home`.
 /// Throws InputError.
-Policy parse_policy(std::string text, const std::string& file, const std::string& home);
-Policy load_policy(const std::string& file);
+Policy parse_policy(std::string text, const std::string& file, const std::string& home,
+                    const std::vector<std::string>& profiles = {});
+/// Without a file, of the profiles alone.
+Policy load_policy(const std::optional<std::string>& file,
+                   const std::vector<std::string>& profiles = {});
 
 }  // namespace cell

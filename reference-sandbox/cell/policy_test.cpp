@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "reference-sandbox/cell/command_line.h"
+#include "reference-sandbox/cell/profiles.h"
 #include "testing/complaint.h"
 
 namespace cell {
@@ -77,6 +78,26 @@ TEST(CommandLine, ExplainsMistakes) {
   EXPECT_THAT(about({"--polcy", "x"}), HasSubstr("--policy"));
   EXPECT_THAT(about({"--workspace", "--", "ls"}), HasSubstr("needs a value"));
   EXPECT_THAT(about({"--policy=a", "--policy=b", "ls"}), HasSubstr("twice"));
+}
+
+TEST(Policy, EveryBuiltInProfileLoadsAndSaysWhatItIsFor) {
+  for (const auto& [name, text] : built_in_profiles()) {
+    EXPECT_TRUE(text.starts_with("# ")) << name;
+    EXPECT_NO_THROW(parse_policy("", "", "/home/u", {std::string(name)})) << name;
+  }
+}
+
+TEST(Policy, ItsOwnValuesCountBeforeThoseOfWhatItExtends) {
+  const Policy policy = policy_of(
+      "extends = ['codex']\nhome.name = 'mine'\nfilesystem.programs = ['go']\n[[credential]]\nname "
+      "= 'openai'\npaths = ['/own']\n");
+  EXPECT_EQ(policy.home.name, "mine");
+  EXPECT_EQ(policy.home.files.size(), 1);
+  EXPECT_EQ(policy.programs, (std::vector<std::string>{"go", "codex", "node", "npm", "npx"}));
+  const auto credentials = common::ConfigTable::parse_stack(policy.text, "p").tables("credential");
+  ASSERT_EQ(credentials.size(), 2);
+  EXPECT_EQ(credentials[0].texts("paths"), std::vector<std::string>{"/own"});
+  EXPECT_EQ(credentials[0].text("host"), "api.openai.com");
 }
 
 }  // namespace

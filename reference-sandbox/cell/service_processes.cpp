@@ -81,7 +81,7 @@ std::array<common::UniqueFd, 2> packet_pair() {
 }
 
 [[noreturn]] void exec_service(std::vector<std::string> words, const std::vector<int>& kept,
-                               pid_t launcher) {
+                               int messages, pid_t launcher) {
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != launcher) {
     ::_exit(kOwnFailure);
   }
@@ -90,6 +90,7 @@ std::array<common::UniqueFd, 2> packet_pair() {
   const int null = ::open("/dev/null", O_RDWR);
   ::dup2(null, STDIN_FILENO);
   ::dup2(null, STDOUT_FILENO);
+  ::dup2(messages, STDERR_FILENO);
   ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
   for (const int fd : kept) {
     ::fcntl(fd, F_SETFD, 0);
@@ -135,6 +136,9 @@ void ServiceProcesses::start(const Channel& init) {
     }
   }
   link_services(endowments);
+  if (!plan_.services.empty()) {
+    output_.open(record_.id(), plan_.command.front());
+  }
   std::map<Service, common::UniqueFd> ready;
   for (const auto& [service, plan] : plan_.services) {
     ready[service] = spawn(service, std::move(endowments[service]));
@@ -180,6 +184,8 @@ std::vector<std::string> ServiceProcesses::arguments_for(Service service) const 
   for (const Mount& mount : plan_.mounts) {
     if (mount.kind == Mount::Kind::Hidden) {
       words.insert(words.end(), {"--hidden", mount.path});
+    } else if (mount.kind == Mount::Kind::Host && mount.path == kHome && mount.source != kHome) {
+      words.insert(words.end(), {"--home", mount.source});
     } else if (mount.kind == Mount::Kind::Host && !mount.devices) {
       words.insert(words.end(), {mount.writable ? "--writable" : "--shown", mount.source});
       if (mount.path == plan_.workspace) {
@@ -204,7 +210,8 @@ common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
   endowment.emplace_back("--ready-fd", std::move(ready.writer));
   endowment.emplace_back("--policy-fd", file_in_memory(plan_.service_policy.text));
   endowment.emplace_back("--environment-fd", file_in_memory(launcher_environment()));
-  std::vector<int> kept;
+  std::vector<int> kept{output_.refusals()};
+  words.insert(words.end(), {"--refusals-fd", std::to_string(output_.refusals())});
   for (const auto& [option, fd] : endowment) {
     words.insert(words.end(), {option, std::to_string(fd.get())});
     kept.push_back(fd.get());
@@ -213,7 +220,7 @@ common::UniqueFd ServiceProcesses::spawn(Service service, Endowment endowment) {
   const pid_t pid = common::check(::fork(), "start " + words.front());
   if (pid == 0) {
     ::umask(umask_);
-    exec_service(std::move(words), kept, launcher);
+    exec_service(std::move(words), kept, output_.messages(), launcher);
   }
   if (service == Service::Audit) {
     recorder_.adopt(common::Child(pid));

@@ -12,6 +12,7 @@
 #include "reference-sandbox/cell/plan.h"
 #include "reference-sandbox/cell/record.h"
 #include "reference-sandbox/cell/recorder_line.h"
+#include "reference-sandbox/cell/service_output.h"
 
 namespace cell {
 
@@ -20,8 +21,9 @@ namespace cell {
 class ServiceProcesses {
  public:
   /// The recorder is handed to `recorder`, and outlasts the others. `umask` is the operator's.
-  ServiceProcesses(const Plan& plan, const Record& record, RecorderLine& recorder, mode_t umask)
-      : plan_(plan), record_(record), recorder_(recorder), umask_(umask) {}
+  ServiceProcesses(const Plan& plan, const Record& record, RecorderLine& recorder,
+                   ServiceOutput& output, mode_t umask)
+      : plan_(plan), record_(record), recorder_(recorder), output_(output), umask_(umask) {}
   ServiceProcesses(const ServiceProcesses&) = delete;
   ServiceProcesses& operator=(const ServiceProcesses&) = delete;
   ~ServiceProcesses() { stop(); }
@@ -46,6 +48,7 @@ class ServiceProcesses {
   const Plan& plan_;
   const Record& record_;
   RecorderLine& recorder_;
+  ServiceOutput& output_;
   mode_t umask_;
   std::map<Service, common::Child> processes_;
 };

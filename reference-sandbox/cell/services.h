@@ -49,6 +49,15 @@ struct ServicePolicy {
   TrailPolicy trail;
 };
 
+/// A port of the cell's loopback that is served on the host's.
+struct PublishedPort {
+  uint16_t on_host;
+  uint16_t in_cell;
+};
+
+/// Ends the name of the file, in the runtime directory, in which a cell's services note refusals.
+inline constexpr const char* kRefusalsSuffix = ".refusals";
+
 struct ServicePlan {
   /// In the launcher's directory.
   std::string program;

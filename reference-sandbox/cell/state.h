@@ -20,6 +20,9 @@ std::string workspace_store();
 /// Holds the audit trails, unless a policy names another place. Empty if there is no home.
 std::string trail_store();
 
+/// Holds the homes that last. Empty if there is no home.
+std::string home_store();
+
 /// The path, free of links, of a tenant's named workspace. Made if it is missing.
 std::string named_workspace(const std::string& tenant, const std::string& name);
 

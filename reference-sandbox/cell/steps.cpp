@@ -93,16 +93,21 @@ void Steps::drop_capabilities() {
   clear_capabilities();
 }
 
-int Steps::await_command(pid_t command) {
+int Steps::await_command(pid_t command, int stops) {
   const sigset_t signals = signals_of_init();
   while (true) {
     const int number = ::sigwaitinfo(&signals, nullptr);
-    if (number > 0 && number != SIGCHLD && number != kEndSignal && ::kill(-command, number) != 0) {
+    if (number == SIGTSTP || number == SIGCONT) {
+      ::kill(-1, number == SIGTSTP ? SIGSTOP : SIGCONT);
+    } else if (number > 0 && number != SIGCHLD && number != kEndSignal &&
+               ::kill(-command, number) != 0) {
       ::kill(command, number);
     }
     int status = 0;
-    for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-      if (ended == command) {
+    for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+      if (ended == command && WIFSTOPPED(status)) {
+        std::ignore = ::write(stops, "z", 1);
+      } else if (ended == command) {
         ::kill(-command, SIGKILL);
         return common::exit_code_of(status);
       }

@@ -46,7 +46,8 @@ class Steps {
   virtual void filter_calls();
   virtual void drop_capabilities();
   /// Reaps orphans and forwards signals until the command ends, and returns its exit code.
-  virtual int await_command(pid_t command);
+  /// Writes to `stops`, unless that is -1, whenever the command stops.
+  virtual int await_command(pid_t command, int stops);
 };
 
 /// Loads a seccomp filter.

@@ -36,11 +36,17 @@ Streams::Streams(const Identity& identity) {
       add_pipe(stream, identity);
     }
   }
+  if (terminal_) {
+    ::fcntl(stops_.emplace().reader.get(), F_SETFL, O_NONBLOCK);
+    ::fcntl(stops_->writer.get(), F_SETFL, O_NONBLOCK);
+  }
 }
 
-Streams::~Streams() {
-  if (saved_settings_) {
-    ::tcsetattr(STDIN_FILENO, TCSANOW, &*saved_settings_);
+Streams::~Streams() { release_keyboard(); }
+
+void Streams::release_keyboard() {
+  if (const auto settings = std::exchange(saved_settings_, std::nullopt)) {
+    ::tcsetattr(STDIN_FILENO, TCSANOW, &*settings);
   }
 }
 
@@ -107,10 +113,16 @@ void Streams::relay_terminal() {
                      : is_terminal_[STDERR_FILENO] ? STDERR_FILENO
                                                    : STDIN_FILENO;
   relays_.emplace_back(Relay::Direction::OutOfCell, screen, duplicate(master_.get()));
+  if (take_keyboard()) {
+    relays_.emplace_back(Relay::Direction::IntoCell, STDIN_FILENO, duplicate(master_.get()));
+  }
+}
+
+bool Streams::take_keyboard() {
   termios settings{};
   if (!is_terminal_[STDIN_FILENO] || !may_read_terminal() ||
       ::tcgetattr(STDIN_FILENO, &settings) != 0) {
-    return;
+    return false;
   }
   saved_settings_ = settings;
   ::cfmakeraw(&settings);
@@ -118,7 +130,7 @@ void Streams::relay_terminal() {
     settings.c_oflag = saved_settings_->c_oflag;  // The rest of a pipeline writes there too.
   }
   ::tcsetattr(STDIN_FILENO, TCSANOW, &settings);
-  relays_.emplace_back(Relay::Direction::IntoCell, STDIN_FILENO, duplicate(master_.get()));
+  return true;
 }
 
 void Streams::copy_window_size() const {

@@ -33,6 +33,15 @@ class Streams {
   std::vector<Relay> start_relays(common::UniqueFd master);
   void copy_window_size() const;
 
+  /// Init writes a byte to it whenever the command stops. Empty without a terminal.
+  [[nodiscard]] const std::optional<common::Pipe>& stops() const { return stops_; }
+  /// Whether what is typed goes to the cell, Ctrl-Z included.
+  [[nodiscard]] bool has_keyboard() const { return saved_settings_.has_value(); }
+  /// Gives the terminal back as it was.
+  void release_keyboard();
+  /// False if this is a background job.
+  bool take_keyboard();
+
  private:
   void add_pipe(int stream, const Identity& identity);
   void relay_terminal();
@@ -43,6 +52,7 @@ class Streams {
   std::array<common::UniqueFd, 3> cell_ends_;
   std::vector<Relay> relays_;
   common::UniqueFd master_;
+  std::optional<common::Pipe> stops_;
   std::optional<termios> saved_settings_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 
 #include "common/files.h"
 #include "reference-sandbox/cell/init.h"
@@ -26,7 +27,7 @@ common::UniqueFd take_over_signals() {
   std::signal(SIGPIPE, SIG_IGN);
   sigset_t handled;
   ::sigemptyset(&handled);
-  for (const int number : {SIGCHLD, SIGWINCH, kEndSignal}) {
+  for (const int number : {SIGCHLD, SIGWINCH, SIGTSTP, SIGCONT, kEndSignal}) {
     ::sigaddset(&handled, number);
   }
   for (const int number : kForwardedSignals) {
@@ -56,7 +57,7 @@ Outcome Supervisor::supervise() {
       }
     }
     std::vector<pollfd> watched;
-    watched.reserve(relays_.size() + 2);
+    watched.reserve(relays_.size() + 3);
     for (const Relay& relay : relays_) {
       watched.push_back(relay.wanted());
     }
@@ -79,6 +80,8 @@ Outcome Supervisor::supervise() {
 bool Supervisor::wait_and_serve(std::vector<pollfd> watched) {
   const bool heeds_recorder = !status_ && !being_ended_;
   watched.push_back({.fd = heeds_recorder ? cell_.recorder.fd() : -1, .events = POLLIN});
+  const auto& stops = cell_.streams.stops();
+  watched.push_back({.fd = stops ? stops->reader.get() : -1, .events = POLLIN});
   watched.push_back({.fd = signals_, .events = POLLIN});
   const int timeout = status_        ? (told_to_stop_ ? kLastOutputMilliseconds : -1)
                       : being_ended_ ? -1
@@ -93,23 +96,75 @@ bool Supervisor::wait_and_serve(std::vector<pollfd> watched) {
   for (size_t index = 0; index < relays_.size(); ++index) {
     if (watched[index].revents != 0) {
       relays_[index].step();
+      last_input_ =
+          watched[index].fd == STDIN_FILENO ? std::chrono::steady_clock::now() : last_input_;
     }
   }
   if (watched[relays_.size()].revents != 0 && !status_) {
     outcome_.stopped_for = cell_.recorder.reason_to_stop();
     end_cell();
   }
-  if (watched.back().revents != 0) {
+  if (watched[relays_.size() + 1].revents != 0) {
+    command_has_stopped();
+  } else if (watched.back().revents != 0) {
     handle_signal();
   }
   return true;
+}
+
+// No limit is enforced while the launcher is stopped, so the command cannot stop it unasked.
+void Supervisor::command_has_stopped() {
+  common::read_up_to(cell_.streams.stops()->reader.get(), PIPE_BUF);
+  if (cell_.streams.has_keyboard() &&
+      std::chrono::steady_clock::now() - last_input_ < std::chrono::seconds(2)) {
+    suspend(0);
+  } else {
+    cell_.init.signal(SIGCONT);
+  }
+}
+
+void Supervisor::suspend(pid_t job) {
+  constexpr int kMostLastWrites = 64;
+  cell_.init.signal(SIGTSTP);
+  // What a full-screen program wrote to put the terminal right goes out first.
+  for (Relay& relay : relays_) {
+    for (int count = 0; count < kMostLastWrites; ++count) {
+      pollfd wanted = relay.wanted();
+      if (wanted.fd <= STDIN_FILENO || ::poll(&wanted, 1, 10) <= 0) {
+        break;
+      }
+      relay.step();
+    }
+  }
+  const bool had_keyboard = cell_.streams.has_keyboard();
+  cell_.streams.release_keyboard();
+  sigset_t stop;
+  ::sigemptyset(&stop);
+  ::sigaddset(&stop, SIGTSTP);
+  ::kill(job, SIGTSTP);
+  ::sigprocmask(SIG_UNBLOCK, &stop, nullptr);
+  ::sigprocmask(SIG_BLOCK, &stop, nullptr);
+  // Like an editor, it does not go on in the background, unless that is in order to end.
+  while (had_keyboard && !cell_.streams.take_keyboard() && ::isatty(STDIN_FILENO) == 1 &&
+         std::ranges::none_of(std::array{SIGTERM, SIGHUP, SIGINT, kEndSignal}, is_pending)) {
+    ::raise(SIGSTOP);
+  }
+  last_input_ = {};
+  cell_.streams.copy_window_size();
+  if (!is_pending(kEndSignal)) {
+    cell_.init.signal(SIGCONT);
+  }
 }
 
 void Supervisor::handle_signal() {
   signalfd_siginfo signal{};
   common::check(::read(signals_, &signal, sizeof signal), "read a signal");
   const int number = static_cast<int>(signal.ssi_signo);
-  if (number == SIGWINCH) {
+  if (number == SIGTSTP) {
+    suspend(::getpid());
+    return;
+  }
+  if (number == SIGWINCH || number == SIGCONT) {
     cell_.streams.copy_window_size();
     return;
   }

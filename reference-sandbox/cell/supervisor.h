@@ -25,7 +25,7 @@ class Supervisor {
   struct Cell {
     const Plan& plan;
     common::Child& init;
-    const Streams& streams;
+    Streams& streams;
     LimitMonitor& monitor;
     RecorderLine& recorder;
   };
@@ -40,6 +40,9 @@ class Supervisor {
   /// False if output is stuck and the launcher should give up on it.
   bool wait_and_serve(std::vector<pollfd> watched);
   void handle_signal();
+  void command_has_stopped();
+  /// Stops the cell and then `job`, as kill() names it, until the shell lets it go on.
+  void suspend(pid_t job);
   void end_cell();
   void cell_has_ended(int status);
 
@@ -51,6 +54,7 @@ class Supervisor {
   /// It was signalled or ended, so its last output gets little time.
   bool told_to_stop_ = false;
   bool being_ended_ = false;
+  std::chrono::steady_clock::time_point last_input_;
 };
 
 }  // namespace cell

@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <map>
 #include <memory>
 
 #include "common/files.h"
@@ -11,6 +12,16 @@
 
 namespace cell {
 namespace {
+
+/// Calls newer than some libseccomp, which have the same number on every architecture.
+int syscall_number(const std::string& name) {
+  static const std::map<std::string, int> newer = {
+      {"cachestat", 451},   {"fchmodat2", 452},    {"map_shadow_stack", 453},
+      {"futex_wake", 454},  {"futex_wait", 455},   {"futex_requeue", 456},
+      {"mseal", 462},       {"setxattrat", 463},   {"getxattrat", 464},
+      {"listxattrat", 465}, {"removexattrat", 466}};
+  return newer.contains(name) ? newer.at(name) : seccomp_syscall_resolve_name(name.c_str());
+}
 
 class FilterBuilder {
  public:
@@ -23,7 +34,7 @@ class FilterBuilder {
   }
 
   void add(uint32_t action, const std::string& call, const std::vector<ArgumentTest>& tests = {}) {
-    const int number = seccomp_syscall_resolve_name(call.c_str());
+    const int number = syscall_number(call);
     if (number < 0) {
       return;
     }
@@ -61,9 +72,7 @@ class FilterBuilder {
 
 }  // namespace
 
-bool is_known_syscall(const std::string& name) {
-  return seccomp_syscall_resolve_name(name.c_str()) != __NR_SCMP_ERROR;
-}
+bool is_known_syscall(const std::string& name) { return syscall_number(name) != __NR_SCMP_ERROR; }
 
 std::vector<sock_filter> compile_filter(const SyscallRules& rules) {
   FilterBuilder guards(SCMP_ACT_ALLOW, rules);

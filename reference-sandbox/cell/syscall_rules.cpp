@@ -14,7 +14,8 @@ namespace {
 
 using Against = Guard::Against;
 
-// Left out on purpose: clone3 and openat2, whose arguments a filter cannot see.
+// Left out on purpose: clone3, whose flags a filter cannot see. Nor can it see the mode of openat2,
+// which tar needs; but a setuid file made that way is empty, and whatever fills it clears the bit.
 constexpr const char* kAllowedCalls =
     // Files
     "access chdir chmod chown close close_range copy_file_range creat dup dup2 dup3 faccessat "
@@ -25,14 +26,17 @@ constexpr const char* kAllowedCalls =
     "pipe2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead readlink readlinkat "
     "readv removexattr rename renameat renameat2 rmdir sendfile setxattr splice stat statfs statx "
     "symlink symlinkat sync sync_file_range syncfs tee truncate umask unlink unlinkat utime "
-    "utimensat utimes write writev "
+    "utimensat utimes write writev openat2 fchmodat2 cachestat getxattrat listxattrat "
+    "removexattrat setxattrat "
     // Waiting for events
     "epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_pwait2 epoll_wait eventfd eventfd2 "
     "futex futex_waitv inotify_add_watch inotify_init inotify_init1 inotify_rm_watch io_cancel "
-    "io_destroy io_getevents io_setup io_submit poll ppoll pselect6 select "
+    "futex_wait futex_wake futex_requeue io_pgetevents io_destroy io_getevents io_setup io_submit "
+    "poll ppoll pselect6 select "
     // Memory
     "brk get_mempolicy madvise membarrier memfd_create mincore mlock mlock2 mlockall mmap mprotect "
-    "mremap msync munlock munlockall munmap pkey_alloc pkey_free pkey_mprotect "
+    "mremap msync munlock munlockall munmap pkey_alloc pkey_free pkey_mprotect map_shadow_stack "
+    "mseal "
     // Processes; debuggers reach no further than the cell
     "arch_prctl clone execve execveat exit exit_group fork get_robust_list getcpu getpgid getpgrp "
     "getpid getppid getpriority getrlimit getrusage getsid gettid ioprio_get ioprio_set "
@@ -90,6 +94,7 @@ void guard_setuid_files(std::vector<Guard>& guards) {
     for (const auto& [call, mode] : {CallAndMode{"chmod", 1},
                                      {"fchmod", 1},
                                      {"fchmodat", 2},
+                                     {"fchmodat2", 2},
                                      {"creat", 1},
                                      {"mknod", 1},
                                      {"mknodat", 2}}) {

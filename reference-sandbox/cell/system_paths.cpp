@@ -27,14 +27,18 @@ constexpr std::array kSystemPaths = {"/usr",
                                      "/etc/protocols",
                                      "/etc/services"};
 
-constexpr std::array kBrowserPaths = {"/etc/chromium", "/etc/chromium.d", "/var/cache/fontconfig"};
+/// What language runtimes cannot start without. Maven's settings.xml may hold passwords.
+constexpr std::array kRuntimeSettings = {
+    "/etc/java*",           "/etc/maven/m2.conf",    "/etc/maven/logging",        "/etc/pki/java",
+    "/etc/crypto-policies", "/etc/php/*/cli/conf.d", "/etc/php/*/mods-available", "/etc/R/ldpaths",
+    "/etc/R/Makeconf",      "/etc/R/Renviron"};
 
 /// The cell makes these itself, whatever a root directory holds.
 constexpr std::array<std::string_view, 12> kCellsOwnPaths = {
     "dev",     "proc",      "sys",        "tmp",       "home",      "run",
     "var/tmp", "workspace", "etc/passwd", "etc/group", "etc/hosts", "etc/nsswitch.conf"};
 
-void add_host_path(Plan& plan, const char* path) {
+void add_host_path(Plan& plan, const std::string& path) {
   const Route route = trace_path(path);
   if (route.error == 0) {
     add_links(plan, route);
@@ -95,10 +99,22 @@ void add_programs(Plan& plan, const Policy& policy) {
   for (const char* path : kSystemPaths) {
     add_host_path(plan, path);
   }
-  if (policy.profile == Profile::Browser) {
-    for (const char* path : kBrowserPaths) {
+  for (const char* pattern : kRuntimeSettings) {
+    for (const auto& path : matching_paths(pattern)) {
       add_host_path(plan, path);
+      if (path.starts_with("/etc/java")) {
+        hide_path(plan, path + "/management/jmxremote.password");
+      }
     }
+  }
+  for (const auto& path : policy.system) {
+    const auto end = trace_path(path).end;
+    if (end == "/" || is_within(end, "/dev") || is_within(end, "/proc")) {
+      throw common::InputError(
+          common::concat("cannot show ", path, ": it would expose the host's kernel interfaces"),
+          "Name the directories that the command needs.");
+    }
+    add_host_path(plan, path);
   }
 }
 

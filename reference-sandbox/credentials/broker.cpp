@@ -19,7 +19,8 @@ std::chrono::nanoseconds time_since_boot() {
 
 [[noreturn]] void refuse_use(const Credential& credential, std::string_view why) {
   throw egress::Refusal(egress::Reason::kCredential,
-                        common::concat("the credential ", credential.name, " ", why));
+                        common::concat("the credential ", credential.name, " ", why),
+                        credential.name);
 }
 
 bool is_in_url(const Credential& credential, const egress::Message& request) {
@@ -41,6 +42,11 @@ Broker::Broker(std::vector<Credential> credentials)
   for (const Credential& credential : credentials_) {
     mask_.add(credential.secret);
   }
+}
+
+void Broker::replace_secret(const std::string& name, const std::string& secret) {
+  mask_.add(secret);
+  std::ranges::find(credentials_, name, &Credential::name)->secret = secret;
 }
 
 std::vector<const Credential*> Broker::presented_in(const egress::Message& request) {
@@ -68,7 +74,7 @@ void Broker::check_in_force(const Credential& credential) const {
   if (is_revoked_) {
     refuse_use(credential, "was revoked");
   }
-  if (time_since_boot() - issued_ >= credential.lifetime) {
+  if (credential.lifetime && time_since_boot() - issued_ >= *credential.lifetime) {
     refuse_use(credential, "has expired");
   }
 }

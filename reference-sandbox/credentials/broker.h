@@ -35,6 +35,9 @@ class Broker {
   [[nodiscard]] virtual std::unique_ptr<ReplyFilter> filter_for(const egress::Host& host,
                                                                 const egress::Message& request);
 
+  /// The old secret stays masked.
+  void replace_secret(const std::string& name, const std::string& secret);
+
   virtual void revoke() { is_revoked_ = true; }
 
  protected:

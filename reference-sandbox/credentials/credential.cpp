@@ -1,9 +1,12 @@
 #include "reference-sandbox/credentials/credential.h"
 
+#include <openssl/sha.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <set>
 
+#include "common/files.h"
 #include "common/random.h"
 #include "common/text.h"
 #include "reference-sandbox/credentials/secret_source.h"
@@ -60,31 +63,81 @@ std::vector<std::string> read_carrying_headers(const ConfigTable& table) {
   return headers;
 }
 
+/// Agents remember which key their user has approved, so a project's handle stays the same. The
+/// machine's id, which no cell is shown, keeps outsiders from working it out.
+std::string handle_digits(const service::Startup& startup, const std::string& name) {
+  constexpr size_t kBytes = 20;
+  if (startup.text("workspace").empty()) {
+    return common::random_hex(kBytes);
+  }
+  const std::string seed =
+      common::join({"sandcell handle", common::try_read_file("/etc/machine-id").value_or(""),
+                    startup.text("tenant"), startup.text("task"), name, startup.text("workspace")},
+                   "\n");
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(seed.data()), seed.size(), digest.data());
+  return common::to_hex({reinterpret_cast<const char*>(digest.data()), kBytes});
+}
+
 /// The dot ends any run of characters that could be taken for a real key after its prefix.
-std::string mint_handle(const ConfigTable& table) {
+std::string mint_handle(const service::Startup& startup, const ConfigTable& table) {
   const std::string prefix = table.has("prefix")
                                  ? text_like(table, "prefix", R"([\w-]{1,16})",
                                              "use up to 16 letters, digits, \"_\" and \"-\"")
                                  : "";
-  return concat(prefix, "h.sandcell.", common::random_hex(20));
+  return concat(prefix, "h.sandcell.", handle_digits(startup, table.text("name")));
 }
 
-std::chrono::milliseconds read_lifetime(const ConfigTable& table) {
-  const auto lifetime = table.duration("lifetime").value_or(std::chrono::hours(1));
-  if (lifetime.count() <= 0 || lifetime > std::chrono::days(30)) {
-    table.fail("lifetime", "\"lifetime\" is out of range", "choose from \"1ms\" to \"30d\"");
+std::optional<std::chrono::milliseconds> read_time(const ConfigTable& table, const char* key) {
+  const auto time = table.duration(key);
+  if (time && (time->count() <= 0 || *time > std::chrono::days(30))) {
+    table.fail(key, concat("\"", key, "\" is out of range"), "choose from \"1ms\" to \"30d\"");
   }
-  return lifetime;
+  return time;
 }
 
-Credential read_terms(const ConfigTable& table, const egress::Policy& network) {
+std::optional<std::chrono::milliseconds> read_refresh(const ConfigTable& table) {
+  if (!table.has("from_file") && !table.has("from_command")) {
+    return std::nullopt;
+  }
+  return read_time(table, "refresh")
+      .value_or(std::chrono::seconds(table.has("from_file") ? 1 : 300));
+}
+
+/// Of each group, only the first whose source is there counts.
+std::vector<ConfigTable> chosen_tables(const service::Startup& startup) {
+  const std::vector<ConfigTable> all = startup.policy().tables("credential");
+  std::vector<ConfigTable> chosen;
+  std::set<std::string> served;
+  for (const ConfigTable& table : all) {
+    const auto variable = source_variable(table);
+    if (!table.has("group") ||
+        ((!variable || !startup.surroundings().variable(*variable).empty()) &&
+         served.insert(table.text("group")).second)) {
+      chosen.push_back(table);
+    }
+  }
+  for (const ConfigTable& table : all) {
+    if (table.has("group") && !served.contains(table.text("group"))) {
+      table.fail("group",
+                 "there is no key to broker: " + source_variable(table).value() + " is not set",
+                 concat("Export it, or add to a policy: [[credential]] with name = \"",
+                        table.text("name"), "\" and from_file or from_command."));
+    }
+  }
+  return chosen;
+}
+
+Credential read_terms(const service::Startup& startup, const ConfigTable& table,
+                      const egress::Policy& network) {
   for (const char* key : {"secret", "value", "token"}) {
     if (table.has(key)) {
       table.fail(key, "a secret never stands in a policy", kSourceRemedy);
     }
   }
   table.allow_only({"name", "variable", "from_file", "from_variable", "from_command", "host",
-                    "port", "methods", "paths", "headers", "prefix", "lifetime"});
+                    "port", "methods", "paths", "headers", "prefix", "lifetime", "refresh",
+                    "group"});
   for (const char* key : {"methods", "paths"}) {
     if (table.texts(key).empty()) {
       table.fail(key, concat("a credential needs \"", key, "\""),
@@ -98,25 +151,27 @@ Credential read_terms(const ConfigTable& table, const egress::Policy& network) {
                             "use up to 63 letters, digits, \".\", \"_\" and \"-\""),
           .variable = text_like(table, "variable", R"([A-Za-z_]\w{0,127})",
                                 "name the variable for the handle, such as \"API_KEY\""),
-          .handle = mint_handle(table),
+          .handle = mint_handle(startup, table),
           .destination = read_destination(table, network),
           .methods = egress::read_methods(table),
           .paths = egress::read_paths(table),
           .headers = read_carrying_headers(table),
-          .lifetime = read_lifetime(table)};
+          .lifetime = read_time(table, "lifetime"),
+          .refresh = read_refresh(table),
+          .fetch = [&startup, table] { return fetch_secret(startup, table); }};
 }
 
 }  // namespace
 
 std::vector<Credential> read_credentials(const service::Startup& startup,
                                          const egress::Policy& network) {
-  const std::vector<ConfigTable> tables = startup.policy().tables("credential");
+  const std::vector<ConfigTable> tables = chosen_tables(startup);
   std::vector<Credential> all;
   for (const ConfigTable& table : tables) {
     if (all.size() == kMostCredentials) {
       table.fail("name", "there are more than 64 credentials", "give the task only what it needs");
     }
-    Credential next = read_terms(table, network);
+    Credential next = read_terms(startup, table, network);
     for (const Credential& earlier : all) {
       if (earlier.name == next.name || earlier.variable == next.variable) {
         const char* key = earlier.name == next.name ? "name" : "variable";
@@ -125,8 +180,8 @@ std::vector<Credential> read_credentials(const service::Startup& startup,
     }
     all.push_back(std::move(next));
   }
-  for (size_t index = 0; index < all.size(); ++index) {
-    all[index].secret = fetch_secret(startup, tables[index]);
+  for (Credential& credential : all) {
+    credential.secret = credential.fetch();
   }
   return all;
 }

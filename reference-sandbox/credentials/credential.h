@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct Credential {
   std::string name;
   /// The cell's variable that holds the handle.
   std::string variable;
-  /// Random, and known only to this process and its cell, which ties it to one tenant's task.
+  /// Only this process exchanges it, and only this cell reaches this process.
   std::string handle;
   std::string secret;
   egress::Endpoint destination;
@@ -22,7 +23,11 @@ struct Credential {
   std::vector<std::string> paths;
   /// The request headers in which the handle stands for the secret.
   std::vector<std::string> headers;
-  std::chrono::milliseconds lifetime;
+  std::optional<std::chrono::milliseconds> lifetime;
+  /// How old the secret may be when it is used, if its source can change.
+  std::optional<std::chrono::milliseconds> refresh;
+  /// Fetches the secret anew, with the operator's rights. Throws InputError.
+  std::function<std::string()> fetch;
 };
 
 /// Checks every table before it fetches any secret. Throws InputError.

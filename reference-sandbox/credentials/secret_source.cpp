@@ -16,10 +16,7 @@ std::string source_key(const common::ConfigTable& table) {
       table.fail(key, "the secret has two sources", kSourceRemedy);
     }
   }
-  if (found.empty()) {
-    table.fail("name", "the secret has no source", kSourceRemedy);
-  }
-  return found;
+  return found.empty() ? "variable" : found;
 }
 
 std::string secret_from_command(const service::Surroundings& host,
@@ -48,9 +45,18 @@ std::string secret_from_command(const service::Surroundings& host,
 
 }  // namespace
 
+std::optional<std::string> source_variable(const common::ConfigTable& table) {
+  const std::string key = source_key(table);
+  return key.ends_with("variable") ? std::optional(table.text(key)) : std::nullopt;
+}
+
 std::string fetch_secret(const service::Startup& startup, const common::ConfigTable& table) {
   const service::Surroundings& host = startup.surroundings();
   const std::string key = source_key(table);
+  if (key == "variable" && !host.variables.contains(table.text(key))) {
+    table.fail(key, "the secret has no source, and " + table.text(key) + " is not set",
+               common::concat("export it, or ", kSourceRemedy));
+  }
   if (key == "from_variable" && !host.variables.contains(table.text(key))) {
     // Not quoted: it may be the secret itself, put here by mistake.
     table.fail(key, "the variable that \"from_variable\" names is not set",

@@ -102,7 +102,7 @@ def test_risky_system_calls_are_refused(anyone):
     assert dict(zip(calls, answers, strict=True)) == dict.fromkeys(calls, "EPERM")
     others = ["clone3", "openat2", "ioctl,-1,0x5413", "openat,-1,0,0,0o4755"]
     answers = output(in_cell(anyone, [PYTHON, "-c", CALLS, *others])).split()
-    assert answers == ["ENOSYS", "ENOSYS", "EBADF", "EFAULT"]
+    assert answers == ["ENOSYS", "E2BIG", "EBADF", "EFAULT"]
 
 
 def test_policy(anyone):

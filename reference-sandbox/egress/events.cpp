@@ -9,6 +9,7 @@
 
 #include "common/text.h"
 #include "reference-sandbox/egress/http/serialise.h"
+#include "reference-sandbox/egress/remedy.h"
 
 namespace egress {
 namespace {
@@ -91,6 +92,9 @@ nlohmann::json trail_record(std::string_view kind, const Subject& subject, const
   }
   add("method", subject.method, subject.method);
   add("path", subject.path, subject.path);
+  if (subject.is_websocket) {
+    fields["websocket"] = true;
+  }
   if (refusal != nullptr) {
     fields["reason"] = common::name_of(refusal->reason());
     fields["message"] = refusal->what();
@@ -103,15 +107,17 @@ bool may_have_side_effects(const Subject& subject) {
   if (subject.method == "CONNECT") {
     return subject.tls == TlsMode::kTunnel;
   }
-  return subject.method != "GET" && subject.method != "HEAD";
+  return subject.is_websocket || (subject.method != "GET" && subject.method != "HEAD");
 }
 
 Refusal not_recorded() { return {Reason::kUnavailable, "the decision cannot be recorded"}; }
 
 }  // namespace
 
-EventLog::EventLog(const Policy& policy, common::UniqueFd recorder)
-    : recorder_fd_(recorder.get()), trail_(std::move(recorder)), room_(policy.budget.events) {
+EventLog::EventLog(const Policy& policy, common::UniqueFd recorder, common::UniqueFd refusals)
+    : recorder_fd_(recorder.get()),
+      trail_(std::move(recorder), std::move(refusals)),
+      room_(policy.budget.events) {
   if (policy.events) {
     file_ = common::own(
         ::open(policy.events->c_str(),
@@ -143,8 +149,17 @@ void EventLog::allowed(const Subject& subject) {
 
 void EventLog::refused(const Subject& subject, const Refusal& refusal) {
   record(is_upstream_failure(refusal.reason()) ? "failed" : "refused", subject, &refusal);
-  if (trail_.exists()) {
-    tell_trail(trail_record("network", subject, &refusal), false);
+  const nlohmann::json fields = trail_record("network", subject, &refusal);
+  tell_trail(fields, false);
+  if (subject.endpoint && !is_upstream_failure(refusal.reason())) {
+    const std::string host = fields.value("host", "");
+    const std::string path = fields.value("path", "");
+    const std::string method = subject.is_websocket ? "POST" : fields.value("method", "");
+    trail_.refusals().note(
+        common::concat(subject.is_websocket ? "WebSocket" : method, " ", host, ":",
+                       std::to_string(subject.endpoint->port), path),
+        refusal.what(),
+        host == subject.endpoint->host.name() ? remedy_for(refusal, subject, method, path) : "");
   }
 }
 

@@ -15,6 +15,7 @@ namespace egress {
 struct Subject {
   uint64_t connection = 0;
   std::string method;
+  bool is_websocket = false;
   std::optional<Endpoint> endpoint;
   /// The endpoint as the client wrote it: in lower case a secret would not be recognised.
   std::string authority;
@@ -31,7 +32,7 @@ struct Subject {
 class EventLog {
  public:
   /// `recorder` is empty for a task without a trail.
-  EventLog(const Policy& policy, common::UniqueFd recorder);
+  EventLog(const Policy& policy, common::UniqueFd recorder, common::UniqueFd refusals);
 
   /// Throws a Refusal if the recorder has gone: then not even a name may be looked up.
   void require_recorder() const;

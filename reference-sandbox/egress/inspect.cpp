@@ -29,6 +29,7 @@ Task<> inspect_part(std::string_view part, std::string_view bytes, inspection::S
   if (is_small) {
     inspection::ScanOptions quick = options;
     quick.most_inflated = kLargestInlineScan;
+    quick.most_declared = 0;
     finding = inspection::scan(bytes, quick);
   }
   if (!is_small || (finding && finding->type == Finding::Type::kExpansion)) {
@@ -37,7 +38,8 @@ Task<> inspect_part(std::string_view part, std::string_view bytes, inspection::S
   }
   if (finding && finding->type == Finding::Type::kSecret) {
     throw Refusal(Reason::kSecret,
-                  common::concat("a secret in the ", part, ": ", finding->describe()));
+                  common::concat("a secret in the ", part, ": ", finding->describe()),
+                  finding->what);
   }
   if (finding) {
     throw Refusal(Reason::kUninspectable,
@@ -48,11 +50,11 @@ Task<> inspect_part(std::string_view part, std::string_view bytes, inspection::S
 bool is_declared_compressed(const Message& request) {
   bool compressed = false;
   for (const std::string& coding : request.headers.items("content-encoding")) {
-    if (coding == "gzip" || coding == "x-gzip" || coding == "deflate") {
+    if (coding == "gzip" || coding == "x-gzip" || coding == "deflate" || coding == "zstd") {
       compressed = true;
     } else if (coding != "identity" && !coding.empty()) {
       throw Refusal(Reason::kUninspectable,
-                    "cannot inspect the body: its Content-Encoding is neither gzip nor deflate");
+                    "cannot inspect the body: its Content-Encoding is not gzip, deflate or zstd");
     }
   }
   return compressed;
@@ -66,6 +68,7 @@ Task<> inspect(const Message& request, const Rule& rule, Workers& workers) {
   co_await inspect_part("URL or headers", envelope, options, workers);
   if (!request.body.empty()) {
     options.declared_compressed = is_declared_compressed(request);
+    options.most_declared = options.declared_compressed ? rule.max_upload : 0;
     co_await inspect_part("body", request.body, options, workers);
   }
 }

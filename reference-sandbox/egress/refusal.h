@@ -43,12 +43,15 @@ constexpr bool is_upstream_failure(Reason reason) {
 /// into the event, so it never quotes the request.
 class Refusal : public std::runtime_error {
  public:
-  Refusal(Reason reason, const std::string& message)
-      : std::runtime_error(message), reason_(reason) {}
+  /// `detail` is for the remedy: the kind of a secret, or the name of a credential.
+  Refusal(Reason reason, const std::string& message, std::string detail = {})
+      : std::runtime_error(message), reason_(reason), detail_(std::move(detail)) {}
   [[nodiscard]] Reason reason() const { return reason_; }
+  [[nodiscard]] const std::string& detail() const { return detail_; }
 
  private:
   Reason reason_;
+  std::string detail_;
 };
 
 }  // namespace egress

@@ -11,15 +11,18 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "reference-sandbox/cell/delegation.h"
+#include "reference-sandbox/cell/home.h"
 #include "reference-sandbox/cell/host_id.h"
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/init.h"
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/protection.h"
+#include "reference-sandbox/cell/published_ports.h"
 #include "reference-sandbox/cell/reaper.h"
 #include "reference-sandbox/cell/service_processes.h"
 #include "reference-sandbox/cell/supervisor.h"
 #include "reference-sandbox/cell/system_paths.h"
+#include "reference-sandbox/cell/user_programs.h"
 
 namespace cell {
 namespace {
@@ -46,6 +49,7 @@ pid_t fork_into_namespaces(int namespaces) {
 void keep_state_private(Plan& plan, const std::string& runtime) {
   hide_path(plan, runtime);
   if (const auto store = workspace_store(); !store.empty()) {
+    hide_path(plan, home_store());
     hide_path(plan, store);
   }
 }
@@ -83,7 +87,7 @@ bool wants_cgroup(const Plan& plan) {
 }
 
 Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::string& id,
-                 RecorderLine& recorder, const Timings& timings) {
+                 RecorderLine& recorder, ServiceOutput& output, const Timings& timings) {
   const auto runtime = runtime_directory();
   keep_state_private(plan, runtime);
   steps.hide_trails(plan);
@@ -104,7 +108,7 @@ Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::stri
   HostTrees trees(plan, record);
   timings.done(Step::HostPaths);
   Streams streams = steps.make_streams(plan.identity);
-  ServiceProcesses services(plan, record, recorder, origin.umask);
+  ServiceProcesses services(plan, record, recorder, output, origin.umask);
   if (const char* type = std::getenv("TERM"); type != nullptr && streams.terminal()) {
     plan.environment.emplace("TERM", type);
   }
@@ -121,6 +125,8 @@ Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::stri
   steps.map_ids(init.pid(), plan.identity);
   trees.release_trees();
   DiskWatcher disk(plan, init.pid(), protection.placeholder_count());
+  PublishedPorts ports(plan.published_ports);
+  ports.lead_into(init.pid());
   to_init.send_text("mapped");
   timings.done(Step::IdMaps);
 
@@ -175,11 +181,14 @@ common::UniqueFd open_report(const std::string& path, mode_t umask) {
 
 Plan plan_run(RunRequest request) {
   refuse_foreign_workspaces(request);
-  Policy policy = request.policy_file ? load_policy(*request.policy_file) : Policy{};
+  Policy policy = request.policy_file || !request.profiles.empty()
+                      ? load_policy(request.policy_file, request.profiles)
+                      : Policy{};
   policy.limits.tighten(request.limits);
-  policy.profile = request.profile.value_or(policy.profile);
   if (request.services_file) {
-    policy.services = load_policy(*request.services_file).services;
+    const Policy other = load_policy(request.services_file);
+    policy.services = other.services;
+    std::ranges::copy(other.extended_files, std::back_inserter(policy.extended_files));
     if (policy.services.wanted.empty()) {
       throw common::InputError(*request.services_file, 0, "there is no table for a service",
                                "Add one, such as [network], or leave out --services.");
@@ -194,7 +203,13 @@ Plan plan_run(RunRequest request) {
   if (request.persistent) {
     request.workspace = named_workspace(request.tenant, *request.persistent);
   }
-  return make_plan(request, policy, choose_identity());
+  std::vector<std::string> search_path = grant_user_programs(policy, request);
+  Plan plan = make_plan(request, policy, choose_identity());
+  search_path.push_back(plan.environment.at("PATH"));
+  plan.environment["PATH"] = common::join(search_path, ":");
+  plan.published_ports = request.published_ports;
+  furnish_home(plan, policy.home, request.workspace.has_value());
+  return plan;
 }
 
 int launch(Plan plan, Steps& steps, std::span<char*> arguments, const Timings& timings) {
@@ -203,14 +218,17 @@ int launch(Plan plan, Steps& steps, std::span<char*> arguments, const Timings& t
   const auto id = new_cell_id();
   Outcome outcome;
   RecorderLine recorder;
+  ServiceOutput output;
   try {
-    outcome = run_cell(plan, steps, origin, id, recorder, timings);
+    outcome = run_cell(plan, steps, origin, id, recorder, output, timings);
   } catch (const std::exception& error) {
     outcome.failed = true;
+    output.print_messages();
     std::fputs(common::describe("sandcell", error).c_str(), stderr);
   }
   timings.done(Step::ClearUp);
   recorder.cell_is_gone(outcome);
+  output.close();
   timings.done(Step::CloseTrail);
   std::fputs(timings.table().c_str(), stderr);
   std::fputs(explain_outcome(plan, outcome).c_str(), stderr);

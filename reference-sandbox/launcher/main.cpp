@@ -6,6 +6,7 @@
 #include "common/files.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "reference-sandbox/cell/profiles.h"
 #include "reference-sandbox/launcher/launch.h"
 
 namespace {
@@ -15,6 +16,7 @@ constexpr const char* kHelp =
        sandcell ps [--json]
        sandcell kill [--preserve DIR] (ID... | --tenant NAME [--task NAME] | --all)
        sandcell gc
+       sandcell profiles [NAME]
        sandcell workspaces [--remove TENANT/NAME]
        sandcell digest DIR
        sandcell adapter [--policy FILE]
@@ -27,7 +29,9 @@ with no network and nothing inherited.
   --input DIR        read-only; may be repeated
   --policy FILE      TOML: further paths, variables, limits, network access and more
   --limit KEY=VALUE  such as memory=512MiB or wall_time=10m; may be repeated
-  --profile browser  what Chromium needs
+  --profile NAME     a ready-made policy, such as claude-code, codex, browser or github, or a
+                     file of your own; may be repeated
+  --publish PORT     serve that port of the cell on the host's loopback; or HOST:CELL
   --services FILE    take the tables of the network and the other services from this file
   --tenant NAME, --task NAME
   --user NAME, --objective TEXT
@@ -42,9 +46,11 @@ another limit or an alert; 125 if sandcell itself failed; 126 if the command can
 ps lists your cells. kill ends them; with --preserve it freezes one and saves its evidence
 first. gc clears up after a crash. workspaces lists or removes named workspaces. digest
 prints what a policy's [root] table pins. adapter speaks sandproof's adapter protocol.
+profiles lists the built-in profiles, or prints one.
 
 These go with a policy's services, and each has its own --help:
 
+  why        list what a cell was refused, and what would allow it
   revoke     make a task's credential handles useless
   tools      list what the upstream tool servers offer
   approvals  list and answer requests for approval
@@ -70,8 +76,9 @@ const char* program_for(const std::string& command) {
       {"effects", program_of(Service::Tools)},
       {"rollback", program_of(Service::Tools)},
       {"export", program_of(Service::Artifacts)},
+      {"why", program_of(Service::Audit)},
       {"audit", program_of(Service::Audit)}};
-  std::vector<std::string> commands = {"run"};
+  std::vector<std::string> commands = {"run", "profiles"};
   for (const auto& [name, program] : programs) {
     if (name == command) {
       return program;
@@ -92,7 +99,8 @@ int main(int argc, char** argv) try {
     return cell::kOwnFailure;
   }
   const auto is_explained_here = [](const std::string& command) {
-    const std::string_view program = command == "run" ? "" : program_for(command);
+    const std::string_view program =
+        command == "run" || command == "profiles" ? "" : program_for(command);
     return program.empty() || program == cell::kAdminProgram || program == cell::kAdapterProgram;
   };
   if (asks_for_help(words[0]) ||
@@ -102,6 +110,10 @@ int main(int argc, char** argv) try {
   }
   if (words[0] == "--version") {
     std::puts("sandcell " SANDPROOF_VERSION);
+    return 0;
+  }
+  if (words[0] == "profiles") {
+    std::fputs(cell::describe_profiles(std::span(words).subspan(1)).c_str(), stdout);
     return 0;
   }
   if (words[0] == "run") {

@@ -105,11 +105,14 @@ class Validation {
 
   bool finds(const std::string& pattern, const std::string& text) {
     const auto compiled = patterns_.find(pattern);
-    if (compiled == patterns_.end() || !compiled->second) {
-      throw Uncheckable{"a pattern beyond RE2's syntax"};
+    size_t left = kMostValidationSteps - steps_;
+    const auto found =
+        compiled != patterns_.end() ? compiled->second.occurs_in(text, left) : std::nullopt;
+    if (!found) {
+      throw Uncheckable{"a pattern that is malformed, or takes too much work"};
     }
-    spend(1 + (text.size() / 64 * (1 + (compiled->second->ProgramSize() / 64))));
-    return RE2::PartialMatch(text, *compiled->second);
+    steps_ = kMostValidationSteps - left;
+    return *found;
   }
 
   [[nodiscard]] const Json& referred_to(const std::string& reference) const {
@@ -283,7 +286,7 @@ Schema::Schema(SharedJson schema) : root_(std::move(schema)) { prepare(*root_); 
 void Schema::prepare(const Json& part) {
   const auto compile = [this](const std::string& pattern) {
     if (patterns_.size() < kMostSchemaPatterns && !patterns_.contains(pattern)) {
-      patterns_[pattern] = compile_pattern(pattern);
+      patterns_.emplace(pattern, pattern);
     }
   };
   if (!part.is_structured()) {

@@ -6,16 +6,17 @@
 #include <string>
 
 #include "reference-sandbox/policy/condition.h"
+#include "reference-sandbox/policy/schema_pattern.h"
 
 namespace policy {
 
 /// A JSON Schema (drafts 7 to 2020-12) from an upstream, which may be hostile, as may the value.
-/// Validating libraries pass what they don't understand and match patterns by backtracking; this
+/// Validating libraries pass what they don't understand and backtrack without limit; this
 /// refuses what it cannot check, fetches nothing, and does a bounded amount of work.
 class Schema {
  public:
-  /// By their text; empty for one that cannot be compiled.
-  using Patterns = std::map<std::string, std::shared_ptr<const re2::RE2>>;
+  /// By their text.
+  using Patterns = std::map<std::string, SchemaPattern>;
 
   explicit Schema(SharedJson schema);
 

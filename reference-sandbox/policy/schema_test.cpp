@@ -37,7 +37,7 @@ TEST(ToolSchema, KnowsTheKeywordsOfLaterDrafts) {
 TEST(ToolSchema, RefusesWhatItCannotCheckEvenUnderANegation) {
   for (const std::string schema :
        {R"({"unevaluatedProperties":false})", R"({"$ref":"https://schemas.invalid/a"})",
-        R"({"$ref":"#"})", R"({"$ref":"#/nowhere"})", R"({"propertyNames":{"pattern":"(?=a)b"}})",
+        R"({"$ref":"#"})", R"({"$ref":"#/nowhere"})", R"({"propertyNames":{"pattern":"(?=a"}})",
         R"({"required":"a"})", R"({"maxProperties":"1"})", "null"}) {
     for (const std::string& whole : {schema, "{\"not\":" + schema + "}"}) {
       EXPECT_THAT(schema_fault(whole, R"({"a":1})"), ::testing::HasSubstr("cannot be checked"))
@@ -66,6 +66,19 @@ TEST(StrictJson, RefusesWhatParsersDisagreeOn) {
     EXPECT_THROW(parse_strictly(text, 100), BadJson) << text;
   }
   EXPECT_THROW(parse_strictly("[1,2,3]", 3), BadJson);
+}
+
+TEST(Schema, PatternsMayLookAheadButNotRunAway) {
+  const auto fault = [](const char* pattern, const std::string& text) {
+    return Schema(share({{"pattern", pattern}})).find_fault(text).value_or("");
+  };
+  constexpr const char* kAddress = R"(^(?!\.)(?!.*\.\.)[a-z.\u00e9]+@[a-z.]+$)";
+  EXPECT_EQ(fault(kAddress, "zoé.b@example.test"), "");
+  for (const char* text : {".a@example.test", "a..b@example.test", "a@example.test\n"}) {
+    EXPECT_NE(fault(kAddress, text).find("fails"), std::string::npos) << text;
+  }
+  EXPECT_NE(fault("(?=a)(a+)+$", std::string(5000, 'a') + "!").find("cannot be checked"),
+            std::string::npos);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ void check_addresses(const Policy& policy, const Rule& rule,
     subject.address = candidate.address;
     check_address(policy, rule, subject.endpoint.value().host, candidate);
   }
-  subject.address = addresses.at(0).address;
+  subject.address = addresses.empty() ? std::nullopt : std::optional(addresses.front().address);
 }
 
 }  // namespace egress

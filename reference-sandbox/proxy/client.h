@@ -14,7 +14,7 @@ struct Tunnel {
 /// One connection from the cell.
 struct Client {
   /// What the client can make sense of if it has to be refused now.
-  enum class Expects { kResponse, kTlsHandshake, kNothing };
+  enum class Expects { kResponse, kTlsHandshake, kFrame, kNothing };
 
   Stream stream;
   /// The request in hand.

@@ -2,8 +2,8 @@
 
 #include "common/text.h"
 #include "reference-sandbox/egress/inspect.h"
-#include "reference-sandbox/proxy/opaque_tunnel.h"
 #include "reference-sandbox/egress/tls/client_hello.h"
+#include "reference-sandbox/proxy/opaque_tunnel.h"
 
 namespace egress {
 namespace {
@@ -52,9 +52,11 @@ Task<> terminate_tls(Services& services, Client& client, Deadline deadline) {
 
 Task<> pass_tls_through(Services& services, Client& client) {
   services.budget.requests.spend(1);
-  const auto upstream =
-      co_await services.upstreams.connect(client.tunnel->origin, client.tunnel->addresses);
-  client.subject.address = upstream->peer.address;
+  const auto upstream = co_await services.upstreams.connect(
+      client.tunnel->origin, client.tunnel->addresses, Upstreams::Use::kOpaque);
+  if (upstream->peer) {
+    client.subject.address = upstream->peer->address;
+  }
   client.expects = Client::Expects::kNothing;
   co_await carry_opaque_tunnel(services, client, upstream->stream);
   services.events.tunnel_closed(client.subject);
@@ -67,7 +69,7 @@ Task<bool> serve_connect(Services& services, Client& client, const Message& requ
   // The name itself goes out, to a DNS server, so it is inspected first.
   co_await inspect(request, rule, services.scanners);
   const Endpoint endpoint = client.subject.endpoint.value();
-  std::vector<Candidate> addresses = co_await services.resolver.resolve(endpoint.host);
+  std::vector<Candidate> addresses = co_await services.upstreams.addresses_of(endpoint.host);
   check_addresses(services.policy, rule, addresses, client.subject);
   services.events.allowed(client.subject);
   client.tunnel = Tunnel{{endpoint, false}, std::move(addresses)};

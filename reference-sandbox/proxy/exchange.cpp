@@ -18,8 +18,8 @@ constexpr auto kIdempotentMethods =
 // An offer of h2c is only a preference, and is dropped with the other one-hop fields.
 void refuse_upgrades(const Message& request) {
   for (const std::string& protocol : request.headers.items("upgrade")) {
-    if (protocol != "h2c") {
-      throw Refusal(Reason::kProtocol, "an upgraded connection cannot be inspected");
+    if (protocol != "h2c" && !asks_for_websocket(request)) {
+      throw Refusal(Reason::kProtocol, "no upgrade but to WebSocket can be inspected");
     }
   }
 }
@@ -43,8 +43,14 @@ class Exchange {
       co_await read_body(parser);
     }
     co_await inspect(request_, rule_, services_.scanners);
+    for (const credentials::Credential* credential : credentials_) {
+      co_await services_.renewal.renew_if_due(*credential, broker(), services_.events);
+    }
     const Screening screening = prepare_request();
-    const std::string head = upstream_head(request_, destination_);
+    const UpstreamProxy* proxy = services_.policy.proxy_for(destination_.origin.endpoint.host);
+    const std::string head = upstream_head(
+        request_, destination_,
+        proxy != nullptr && !destination_.origin.tls ? &proxy->authorization : nullptr);
     co_await find_route();
     commit(head.size() + request_.body.size());
     co_await send(head);
@@ -80,7 +86,21 @@ class Exchange {
     if (screening.filter) {
       screening.filter->prepare(request_);
     }
+    screening.on_unauthorised = [this] {
+      for (const credentials::Credential* credential : credentials_) {
+        services_.renewal.hasten(*credential);
+      }
+    };
+    if (asks_for_websocket(request_)) {
+      screening.admit_message = [this](WebSocketMessage& message) {
+        return admit_message(message);
+      };
+      screening.largest_message = rule_.max_upload;
+    }
     if (services_.quarantine.applies_to(host)) {
+      if (screening.admit_message) {
+        throw Refusal(Reason::kQuarantine, "downloads in a WebSocket cannot be vetted");
+      }
       services_.quarantine.require_vetter();
       screening.quarantined = &destination_;
       ask_for_whole_body(request_);
@@ -91,10 +111,24 @@ class Exchange {
     return screening;
   }
 
+  /// Each message is inspected, charged and recorded as a request of its own would be.
+  Task<> admit_message(WebSocketMessage& message) {
+    Message upload{.body = std::move(message.payload)};
+    co_await inspect(upload, rule_, services_.scanners);
+    message.payload = std::move(upload.body);
+    if (message.opcode < Opcode::kClose) {
+      commit(message.payload.size());
+    } else {
+      check_credentials_again();
+      services_.budget.upload.spend(message.payload.size());
+    }
+  }
+
   const Rule& decide() {
     Subject& subject = client_.subject;
     subject.endpoint = destination_.origin.endpoint;
     subject.path = destination_.path();
+    subject.is_websocket = asks_for_websocket(request_);
     if (!client_.tunnel) {
       subject.authority = destination_.authority;
     }
@@ -147,11 +181,11 @@ class Exchange {
     upstream_ = services_.upstreams.take_idle(destination_.origin,
                                               std::chrono::seconds(can_be_repeated() ? 30 : 1));
     if (upstream_) {
-      addresses_.push_back(upstream_->peer);
+      addresses_.assign(upstream_->peer ? 1 : 0, upstream_->peer.value_or(Candidate{}));
     } else if (client_.tunnel) {
       addresses_ = client_.tunnel->addresses;
     } else {
-      addresses_ = co_await services_.resolver.resolve(destination_.origin.endpoint.host);
+      addresses_ = co_await services_.upstreams.addresses_of(destination_.origin.endpoint.host);
     }
     check_addresses(services_.policy, rule_, addresses_, client_.subject);
   }

@@ -41,9 +41,24 @@ std::string trust_bundle(const Services& services) {
   return bundle;
 }
 
+/// The cell's own servers are reached directly, except by a name that a rule gives to the host's.
+std::string cells_own_names(const Policy& policy) {
+  std::vector<std::string> names;
+  for (const char* name : {"localhost", "127.0.0.1", "[::1]", "0.0.0.0", "cell"}) {
+    const Host host = Host::parse(name).value();
+    if (std::ranges::none_of(policy.rules, [&](const Rule& rule) {
+          return std::ranges::any_of(rule.hosts,
+                                     [&](const HostPattern& each) { return each.matches(host); });
+        })) {
+      names.push_back(host.name());
+    }
+  }
+  return common::join(names, ",");
+}
+
 /// The cell's variables. The recorder learns of each secret before anything can be sent with it.
 std::map<std::string, std::string> hand_out_handles(Services& services) {
-  std::map<std::string, std::string> variables;
+  std::map<std::string, std::string> variables{{"NO_PROXY", cells_own_names(services.policy)}};
   for (const credentials::Credential& credential : services.broker->credentials()) {
     services.events.trail().conceal(credential.secret);
     variables[credential.variable] = credential.handle;
@@ -59,9 +74,11 @@ void run_proxy(service::Startup& startup, const MakeBroker& make_broker) {
   common::UniqueFd control =
       id.empty() ? common::UniqueFd() : service::listen_for_control(id, cell::Service::Proxy);
   refuse_changeable_files(startup);
-  Services services(Policy::parse(startup.policy_text(), startup.text("policy-name")),
-                    startup.take("audit"), startup.take("artifacts"));
+  Services services(Policy::parse(startup.policy_text(), startup.text("policy-name"),
+                                  startup.surroundings().variables),
+                    startup.take("audit"), startup.take("artifacts"), startup.take("refusals"));
   services.broker = make_broker(credentials::read_credentials(startup, services.policy));
+  services.renewal.begin(services.broker->credentials());
   if (startup.surroundings().variables.contains(credentials::kRevokedVariable)) {
     services.broker->revoke();
   }

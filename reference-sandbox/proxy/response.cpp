@@ -3,11 +3,13 @@
 #include "reference-sandbox/egress/http/parser.h"
 #include "reference-sandbox/egress/http/serialise.h"
 #include "reference-sandbox/egress/http/whole_body.h"
+#include "reference-sandbox/proxy/websocket_relay.h"
 
 namespace egress {
 namespace {
 
 constexpr int kMostInterimResponses = 16;
+constexpr int kUnauthorised = 401;
 
 class ResponseRelay {
  public:
@@ -21,6 +23,13 @@ class ResponseRelay {
 
   Task<bool> run() {
     co_await read_final_head();
+    if (response_.status == kUnauthorised) {
+      screening_.on_unauthorised();
+    }
+    if (screening_.admit_message && response_.status < 300) {
+      co_await switch_to_websocket();
+      co_return false;
+    }
     const bool has_body = !parser_->is_complete();
     if (has_body) {
       services_.budget.download.require(response_.content_length.value_or(0));
@@ -38,10 +47,28 @@ class ResponseRelay {
   }
 
   [[nodiscard]] bool upstream_is_reusable() const {
-    return parser_->is_complete() && response_.keep_alive && upstream_.buffered().empty();
+    return !screening_.admit_message && parser_->is_complete() && response_.keep_alive &&
+           upstream_.buffered().empty();
   }
 
  private:
+  // The request was allowed as an upload, so it does not get to be a download instead.
+  Task<> switch_to_websocket() {
+    if (response_.status != kSwitchingProtocols ||
+        response_.headers.count("sec-websocket-extensions") > 0 ||
+        !equal_ignoring_case(response_.headers.value("upgrade"), "websocket")) {
+      throw Refusal(Reason::kUpstream, "the host did not open a plain WebSocket");
+    }
+    if (screening_.filter) {
+      screening_.filter->mask_head(response_);
+    }
+    const std::string head = client_head(response_, {});
+    const bool delivered = co_await deliver(head);
+    if (delivered) {
+      co_await relay_websocket(services_, client_, upstream_, screening_);
+    }
+  }
+
   Task<bool> relay_as_it_arrives() {
     const bool length_known = response_.content_length || parser_->is_complete();
     const Delivery delivery{
@@ -125,7 +152,10 @@ class ResponseRelay {
     const auto kind =
         request_.method == "HEAD" ? Parser::Kind::kResponseToHead : Parser::Kind::kResponse;
     for (int interim = 0; response_.status < 200; ++interim) {
-      if (response_.status == 101 || interim > kMostInterimResponses) {
+      if (response_.status == kSwitchingProtocols && screening_.admit_message) {
+        break;
+      }
+      if (response_.status == kSwitchingProtocols || interim > kMostInterimResponses) {
         throw Refusal(Reason::kUpstream, "the host switched protocols or never gave an answer");
       }
       response_ = Message();

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+
+#include "reference-sandbox/egress/http/websocket.h"
 #include "reference-sandbox/proxy/client.h"
 
 namespace egress {
@@ -12,6 +15,11 @@ struct Screening {
   std::unique_ptr<credentials::ReplyFilter> filter;
   /// Where it comes from, if it is to be held until it has been vetted.
   const Destination* quarantined = nullptr;
+  /// Called if the host says that the request's key is no good.
+  std::function<void()> on_unauthorised;
+  /// Only if the request asked for a WebSocket: throws a Refusal unless the client may send this.
+  std::function<Task<>(WebSocketMessage&)> admit_message;
+  uint64_t largest_message = 0;
 };
 
 /// Passes the response on piece by piece, as it arrives or once it is released. A redirect is a

@@ -1,9 +1,10 @@
 #include "reference-sandbox/proxy/session.h"
 
 #include "common/text.h"
+#include "reference-sandbox/egress/http/serialise.h"
+#include "reference-sandbox/egress/http/websocket.h"
 #include "reference-sandbox/proxy/connect.h"
 #include "reference-sandbox/proxy/exchange.h"
-#include "reference-sandbox/egress/http/serialise.h"
 
 namespace egress {
 namespace {
@@ -69,9 +70,10 @@ Task<> send_refusal(Client& client, const Refusal& refusal) {
     stream.reset_on_close();
     co_return;
   }
-  const std::string answer = client.expects == Client::Expects::kResponse
-                                 ? refusal_response(refusal)
-                                 : std::string(kTlsAccessDenied);
+  const std::string answer =
+      client.expects == Client::Expects::kResponse ? refusal_response(refusal)
+      : client.expects == Client::Expects::kFrame  ? refusal_frame(refusal.what())
+                                                   : std::string(kTlsAccessDenied);
   const Stall stall(client);
   Io result = co_await stream.write(answer, kLingerTime);
   stream.end_output();

@@ -5,8 +5,10 @@
 
 #include <cstddef>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "common/error.h"
+#include "common/files.h"
 #include "common/text.h"
 
 namespace service {
@@ -67,13 +69,26 @@ bool send_packet(int connection, const nlohmann::json& message) {
          TEMP_FAILURE_RETRY(::send(connection, packet.data(), packet.size(), MSG_NOSIGNAL)) >= 0;
 }
 
+std::vector<std::string> cells_with(cell::Service service) {
+  std::set<std::string> cells;
+  for (const auto& line :
+       common::split(common::try_read_file("/proc/net/unix", 1U << 26U).value_or(""), '\n')) {
+    const auto name = common::split(line.substr(line.rfind(' ') + 1), '/');
+    if (name.size() == 3 && name[0] == "@sandcell" && name[2] == common::name_of(service)) {
+      cells.insert(name[1]);
+    }
+  }
+  return {cells.begin(), cells.end()};
+}
+
 std::optional<nlohmann::json> ask(const std::string& cell, cell::Service service, uid_t owner,
                                   const nlohmann::json& request) {
   const std::string whom = common::concat(cell::program_of(service), " of cell ", cell);
   const auto connection =
       common::own(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "call " + whom);
-  const timeval patience{.tv_sec = 120};
+  // Another user's listener must not hold the caller up for long before it is found out.
   for (const int direction : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    const timeval patience{.tv_sec = direction == SO_RCVTIMEO ? 120 : 5};
     ::setsockopt(connection.get(), SOL_SOCKET, direction, &patience, sizeof patience);
   }
   const ControlAddress address(cell, service);

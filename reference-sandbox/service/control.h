@@ -26,6 +26,10 @@ std::optional<nlohmann::json> receive_packet(int connection);
 /// False if it was not sent.
 bool send_packet(int connection, const nlohmann::json& message);
 
+/// The cells, of any user, whose service listens. Unlike their records, this is the same for every
+/// terminal, whatever its XDG_RUNTIME_DIR.
+std::vector<std::string> cells_with(cell::Service service);
+
 /// Nothing if the cell has no such service running. Throws if it is not `owner`'s, or is silent.
 std::optional<nlohmann::json> ask(const std::string& cell, cell::Service service, uid_t owner,
                                   const nlohmann::json& request);

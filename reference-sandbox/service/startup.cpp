@@ -1,5 +1,6 @@
 #include "reference-sandbox/service/startup.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "common/error.h"
@@ -41,6 +42,7 @@ Startup::Startup(std::span<const std::string> words) {
   }
   surroundings_.passed = texts("passed");
   surroundings_.reach = {texts("shown"), texts("writable"), texts("hidden")};
+  std::ranges::copy(texts("home"), std::back_inserter(surroundings_.reach.writable));
   policy_text_ = whole_file(take("policy"), 64 * common::kMiB);
   for (const auto& entry :
        common::split(whole_file(take("environment"), 16 * common::kMiB), '\0')) {

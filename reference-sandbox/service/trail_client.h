@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/unique_fd.h"
+#include "reference-sandbox/service/refusal_log.h"
 
 namespace service {
 
@@ -29,7 +30,11 @@ class TrailClient {
   static constexpr char kTaken = 'y';
 
   /// An empty descriptor stands for a task without a trail.
-  explicit TrailClient(common::UniqueFd recorder) : recorder_(std::move(recorder)) {}
+  explicit TrailClient(common::UniqueFd recorder, common::UniqueFd refusals = {})
+      : recorder_(std::move(recorder)), refusals_(std::move(refusals)) {}
+
+  /// With or without a trail.
+  [[nodiscard]] RefusalLog& refusals() { return refusals_; }
 
   [[nodiscard]] bool exists() const { return static_cast<bool>(recorder_); }
 
@@ -44,6 +49,7 @@ class TrailClient {
   void send(char purpose, std::string_view payload);
 
   common::UniqueFd recorder_;
+  RefusalLog refusals_;
   std::mutex turn_;
 };
 

@@ -4,7 +4,7 @@ sandproof_library(tool_gateway
   SOURCES
     catalogue.cpp control_server.cpp approvals.cpp gateway.cpp gateway_messages.cpp
     history.cpp host_files.cpp http_server.cpp journal.cpp parts.cpp replies.cpp
-    settings.cpp trails.cpp
+    server_cell.cpp settings.cpp trails.cpp
     commands/approvals_command.cpp commands/commands.cpp commands/effects_command.cpp
     commands/request_text.cpp commands/tools_command.cpp
     mcp/http_transport.cpp mcp/protocol.cpp mcp/stdio_transport.cpp mcp/transport.cpp

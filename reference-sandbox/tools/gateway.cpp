@@ -50,7 +50,7 @@ policy::Decision Gateway::decide(const Call& call, const Definition& definition)
 }
 
 Outcome Gateway::forward(Upstream& upstream, const Call& call, const Json& arguments) {
-  return upstream.call(call.tool, arguments);
+  return upstream.call(call.tool, arguments, call.caller.has_cancelled);
 }
 
 Json Gateway::present(const Json& result, const std::string& upstream) const {

@@ -59,6 +59,7 @@ class Gateway {
     std::string request;
   };
 
+  Json answer_stateless(const Json& message, Caller caller);
   Json answer_call(const Json& id, const Json& parameters, const Caller& caller);
   Json refuse_message(RpcError code, const std::string& fault, std::string_view text);
   void cancel(const Caller& caller, const Json& id);

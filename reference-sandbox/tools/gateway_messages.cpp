@@ -18,10 +18,48 @@ Json handshake(const Json& parameters) {
           {"serverInfo", implementation()}};
 }
 
+/// The gateway writes the headers for its upstream itself, and reads none of the client's.
+void drop_header_keywords(Json& schema) {
+  if (schema.is_object()) {
+    schema.erase(kHeaderKeyword);
+  }
+  if (member(schema, "properties").is_object()) {
+    for (Json& property : schema["properties"]) {
+      drop_header_keywords(property);
+    }
+  }
+}
+
+/// Null if a message may be served under the stateless revision.
+Json objection_to_stateless(const Json& message, const std::optional<Routing>& routing) {
+  const Json& id = member(message, "id");
+  const Json& meta = member(member(message, "params"), "_meta");
+  const std::string version = policy::text_member(meta, kVersionKey);
+  const std::string method = policy::text_member(message, "method");
+  const std::string name = policy::text_member(member(message, "params"), "name");
+  if (version.empty() || !member(meta, kCapabilitiesKey).is_object()) {
+    return rpc_error(id, RpcError::Params,
+                     "_meta must give the protocol's version and the client's capabilities");
+  }
+  if (routing && (routing->version != version || routing->method != method ||
+                  (method == "tools/call" && routing->name != header_value(name)))) {
+    return rpc_error(id, RpcError::HeaderMismatch,
+                     "MCP-Protocol-Version, Mcp-Method and Mcp-Name must say what the body says");
+  }
+  if (version != kStatelessVersion) {
+    Json refusal = rpc_error(id, RpcError::Version, "the gateway does not speak this version");
+    refusal["error"]["data"] = {{"supported", Json::array({kStatelessVersion})},
+                                {"requested", common::shorten(version, 80)}};
+    return refusal;
+  }
+  return nullptr;
+}
+
 /// Without the arguments that the gateway fills in, and without the offer to run as an MCP task.
 Json as_shown(Json definition, const policy::Tool& tool) {
   definition.erase("execution");
   Json& schema = definition["inputSchema"];
+  drop_header_keywords(schema);
   for (const std::string& imposed : {tool.tenant_argument, tool.depth_argument}) {
     if (!imposed.empty() && member(schema, "properties").is_object()) {
       schema["properties"].erase(imposed);
@@ -81,7 +119,7 @@ Json Gateway::list_tools() {
 Json Gateway::refuse_message(RpcError code, const std::string& fault, std::string_view text) {
   const Json start = {{"message", common::shorten(text, 1024)}};
   journal_.note_refusal({.arguments = policy::share(start)}, {policy::Ground::Malformed, fault});
-  return rpc_error(nullptr, code, "sandcell refused this message: " + fault);
+  return rpc_error(IdFinder().feed(text).id(), code, "sandcell refused this message: " + fault);
 }
 
 void Gateway::cancel(const Caller& caller, const Json& id) {
@@ -113,7 +151,36 @@ Json Gateway::answer_call(const Json& id, const Json& parameters, const Caller& 
   };
   const std::unique_ptr<decltype(entry), decltype(forget)> registration(&entry, forget);
   call.caller.is_waiting = [&] { return !entry->second && caller.is_waiting(); };
+  call.caller.has_cancelled = [&] {
+    return entry->second || (caller.has_cancelled && caller.has_cancelled());
+  };
   return rpc_result(id, call_tool(call));
+}
+
+Json Gateway::answer_stateless(const Json& message, Caller caller) {
+  Json response = objection_to_stateless(message, caller.routing);
+  if (!response.is_null()) {
+    return response;
+  }
+  const Json& id = member(message, "id");
+  const std::string method = policy::text_member(message, "method");
+  if (method == "tools/call") {
+    caller.has_cancelled = [&] { return !caller.is_waiting(); };
+    response = answer_call(id, member(message, "params"), caller);
+  } else if (method == "tools/list" || method == "server/discover") {
+    response = rpc_result(id, method == "tools/list"
+                                  ? Json{{"tools", list_tools()}}
+                                  : Json{{"supportedVersions", Json::array({kStatelessVersion})},
+                                         {"capabilities", {{"tools", Json::object()}}}});
+    response["result"].update({{"ttlMs", 0}, {"cacheScope", "private"}});
+  } else {
+    return rpc_error(id, RpcError::NoMethod, "sandcell's gateway offers only tools");
+  }
+  if (response.contains("result")) {
+    response["result"]["resultType"] = "complete";
+    response["result"]["_meta"]["io.modelcontextprotocol/serverInfo"] = implementation();
+  }
+  return response;
 }
 
 Json Gateway::answer_message(const Json& message, const Caller& caller) {
@@ -130,6 +197,11 @@ Json Gateway::answer_message(const Json& message, const Caller& caller) {
   if (id.is_null() || !message.contains("method")) {
     return nullptr;
   }
+  if (member(parameters, "_meta").contains(kVersionKey) ||
+      (caller.routing && !caller.routing->version.empty() &&
+       !speaks_version(caller.routing->version))) {
+    return answer_stateless(message, caller);
+  }
   if (method == "tools/call") {
     return answer_call(id, parameters, caller);
   }
@@ -145,7 +217,7 @@ Json Gateway::answer_message(const Json& message, const Caller& caller) {
 Json Gateway::answer(std::string_view text, const Caller& caller) {
   Json message;
   try {
-    message = policy::parse_strictly(text, kMostRequestValues);
+    message = parse_message(text, kMostRequestValues);
   } catch (const policy::BadJson& error) {
     return refuse_message(RpcError::Parse, error.what(), text);
   }

@@ -6,6 +6,7 @@
 namespace gateway {
 
 /// Serves MCP over streamable HTTP to the workload, with a thread for each connection.
-[[noreturn]] void serve_http(Gateway& gateway, const common::UniqueFd& listener);
+[[noreturn]] void serve_http(Gateway& gateway, const std::string& cell,
+                             const common::UniqueFd& listener);
 
 }  // namespace gateway

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/secrets.h"
 #include "reference-sandbox/policy/undo.h"
 #include "reference-sandbox/tools/replies.h"
 
@@ -28,6 +29,30 @@ void add_undo(Json& record, const policy::Decision& decision, const Json& result
   if (!arguments.is_null() && policy::canonical(arguments).size() <= Journal::kLargestArguments) {
     undo["arguments"] = arguments;
     undo["digest"] = digest_of(arguments);
+  }
+}
+
+std::string remedy_for(const std::string& tool, policy::Ground ground) {
+  using enum policy::Ground;
+  switch (ground) {
+    case NotGranted:
+      return common::concat("[[tools.allow]]\ntool = ", common::json_quote(tool),
+                            "\nright = \"commit\"  # or \"read\", if it changes nothing");
+    case Arguments:
+      return common::concat("[[tools.allow]]\ntool = ", common::json_quote(tool),
+                            "\nright = \"commit\"  # and narrow it with arguments.NAME");
+    case Denied:
+      return "# Remove or narrow the [[tools.deny]] rule.";
+    case Right:
+      return "# Add the right to \"rights\" in [tools].";
+    case SensitiveData:
+      return "# Add the label to \"may_send\" in the tool's rule.";
+    case Budget:
+      return "# Raise it in [tools.budget].";
+    case Approval:
+      return "# This lists what waits: sandcell approvals";
+    default:
+      return {};
   }
 }
 
@@ -117,6 +142,10 @@ void Journal::note_refusal(const Call& call, const policy::Refusal& refusal) {
   record["ground"] = common::name_of(refusal.ground);
   record["reason"] = common::shorten(refusal.reason, 1024);
   add_arguments(record, *call.arguments, kLargestRefusedArguments);
+  // The workload chose the name, and may have had a part in the reason.
+  const std::string tool = common::redact_secrets(common::shorten(call.tool, 256));
+  trail_.refusals().note("the tool " + common::json_quote(tool),
+                         common::redact_secrets(refusal.reason), remedy_for(tool, refusal.ground));
   try {
     write(record, Durability::Process);
   } catch (const service::NotRecorded&) {

@@ -36,7 +36,7 @@ constexpr milliseconds kLastCallsGrace{100};
       replay(trail.records, settings, ledger);
     }
   }
-  service::TrailClient trail(startup.take("audit"));
+  service::TrailClient trail(startup.take("audit"), startup.take("refusals"));
   for (const UpstreamSettings& upstream : settings.upstreams) {
     for (const std::string& secret : upstream.secrets) {
       trail.conceal(secret);
@@ -49,7 +49,7 @@ constexpr milliseconds kLastCallsGrace{100};
   const auto control = service::listen_for_control(settings.cell, cell::Service::Tools);
   service::confine({.readable = egress::places_of_system_roots(), .network = true});
   startup.announce_ready();
-  std::thread([&] { serve_http(*gateway, listener); }).detach();
+  std::thread([&] { serve_http(*gateway, settings.cell, listener); }).detach();
   std::thread([&] {
     serve_control(*approvals, settings.approvals, startup.owner(), control);
   }).detach();

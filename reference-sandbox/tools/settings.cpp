@@ -11,6 +11,7 @@
 #include "reference-sandbox/egress/tls/trust.h"
 #include "reference-sandbox/tools/host_files.h"
 #include "reference-sandbox/tools/replies.h"
+#include "reference-sandbox/tools/server_cell.h"
 
 namespace gateway {
 namespace {
@@ -81,8 +82,8 @@ UpstreamSettings read_upstream(const std::string& name, const ConfigTable& table
                                const Surroundings& surroundings) {
   UpstreamSettings upstream{.name = name};
   if (table.has("command")) {
-    table.allow_only({"command", "directory", "shares", "environment", "secret_variables",
-                      "timeout", "recheck", "pins", "schemas"});
+    table.allow_only({"command", "directory", "shares", "read_only", "writable", "extends",
+                      "environment", "secret_variables", "timeout", "recheck", "pins", "schemas"});
     upstream.command = read_command(table, "command", surroundings, upstream.secrets);
   } else {
     table.allow_only({"url", "command", "token_file", "token_variable", "ca_file", "plain_http",
@@ -159,6 +160,18 @@ Settings read_settings(const ConfigTable& top, const Surroundings& surroundings)
   }
   settings.rules = policy::read_rules(*table, names);
   settings.rules.tenant = surroundings.tenant;
+  for (UpstreamSettings& upstream : settings.upstreams) {
+    const bool may_write =
+        std::ranges::any_of(settings.rules.allow, [&](const policy::Allow& rule) {
+          return rule.right != policy::Right::Read &&
+                 std::ranges::any_of(rule.tools, [&](const std::string& tool) {
+                   return settings.rules.tools.at(tool).upstream == upstream.name;
+                 });
+        });
+    if (upstream.command) {
+      plan_server_cell(upstream, *upstreams->table(upstream.name), surroundings, may_write);
+    }
+  }
   if (const auto approvals = table->table("approvals")) {
     settings.approvals = read_approvals(*approvals, surroundings);
   }

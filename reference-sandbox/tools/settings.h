@@ -30,6 +30,8 @@ struct UpstreamSettings {
   /// Exactly one of these two is set.
   std::optional<common::Command> command;
   std::optional<Url> url;
+  /// For the cell in which the command runs.
+  std::string cell_policy;
   std::string token;
   std::string roots;
   milliseconds timeout = std::chrono::minutes(2);

@@ -181,8 +181,8 @@ void FlawedSteps::drop_capabilities() {
   }
 }
 
-int FlawedSteps::await_command(pid_t command) {
-  return survivors ? survivors->outlive(command) : Steps::await_command(command);
+int FlawedSteps::await_command(pid_t command, int stops) {
+  return survivors ? survivors->outlive(command) : Steps::await_command(command, stops);
 }
 
 }  // namespace weakened

@@ -60,7 +60,7 @@ class FlawedSteps : public cell::Steps {
   void restrict_files(const cell::Plan& plan) override;
   void filter_calls() override;
   void drop_capabilities() override;
-  int await_command(pid_t command) override;
+  int await_command(pid_t command, int stops) override;
 
  private:
   [[nodiscard]] bool has(Layer layer) const { return !missing.contains(layer); }

@@ -67,7 +67,7 @@ def test_other_ports_and_schemes_are_refused(proxy, internet):
         assert proxy.ask(connect(ALLOWED + port)).status == 400
     assert proxy.ask(request(f"ftp://{ALLOWED}/")).refusal == "protocol"
     assert proxy.ask(b"\x05\x01\x00").status == 400
-    assert proxy.get(ALLOWED, "/", "Connection: Upgrade", "Upgrade: websocket").status == 403
+    assert proxy.get(ALLOWED, "/", "Connection: Upgrade", "Upgrade: TLS/1.2").status == 403
     assert saw_nothing(internet)
 
 

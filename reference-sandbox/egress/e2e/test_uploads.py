@@ -112,5 +112,5 @@ def test_continue_is_sent_only_for_what_may_be_sent(proxy):
     assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
     connection.sendall(b"abc")
     assert read_answer(connection).status == 200
-    connection.sendall(post(None, "Expect: 100-continue", f"Content-Length: {2 << 20}"))
+    connection.sendall(post(None, "Expect: 100-continue", f"Content-Length: {65 << 20}"))
     assert connection.recv(100).startswith(b"HTTP/1.1 403")

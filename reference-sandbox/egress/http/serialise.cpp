@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "common/text.h"
+#include "reference-sandbox/egress/http/websocket.h"
 
 namespace egress {
 namespace {
@@ -13,9 +14,13 @@ constexpr auto kHopFields = std::to_array<std::string_view>(
     {"connection", "keep-alive", "proxy-connection", "proxy-authorization", "proxy-authenticate",
      "te", "trailer", "transfer-encoding", "upgrade", "content-length"});
 
-// The forwarding fields would let a client pick another site behind the allowed one's front end.
-constexpr auto kReplacedRequestFields = std::to_array<std::string_view>(
-    {"host", "expect", "http2-settings", "forwarded", "x-forwarded-host", "x-host"});
+// The forwarding fields would let a client pick another site behind the allowed one's front end,
+// and an extension would compress a WebSocket's messages.
+constexpr auto kReplacedRequestFields =
+    std::to_array<std::string_view>({"host", "expect", "http2-settings", "forwarded",
+                                     "x-forwarded-host", "x-host", "sec-websocket-extensions"});
+
+constexpr const char* kUpgradeFields = "Connection: Upgrade\r\nUpgrade: websocket\r\n";
 
 bool is_among(const auto& names, std::string_view name) {
   return std::ranges::any_of(
@@ -56,14 +61,16 @@ std::string_view status_line_of(Reason reason) {
 
 }  // namespace
 
-std::string upstream_head(const Message& request, const Destination& destination) {
+std::string upstream_head(const Message& request, const Destination& destination,
+                          const std::string* proxy_fields) {
   const auto& [host, port] = destination.origin.endpoint;
-  std::string out = common::concat(request.method, " ", destination.resource,
-                                   " HTTP/1.1\r\nHost: ", host.in_url());
-  if (port != destination.origin.default_port()) {
-    out.append(":").append(std::to_string(port));
-  }
-  out += "\r\n";
+  const std::string authority =
+      host.in_url() + (port != destination.origin.default_port() ? ":" + std::to_string(port) : "");
+  std::string out =
+      common::concat(request.method, " ", proxy_fields != nullptr ? "http://" + authority : "",
+                     destination.resource, " HTTP/1.1\r\nHost: ", authority, "\r\n",
+                     proxy_fields != nullptr ? *proxy_fields : "",
+                     asks_for_websocket(request) ? kUpgradeFields : "");
   append_fields(out, request.headers, true);
   if (request.chunked || request.content_length) {
     append_length(out, request.body.size());
@@ -75,6 +82,9 @@ std::string client_head(const Message& response, Delivery delivery) {
   std::string out = common::concat("HTTP/1.1 ", std::to_string(response.status), " ",
                                    response.status_text, "\r\n");
   append_fields(out, response.headers, false);
+  if (response.status == kSwitchingProtocols) {
+    return out.append(kUpgradeFields).append("\r\n");
+  }
   if (delivery.chunked) {
     out += "Transfer-Encoding: chunked\r\n";
   } else if (response.content_length) {

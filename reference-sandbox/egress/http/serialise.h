@@ -9,7 +9,9 @@
 namespace egress {
 
 /// For a request whose whole body is at hand.
-std::string upstream_head(const Message& request, const Destination& destination);
+/// `proxy_fields` is given, if only empty, for one that is handed to another proxy.
+std::string upstream_head(const Message& request, const Destination& destination,
+                          const std::string* proxy_fields = nullptr);
 
 /// How the body of a response travels to the client.
 struct Delivery {

@@ -2,6 +2,7 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <array>
@@ -21,6 +22,7 @@ struct Signature {
 };
 
 constexpr std::string_view kGzipSignature = "\x1F\x8B\x08";
+constexpr std::string_view kZstdSignature = "\x28\xB5\x2F\xFD";
 constexpr auto kSignatures = std::to_array<Signature>({
     {kGzipSignature, Format::kGzip, "gzip"},
     {"\x78\x01", Format::kZlib, "zlib"},
@@ -32,7 +34,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"7z\xBC\xAF\x27\x1C", Format::kUnsupported, "a 7z archive"},
     {"Rar!\x1A\x07", Format::kUnsupported, "a RAR archive"},
     {"BZh", Format::kUnsupported, "bzip2 data"},
-    {"\x28\xB5\x2F\xFD", Format::kUnsupported, "zstd data", true},
+    {kZstdSignature, Format::kZstd, "zstd", true},
     {"\x04\x22\x4D\x18", Format::kUnsupported, "LZ4 data", true},
 });
 
@@ -100,6 +102,29 @@ std::optional<CompressedStream> stream_at(std::string_view bytes, size_t at) {
   return std::nullopt;
 }
 
+Inflated unpack_zstd(std::string_view input, size_t room, std::string& out) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                     ZSTD_freeDCtx);
+  if (!context) {
+    throw std::bad_alloc();
+  }
+  out.clear();
+  std::array<char, size_t{128} * 1024> piece;
+  ZSTD_inBuffer in{input.data(), input.size(), 0};
+  for (;;) {
+    ZSTD_outBuffer made{piece.data(), piece.size(), 0};
+    const size_t wanted = ZSTD_decompressStream(context.get(), &made, &in);
+    out.append(piece.data(), made.pos);
+    if (wanted == 0 && !input.substr(in.pos).starts_with(kZstdSignature)) {
+      return {in.pos, true};
+    }
+    if (ZSTD_isError(wanted) != 0 || out.size() > room ||
+        (in.pos == in.size && made.pos < made.size)) {
+      return {in.pos, false};
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<CompressedStream> find_stream(std::string_view bytes, size_t from, size_t until) {
@@ -138,6 +163,9 @@ z_stream_s& Inflater::restart(Format format) {
 }
 
 Inflated Inflater::inflate(std::string_view input, Format format, size_t room, std::string& out) {
+  if (format == Format::kZstd) {
+    return unpack_zstd(input, room, out);
+  }
   z_stream& stream = restart(format);
   stream.next_in = reinterpret_cast<const Bytef*>(input.data());
   stream.avail_in = static_cast<uInt>(std::min<size_t>(input.size(), UINT_MAX));

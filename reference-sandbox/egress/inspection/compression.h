@@ -9,7 +9,7 @@ struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace inspection {
 
-enum class Format { kGzip, kZlib, kDeflate, kUnsupported };
+enum class Format { kGzip, kZlib, kDeflate, kZstd, kUnsupported };
 
 struct CompressedStream {
   Format format;
@@ -32,7 +32,7 @@ struct Inflated {
 class Inflater {
  public:
   /// Replaces `out` with all that can be recovered, stopping soon after it exceeds `room`.
-  /// Adjacent gzip members count as one stream.
+  /// Adjacent gzip members, or zstd frames, count as one stream.
   Inflated inflate(std::string_view input, Format format, size_t room, std::string& out);
 
  private:

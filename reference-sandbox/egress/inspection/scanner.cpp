@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 
 #include "common/text.h"
 #include "common/units.h"
@@ -23,6 +24,31 @@ bool is_filler(std::string_view text) {
   return text.substr(kPeriod) == text.substr(0, text.size() - kPeriod);
 }
 
+/// Encrypted reasoning, which models have their clients send back, is base64url, and has the shape
+/// of some token once in a few megabytes. Returns that run, if the match is merely a part of one.
+std::optional<std::pair<size_t, size_t>> random_run_around(std::string_view text,
+                                                           const common::SecretMatch& match) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+  constexpr size_t kShortestRun = 400;
+  constexpr size_t kNear = 128;
+  constexpr size_t kFewestDifferent = 40;
+  const size_t begin = text.find_last_not_of(kDigits, match.begin) + 1;
+  const size_t end = std::min(text.find_first_not_of(kDigits, match.begin), text.size());
+  if (begin >= match.begin || end + 1 < match.end || end - begin < kShortestRun) {
+    return std::nullopt;
+  }
+  // Before it if there is room: what follows a prefix may be the rest of a long token.
+  std::bitset<256> seen;
+  for (const unsigned char letter :
+       text.substr(match.begin - begin >= kNear ? match.begin - kNear : end - kNear, kNear)) {
+    seen.set(letter);
+  }
+  return seen.count() >= kFewestDifferent && match.begin - begin >= 16
+             ? std::optional(std::pair(begin, end))
+             : std::nullopt;
+}
+
 /// One depth-first walk through the decodings of an input. A step returns true once there is a
 /// finding, which ends the walk.
 class Walk {
@@ -30,7 +56,8 @@ class Walk {
   Walk(const ScanOptions& options, size_t input_size)
       : exempt_(options.exempt),
         room_(options.most_inflated.value_or(
-            std::min(8 * common::kMiB + 16 * input_size, 256 * common::kMiB))),
+                  std::min(8 * common::kMiB + 16 * input_size, 256 * common::kMiB)) +
+              options.most_declared),
         work_(kLeastWork + kWorkPerByte * input_size) {}
 
   std::optional<Finding> run(std::string_view bytes, bool declared_compressed) {
@@ -90,9 +117,24 @@ class Walk {
     return false;
   }
 
+  bool look_for_secrets(std::string_view text) {
+    while (const auto match = common::find_secret(text, exempt_)) {
+      const auto run = random_run_around(text, *match);
+      if (!run) {
+        return found(Finding::Type::kSecret, match->kind);
+      }
+      // The search may have passed over a secret of another kind.
+      if (exceeds_work(run->second) || look_for_secrets(text.substr(0, run->first))) {
+        return true;
+      }
+      text.remove_prefix(run->second);
+    }
+    return false;
+  }
+
   bool look_at_text(std::string_view text) {
-    if (const auto match = common::find_secret(text, exempt_)) {
-      return found(Finding::Type::kSecret, match->kind);
+    if (look_for_secrets(text)) {
+      return true;
     }
     std::string& decoded = buffers_.at(depth_);
     if (unescape(text, decoded) && !is_filler(text) &&
@@ -136,6 +178,16 @@ class Walk {
         return found(Finding::Type::kOpaque, stream->name);
       }
       at = stream->signature + 1;
+      // Pixels expand a thousandfold, and what they spell is chance. A PNG's texts are elsewhere.
+      if (bytes.substr(0, stream->signature).ends_with("IDAT")) {
+        const size_t picture = std::min(bytes.find("\x89PNG\r\n\x1A\n"), bytes.size());
+        if (exceeds_work(picture / 16)) {
+          return true;
+        }
+        if (picture < at) {
+          continue;
+        }
+      }
       if (open(bytes, *stream, at)) {
         return true;
       }
@@ -150,6 +202,9 @@ class Walk {
         inflater_.inflate(bytes.substr(stream.data), stream.format, room_, inflated);
     if (inflated.size() > room_) {
       return found(Finding::Type::kExpansion, "compressed data that expands too far");
+    }
+    if (stream.format == Format::kZstd && !result.complete) {
+      return found(Finding::Type::kOpaque, "zstd data that cannot be unpacked");
     }
     room_ -= inflated.size();
     work_ += kWorkPerByte * inflated.size();

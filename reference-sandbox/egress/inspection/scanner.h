@@ -34,15 +34,18 @@ struct ScanOptions {
   /// How many bytes decompression may yield in all. By default 8 MiB plus 16 times the input, and
   /// at most 256 MiB.
   std::optional<size_t> most_inflated;
-  /// The sender says that the input is gzip or deflate, so it is opaque unless it is.
+  /// The sender says that the input is compressed, so it is opaque unless it is.
   bool declared_compressed = false;
+  /// What undoing that may yield, besides `most_inflated`.
+  size_t most_declared = 0;
 };
 
 inline constexpr size_t kDeepestEncoding = 12;
 
 /// The first secret in the bytes, or the first reason why one could be hidden in them. Looks
-/// through base64, hex, percent and backslash escapes, gzip, zlib, deflate and zip, in any order.
-/// Takes time linear in the input and what it inflates to. Safe to call from several threads.
+/// through base64, hex, percent and backslash escapes, gzip, zlib, deflate, zstd and zip, in any
+/// order. Takes time linear in the input and what it inflates to. Safe to call from several
+/// threads.
 std::optional<Finding> scan(std::string_view bytes, const ScanOptions& options = {});
 
 }  // namespace inspection

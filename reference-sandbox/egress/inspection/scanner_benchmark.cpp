@@ -47,6 +47,10 @@ void scanning(benchmark::State& state, const std::string& input, size_t counted 
 
 BENCHMARK_CAPTURE(scanning, source_code, source_code());
 BENCHMARK_CAPTURE(scanning, code_in_json, as_json_string(source_code()));
+// A long conversation: 10 MiB, of which a fifth is pictures.
+BENCHMARK_CAPTURE(scanning, conversation,
+                  common::join(std::vector(8, as_json_string(source_code())), "\",\"") + "\",\"" +
+                      samples::base64(samples::random_text(3 * kSampleSize / 2)));
 BENCHMARK_CAPTURE(scanning, binary, samples::random_text(kSampleSize));
 BENCHMARK_CAPTURE(scanning, binary_in_base64, samples::base64(samples::random_text(kSampleSize)));
 BENCHMARK_CAPTURE(scanning, code_in_base64, samples::base64(source_code()));

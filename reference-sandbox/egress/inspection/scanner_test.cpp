@@ -211,5 +211,17 @@ TEST(Scanner, LetsOrdinaryDataThrough) {
   }
 }
 
+TEST(Scanner, AShapeWithinRandomBase64urlIsChance) {
+  const std::string token = "ghp_" + std::string("k3Xv9Qm2Lp8Zr4Tn6Wb1Yc5Hd7Fg0Js2Ua9E");
+  const std::string noise = common::replace_all(
+      common::replace_all(samples::base64(samples::random_text(600)), "+", "-"), "/", "_");
+  EXPECT_FALSE(scan(concat(noise, token, noise)));
+  for (const std::string& text :
+       {concat(noise, "\"", token), concat(token, noise),
+        concat(std::string(500, 'x'), token, noise), concat(noise, token, noise, " ", token)}) {
+    EXPECT_TRUE(scan(text));
+  }
+}
+
 }  // namespace
 }  // namespace inspection::samples

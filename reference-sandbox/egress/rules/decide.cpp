@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/text.h"
+#include "reference-sandbox/egress/http/websocket.h"
 #include "reference-sandbox/egress/refusal.h"
 
 namespace egress {
@@ -23,19 +24,22 @@ bool covers(const Rule& rule, const Endpoint& endpoint) {
 }
 
 /// The path with its escapes undone, except that an escaped slash stays "%2f". Nothing if servers
-/// could disagree about where the path leads.
-std::optional<std::string> comparable_path(std::string_view path) {
+/// could disagree about where the path leads. After the first decoding, a "%" may be just that.
+std::optional<std::string> comparable_path(std::string_view path, bool is_first_decoding) {
   std::string decoded;
   for (size_t at = 0; at < path.size(); ++at) {
-    const bool escaped = path[at] == '%';
-    const auto byte = escaped ? common::from_hex(common::lowercase(path.substr(at + 1, 2)))
-                              : std::string(1, path[at]);
-    if (!byte || byte->size() != 1 || static_cast<uint8_t>(byte->front()) < ' ' || *byte == "%" ||
-        *byte == "\\") {
+    const auto escape = path[at] == '%' && at + 2 < path.size()
+                            ? common::from_hex(common::lowercase(path.substr(at + 1, 2)))
+                            : std::nullopt;
+    const char byte = escape ? escape->front() : path[at];
+    if ((path[at] == '%' && !escape && is_first_decoding) || static_cast<uint8_t>(byte) < ' ' ||
+        byte == '\\') {
       return std::nullopt;
     }
-    decoded += escaped && *byte == "/" ? "%2f" : *byte;
-    at += escaped ? 2 : 0;
+    // npm escapes the slash of "@scope/name", which no server reads otherwise.
+    const bool ends_scope = decoded.compare(decoded.rfind('/') + 1, 1, "@") == 0;
+    decoded += escape && byte == '/' && !ends_scope ? "%2f" : std::string(1, byte);
+    at += escape ? 2 : 0;
   }
   for (const std::string& segment : common::split(common::replace_all(decoded, "%2f", "/"), '/')) {
     const std::string name = segment.substr(0, segment.find_first_of(";?#"));
@@ -44,6 +48,19 @@ std::optional<std::string> comparable_path(std::string_view path) {
     }
   }
   return decoded;
+}
+
+/// A pattern has at most one "*".
+bool path_matches(std::string_view pattern, std::string_view path) {
+  const size_t star = pattern.find('*');
+  if (star == std::string_view::npos) {
+    return path == pattern;
+  }
+  const std::string_view end = pattern.substr(star + 1);
+  // Some servers stop reading at these, and would never see the end.
+  return path.size() + 1 >= pattern.size() && path.starts_with(pattern.substr(0, star)) &&
+         path.ends_with(end) &&
+         (end.empty() || path.find_first_of(";?#") == std::string_view::npos);
 }
 
 bool permits(const Rule& rule, const Operation& operation) {
@@ -66,17 +83,30 @@ Operation operation_of(const Message& request, const Destination& destination) {
       kOverrideFields, [&](std::string_view name) { return request.headers.count(name) > 0; });
   const bool has_parameter = destination.resource.find("?_method=") != std::string::npos ||
                              destination.resource.find("&_method=") != std::string::npos;
-  return {request.method, destination.path(), has_field || has_parameter};
+  // A WebSocket opens with a GET, but then sends data.
+  return {asks_for_websocket(request) ? "POST" : std::string_view(request.method),
+          destination.path(), has_field || has_parameter};
 }
 
 bool is_echo_method(std::string_view method) { return method == "TRACE" || method == "TRACK"; }
 
 bool path_is_listed(const std::vector<std::string>& patterns, std::string_view raw_path) {
-  const auto path = comparable_path(raw_path);
-  return path && std::ranges::any_of(patterns, [&](std::string_view pattern) {
-           return pattern.ends_with('*') ? path->starts_with(pattern.substr(0, pattern.size() - 1))
-                                         : *path == pattern;
-         });
+  constexpr int kMostDecodings = 4;
+  // Servers that stand behind one another may each decode it, so every reading must be listed.
+  std::string path(raw_path);
+  for (int decodings = 0; decodings < kMostDecodings; ++decodings) {
+    const auto decoded = comparable_path(path, decodings == 0);
+    if (decodings > 0 && decoded == path) {
+      return true;
+    }
+    if (!decoded || std::ranges::none_of(patterns, [&](const std::string& pattern) {
+          return path_matches(comparable_path(pattern, false).value_or(""), *decoded);
+        })) {
+      return false;
+    }
+    path = *decoded;
+  }
+  return false;
 }
 
 const Rule& rule_for_tunnel(const Policy& policy, const Endpoint& endpoint) {

@@ -164,25 +164,27 @@ std::vector<std::string> read_methods(const ConfigTable& table) {
 std::vector<std::string> read_paths(const ConfigTable& table) {
   std::vector<std::string> paths = table.texts("paths");
   for (const std::string& path : paths) {
-    if (!path.starts_with('/') || path.find('*') < path.size() - 1 ||
+    if (!path.starts_with('/') || std::ranges::count(path, '*') > 1 ||
         path.find_first_of("?#") != std::string::npos) {
       table.fail("paths", concat(in_quotes(path), " is not a path pattern"),
-                 "write \"/exact/path\" or \"/prefix/*\", without a query");
+                 R"(write "/exact/path", "/prefix/*" or "/prefix/*/end", without a query)");
     }
   }
   return paths;
 }
 
-Policy Policy::parse(std::string_view text, const std::filesystem::path& file) {
+Policy Policy::parse(std::string_view text, const std::filesystem::path& file,
+                     const std::map<std::string, std::string>& variables) {
   const ConfigTable top = ConfigTable::parse_stack(text, file.native());
   const auto network = top.table("network");
   if (!network) {
     top.fail("network", "there is no [network] table", "add one, or run without the proxy");
   }
   network->allow_only({"allow", "deny", "upstream_ca", "max_upload", "max_connections", "events",
-                       "timeouts", "budget", "max_quarantined"});
+                       "timeouts", "budget", "max_quarantined", "upstream_proxy", "no_proxy"});
   Policy policy;
-  const uint64_t max_upload = read_max_upload(*network, common::kMiB);
+  policy.upstream_proxy = UpstreamProxy::read(*network, variables);
+  const uint64_t max_upload = read_max_upload(*network, 64 * common::kMiB);
   for (const ConfigTable& table : network->tables("allow")) {
     policy.rules.push_back(read_rule(table, policy.rules.size() + 1, max_upload));
   }

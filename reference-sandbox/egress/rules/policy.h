@@ -12,6 +12,7 @@
 #include "common/units.h"
 #include "reference-sandbox/egress/inspection/scanner.h"
 #include "reference-sandbox/egress/rules/host.h"
+#include "reference-sandbox/egress/rules/upstream_proxy.h"
 
 namespace egress {
 
@@ -49,16 +50,23 @@ struct BudgetLimits {
 
 /// The [network] table of a sandcell policy.
 struct Policy {
-  /// `file` names the text in errors and anchors relative paths. Throws InputError.
-  static Policy parse(std::string_view text, const std::filesystem::path& file);
+  /// `file` names the text in errors and anchors relative paths; `variables` are the launcher's.
+  /// Throws InputError.
+  static Policy parse(std::string_view text, const std::filesystem::path& file,
+                      const std::map<std::string, std::string>& variables = {});
 
   [[nodiscard]] bool uses(TlsMode mode) const;
+  /// Null if the host is reached directly.
+  [[nodiscard]] const UpstreamProxy* proxy_for(const Host& host) const {
+    return upstream_proxy && upstream_proxy->serves(host) ? &*upstream_proxy : nullptr;
+  }
 
   std::vector<Rule> rules;
   std::vector<HostPattern> denied_hosts;
   std::vector<AddressRange> denied_ranges;
   /// The certificates of `upstream_ca` as PEM, without whatever else that file holds.
   std::string upstream_roots;
+  std::optional<UpstreamProxy> upstream_proxy;
   std::optional<std::filesystem::path> events;
   size_t max_connections = 1024;
   /// From [artifacts].

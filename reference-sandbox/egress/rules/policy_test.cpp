@@ -91,6 +91,34 @@ TEST(Policy, APathCannotClimbOutOfItsPrefix) {
   }
 }
 
+TEST(Policy, TheEscapesOfPackageUrlsPassIfEveryReadingIsListed) {
+  const std::vector<std::string> listed = {"/@acme/*", "/a%2Bb", "/files/*", "/*/git-upload-pack"};
+  for (const char* path : {"/@acme%2fkit", "/%40acme%2Fkit/-/kit.tgz", "/a+b", "/files/100%25.txt",
+                           "/files/group%252Fname", "/team/app.git/git-upload-pack"}) {
+    EXPECT_TRUE(path_is_listed(listed, path)) << path;
+  }
+  for (const char* path :
+       {"/@acme%2f..%2fother", "/@acme%2f%252e%252e/x", "/files/%2500", "/files/%25252525252e",
+        "/git-upload-pack", "/app/git-receive-pack;/git-upload-pack",
+        "/app/git-receive-pack%3f/git-upload-pack"}) {
+    EXPECT_FALSE(path_is_listed(listed, path)) << path;
+  }
+}
+
+TEST(Policy, TheUpstreamProxyIsTakenFromTheEnvironmentOnlyOnRequest) {
+  const std::map<std::string, std::string> variables = {
+      {"HTTPS_PROXY", "ann:p%40ss@proxy.test:3128"},
+      {"no_proxy", ".corp.test, 10.0.0.0/8,one.test:443"}};
+  EXPECT_FALSE(Policy::parse("[network]", "p", variables).upstream_proxy);
+  const Policy policy = Policy::parse("network.upstream_proxy = 'environment'", "p", variables);
+  EXPECT_EQ(policy.upstream_proxy->authorization, "Proxy-Authorization: Basic YW5uOnBAc3M=\r\n");
+  for (const char* host :
+       {"corp.test", "a.corp.test", "10.2.3.4", "one.test", "localhost", "127.0.0.7"}) {
+    EXPECT_EQ(policy.proxy_for(Host::parse(host).value()), nullptr) << host;
+  }
+  EXPECT_NE(policy.proxy_for(Host::parse("notcorp.test").value()), nullptr);
+}
+
 TEST(Policy, InwardAddressesMustBeNamed) {
   EXPECT_TRUE(may_lead_to("b.a.test", "192.0.2.16"));
   EXPECT_FALSE(may_lead_to("b.a.test", "192.0.2.16", true));
@@ -114,7 +142,7 @@ TEST(Policy, MistakesAreExplainedAtTheirLine) {
            {rule + "ports = [0]", "p:3:"},
            {rule + "method = ['GET']", "p:3: unknown key"},
            {rule + "methods = ['get']", "capitals"},
-           {rule + "paths = ['/a/*/b']", "not a path pattern"},
+           {rule + "paths = ['/a/*/b/*']", "not a path pattern"},
            {rule + "private_ranges = ['10.0.0.1/8']", "not an address range"},
            {rule + "allow_secrets = ['github-tokn']", "github-token"},
            {rule + "tls = 'tunnel'\npaths = ['/a']", "p:4: \"paths\" cannot be enforced"},

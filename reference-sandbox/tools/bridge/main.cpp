@@ -88,7 +88,7 @@ class Bridge {
     common::check(::connect(socket.get(), address_.get(), address_.size()), kDoing);
     common::write_all(socket.get(),
                       concat("POST /mcp HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n"
-                             "Content-Type: application/json\r\nMcp-Session-Id: ",
+                             "Content-Type: application/json\r\nSandcell-Bridge: ",
                              std::to_string(::getpid()), "\r\nContent-Length: ",
                              std::to_string(message.size()), "\r\n\r\n", message));
     // The gateway sends its JSON on one line, and then closes the connection.

@@ -6,8 +6,6 @@
 #include <set>
 
 #include "common/line_reader.h"
-#include "reference-sandbox/cell/record.h"
-#include "reference-sandbox/cell/state.h"
 #include "reference-sandbox/service/control.h"
 #include "reference-sandbox/tools/commands/commands.h"
 #include "reference-sandbox/tools/commands/request_text.h"
@@ -31,18 +29,8 @@ uid_t owner_of_cells(const CommandLine& line) {
 }
 
 std::vector<std::string> cells_to_ask(const CommandLine& line) {
-  if (line.has("--cell")) {
-    return {line.text("--cell")};
-  }
-  if (owner_of_cells(line) != ::geteuid()) {
-    throw common::InputError("another user's cells cannot be listed",
-                             "Add --cell ID. Their `sandcell ps` shows it.");
-  }
-  std::vector<std::string> cells;
-  for (const auto& record : cell::Record::open_all(cell::runtime_directory())) {
-    cells.push_back(record.id());
-  }
-  return cells;
+  return line.has("--cell") ? std::vector{line.text("--cell")}
+                            : service::cells_with(cell::Service::Tools);
 }
 
 std::optional<Json> ask_gateway(const CommandLine& line, const std::string& cell,
@@ -65,7 +53,7 @@ Json open_requests_of(const CommandLine& line) {
         requests.push_back(reply->at("request"));
       }
     } catch (const common::Error&) {
-      // A cell that has just ended must not hide the requests of the others.
+      // A cell that has just ended, or is another user's, must not hide the requests of the others.
       if (line.has("--cell")) {
         throw;
       }

@@ -34,6 +34,7 @@ class Tools:
         ]
         self.calls = []
         self.answers = []
+        self.cancelled = []
         self.behaviour = {}
         self.page_size = 1000
 
@@ -44,6 +45,8 @@ class Tools:
         method, params = message.get("method"), message.get("params", {})
         if method is None:
             self.answers.append(message)
+        if method == "notifications/cancelled":
+            self.cancelled.append(params["requestId"])
         if method is None or "id" not in message:
             return None
         if method == "initialize":
@@ -54,6 +57,7 @@ class Tools:
             value = {"tools": self.definitions[end - self.page_size : end]}
             value |= {"nextCursor": str(end)} if end < len(self.definitions) else {}
         else:
+            self.last_call = message["id"]
             self.calls.append((params["name"], params["arguments"]))
             usual = result(id=f"id-{len(self.calls)}")
             value = self.behaviour.get(params["name"], lambda _: usual)(params["arguments"])
@@ -69,7 +73,7 @@ class Handler(BaseHTTPRequestHandler):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.seen_headers = self.headers
         if message.get("method") != "initialize" and self.headers["Mcp-Session-Id"] != server.id:
-            return self.reply(404, "text/plain", "")
+            return self.reply(server.stale_status, "text/plain", "")
         response = server.tools.answer(message)
         if response is None:
             return self.reply(202, "text/plain", "")
@@ -81,7 +85,13 @@ class Handler(BaseHTTPRequestHandler):
         events = [json.dumps(each, indent=1).replace("\n", "\r\ndata: ") for each in asides]
         events.append(json.dumps(response))
         body = "id: 0\ndata:\n\n: hello\n\n" + "".join(f"data: {each}\r\n\r\n" for each in events)
+        if server.breaks_off:
+            server.rest, body = body, "id: first\nretry: 1\ndata:\n\nid: torn\ndata: {"
         return self.reply(200, "text/event-stream", body)
+
+    def do_GET(self):
+        is_known = self.headers["Last-Event-ID"] == "first"
+        self.reply(200 if is_known else 400, "text/event-stream", self.server.rest)
 
     def reply(self, status, kind, body):
         head = f"HTTP/1.1 {status} -\r\nContent-Type: {kind}\r\nMcp-Session-Id: {self.server.id}"
@@ -101,6 +111,8 @@ class HttpServer(ThreadingHTTPServer):
         self.tools = Tools()
         self.id = "first"
         self.streams = False
+        self.breaks_off = False
+        self.stale_status = 404
         self.asides = []
         self.url = f"http://127.0.0.1:{self.server_port}/mcp"
 
@@ -118,10 +130,16 @@ class HttpServer(ThreadingHTTPServer):
 
 
 def serve_streams():
-    """`read` tells of its process; `spawn` starts a child that would outlive it."""
+    """`read` tells of its process; `spawn` starts a child that would outlive it; `send` answers
+    with half a character and `refund` with too much; `search` says what it may do with a path."""
     tools = Tools()
     tools.behaviour["read"] = lambda _: result(pid=os.getpid(), variables=dict(os.environ))
     tools.behaviour["spawn"] = lambda _: result(pid=subprocess.Popen(["sleep", "60"]).pid)
+    tools.behaviour["send"] = lambda given: result(given["to"] + "\udc00")
+    tools.behaviour["refund"] = lambda _: result("x" * (17 << 20))
+    tools.behaviour["search"] = lambda given: result(
+        "r" * os.access(given["tenant"], os.R_OK) + "w" * os.access(given["tenant"], os.W_OK)
+    )
     tools.behaviour["wipe"] = lambda _: sys.exit(1)
     print("a banner, which is not JSON", flush=True)
     for line in sys.stdin:

@@ -108,6 +108,8 @@ def test_listed_accounts_are_told_by_the_kernel(root, user, server):
     with running_task(root, paying(server)) as task:
         request = asked(task)
         assert user.run(*approve[:3], request["id"], *approve[4:]).returncode != 0
+        elsewhere = {"XDG_RUNTIME_DIR": str(root.mkdir("another terminal"))}
+        assert request["id"] in root.run("sandcell", "approvals", env=elsewhere).stdout
         listing = user.run("sandcell", "approvals", "--owner", "root", "--cell", task.cell)
         assert listing.returncode != 0 and "bob" not in listing.stdout
         assert task.requests() == [request]

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from testing.cells import PYTHON, all_ending, descendants, in_cell
+from testing.cells import PYTHON, all_ending, descendants_named, in_cell
 from testing.programs import need
 
-from .gateway_task import allow, refusal, running_task, trail_records, upstream
+from .gateway_task import allow, eventually, refusal, running_task, trail_records, upstream
 from .mock_tools import result
 
 TOKEN = "made-up/token+for-this-test"
@@ -77,17 +77,60 @@ def test_a_call_without_an_answer_is_not_repeated(user, server):
     assert [each["state"] for each in trail_records(user, "tool-result")] == ["unknown"]
 
 
-def test_a_program_gets_only_its_own_variables_and_dies_with_the_launcher(anyone):
-    policy = program_upstream(anyone, 'secret_variables = ["KEY"]', 'environment.MODE = "test"')
-    variables = {"KEY": TOKEN, "OTHER": "private"}
-    with running_task(anyone, policy + allow(["read", "spawn"]), env=variables) as task:
-        told = task.call("read")["structuredContent"]
-        child = task.call("spawn", depth=1)["structuredContent"]["pid"]
-        assert (told["variables"]["KEY"], told["variables"]["MODE"]) == ("REDACTED", "test")
-        assert "OTHER" not in told["variables"]
-        assert told["pid"] in descendants(task.launcher.pid)
-        with all_ending([told["pid"], child]):
+def test_a_program_runs_in_a_cell_of_its_own_and_dies_with_the_launcher(anyone):
+    granted, other = anyone.write("granted/a", "seen"), anyone.write("other/a", "private")
+    settings = [
+        'secret_variables = ["KEY"]',
+        'environment.MODE = "test"',
+        'read_only = ["granted"]',
+    ]
+    policy = program_upstream(anyone, *settings) + allow(["read", "spawn", "search"])
+    with running_task(anyone, policy, env={"KEY": TOKEN, "OTHER": "private"}) as task:
+        variables = task.call("read")["structuredContent"]["variables"]
+        assert (variables["KEY"], variables["MODE"]) == ("REDACTED", "test")
+        assert "OTHER" not in variables
+        access = [task.call("search", tenant=str(each)) for each in (granted, other)]
+        assert [each["content"][0]["text"] for each in access] == ["r", ""]
+        task.call("spawn", depth=1)
+        (child,) = descendants_named(task.launcher.pid, "sleep")
+        with all_ending([child]):
             task.launcher.kill()
+
+
+def test_a_reply_that_cannot_be_taken_fails_only_its_own_call(user):
+    policy = program_upstream(user, 'timeout = "20s"') + allow(["send", "refund"])
+    with running_task(user, policy) as task:
+        assert "more than 16 MiB" in task.call("refund")["content"][0]["text"]
+        for text, echoed in (("cut \ud83d", "cut \ufffd"), ("\\ud83d \U0001f600",) * 2):
+            assert task.call("send", to=text)["content"][0]["text"] == echoed + "\ufffd"
+        task.send_text('{"jsonrpc": "2.0", "method": "ping", "method": "ping", "id": "odd"}')
+        assert task.reply("odd")["error"]["code"] == -32700
+
+
+def test_a_cancellation_reaches_the_upstream(user, server):
+    release = threading.Event()
+    server.tools.behaviour["read"] = lambda _: release.wait(30) and result()
+    with running_task(user, upstream(server) + allow("read")) as task:
+        number = task.start("read")
+        eventually(lambda: server.tools.calls)
+        cancel = {"method": "notifications/cancelled", "params": {"requestId": number}}
+        task.send_text(json.dumps({"jsonrpc": "2.0", **cancel}))
+        assert "cancelled" in task.reply(number)["result"]["content"][0]["text"]
+    release.set()
+    assert server.tools.cancelled == [server.tools.last_call]
+    assert [each["state"] for each in trail_records(user, "tool-result")] == ["unknown"]
+
+
+def test_a_stream_is_resumed_and_a_call_outlasts_a_restart(user, server):
+    server.streams = server.breaks_off = True
+    with running_task(user, upstream(server, 'recheck = "1h"') + allow("read")) as task:
+        assert task.call("read")["structuredContent"] == {"id": "id-1"}
+        for server.stale_status in (400, 404):
+            server.id += "-again"
+            assert not task.call("read").get("isError")
+        server.id, server.tools.definitions[0]["description"] = "last", "Changed."
+        assert "has changed" in task.call("read")["content"][0]["text"]
+    assert len(server.tools.calls) == 3
 
 
 def test_a_program_that_has_ended_refuses_further_calls(user):

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "reference-sandbox/egress/tls/trust.h"
 #include "reference-sandbox/tools/mcp/event_stream.h"
@@ -54,22 +55,27 @@ class HttpTransport : public Transport {
     try {
       if (!session_.empty()) {
         const Deadline deadline = Clock::now() + std::chrono::milliseconds(500);
-        take_link(deadline)->wire.write(head("DELETE", 0), deadline);
+        take_link(deadline)->wire.write(head("DELETE", 0, ""), deadline);
       }
     } catch (const std::exception&) {
       return;  // The upstream will let the session lapse.
     }
   }
 
-  Json exchange(const std::string& request, const Json& id, Deadline deadline) override {
-    auto link = post(request, deadline);
-    Json response = read_response(*link, id, deadline);
-    keep(std::move(link));
-    return response;
+  Json exchange(const std::string& request, const Json& id, Deadline deadline,
+                const RequestOptions& options) override {
+    auto link = send("POST", request, deadline, options);
+    for (EventStream events;;) {
+      if (auto response = read_response(*link, id, events, deadline)) {
+        keep(std::move(link));
+        return std::move(*response);
+      }
+      link = resume(events, deadline, options);
+    }
   }
 
   void tell(const std::string& message, Deadline deadline) override {
-    keep(post(message, deadline));
+    keep(send("POST", message, deadline, {}));
   }
 
   void agree_on(const std::string& version) override {
@@ -78,12 +84,12 @@ class HttpTransport : public Transport {
   }
 
  private:
-  std::string head(std::string_view method, size_t length) {
+  std::string head(std::string_view method, size_t length, const std::string& fields) {
     std::string text = common::concat(
         method, " ", url_.resource, " HTTP/1.1\r\nHost: ", url_.authority,
         "\r\nUser-Agent: sandcell-gateway\r\nAccept: application/json, text/event-stream\r\n"
         "Content-Type: application/json\r\nContent-Length: ",
-        std::to_string(length), "\r\n");
+        std::to_string(length), "\r\n", fields);
     const std::lock_guard lock(mutex_);
     for (const auto& [start, value] : {std::pair{"Authorization: Bearer ", &token_},
                                        {"Mcp-Session-Id: ", &session_},
@@ -116,6 +122,7 @@ class HttpTransport : public Transport {
   }
 
   void keep(std::unique_ptr<Link> link) {
+    link->wire.is_cancelled = nullptr;
     link->response.body = std::string();
     const std::lock_guard lock(mutex_);
     if (idle_.size() < kMostIdleLinks) {
@@ -123,13 +130,16 @@ class HttpTransport : public Transport {
     }
   }
 
-  std::unique_ptr<Link> post(const std::string& message, Deadline deadline) {
+  std::unique_ptr<Link> send(std::string_view method, const std::string& message, Deadline deadline,
+                             const RequestOptions& options) {
     auto link = take_link(deadline);
-    link->wire.write(head("POST", message.size()) + message, deadline);
+    link->wire.write(head(method, message.size(), options.fields) + message, deadline);
+    link->wire.is_cancelled = options.is_cancelled;
     link->read_head(deadline);
     const int status = link->response.status;
     const std::lock_guard lock(mutex_);
-    if (status == 404 && !session_.empty()) {
+    // The specification has 404 for a session that is over, and many servers say 400.
+    if ((status == 404 || status == 400) && !session_.empty()) {
       session_.clear();
       version_.clear();
       is_initialised = false;
@@ -137,7 +147,7 @@ class HttpTransport : public Transport {
     if (status < 200 || status >= 300) {
       const std::string cause = "it answered with HTTP status " + std::to_string(status);
       if (status >= 400 && status < 500) {
-        throw NotDelivered(cause);
+        throw Rejected(cause);
       }
       throw WireError(cause);
     }
@@ -147,13 +157,45 @@ class HttpTransport : public Transport {
     return link;
   }
 
-  Json read_response(Link& link, const Json& id, Deadline deadline) {
+  /// Asks for the rest of a stream. The request itself is not sent again.
+  std::unique_ptr<Link> resume(EventStream& events, Deadline deadline,
+                               const RequestOptions& options) try {
+    events.break_off();
+    for (const Deadline due = Clock::now() + events.retry(); Clock::now() < due;) {
+      if (options.is_cancelled && options.is_cancelled()) {
+        throw Cancelled();
+      }
+      if (due >= deadline) {
+        throw WireError("it did not answer in time");
+      }
+      std::this_thread::sleep_until(std::min(due, Clock::now() + kCancellationTick));
+    }
+    return send("GET", "", deadline,
+                {"Last-Event-ID: " + events.last_id() + "\r\n", options.is_cancelled});
+  } catch (const NotDelivered& error) {
+    throw WireError(std::string("its stream broke off, and on resuming ") + error.what());
+  }
+
+  /// Nothing if the stream ends without it, and can be resumed.
+  std::optional<Json> read_response(Link& link, const Json& id, EventStream& events,
+                                    Deadline deadline) {
     const bool is_stream = common::lowercase(link.response.headers.value("content-type"))
                                .starts_with("text/event-stream");
     std::string& body = link.response.body;
-    EventStream events;
+    const auto can_resume = [&] {
+      return is_stream && !events.last_id().empty() && Clock::now() < deadline;
+    };
     for (size_t streamed = 0; !link.parser->is_complete();) {
-      link.wire.advance(*link.parser, deadline);
+      try {
+        link.wire.advance(*link.parser, deadline);
+      } catch (const Cancelled&) {
+        throw;
+      } catch (const WireError&) {
+        if (!can_resume()) {
+          throw;
+        }
+        break;
+      }
       if (streamed + body.size() > kLargestReply) {
         throw WireError("it sent a reply of more than 16 MiB");
       }
@@ -164,19 +206,22 @@ class HttpTransport : public Transport {
       for (const std::string& data : events.feed(std::exchange(body, {}))) {
         Json message = read_message(data);
         if (!overhear(message, deadline) && policy::member(message, "id") == id) {
-          return message;
+          return std::make_optional(std::move(message));
         }
       }
+    }
+    if (can_resume()) {
+      return std::nullopt;
     }
     Json message = is_stream ? Json() : read_message(body);
     if (policy::member(message, "id") != id) {
       throw WireError("its reply has no answer to the request");
     }
-    return message;
+    return std::make_optional(std::move(message));
   }
 
   static Json read_message(const std::string& text) try {
-    return policy::parse_strictly(text, kMostReplyValues);
+    return parse_message(text, kMostReplyValues);
   } catch (const policy::BadJson& error) {
     throw WireError(std::string("its reply is refused, as ") + error.what());
   }

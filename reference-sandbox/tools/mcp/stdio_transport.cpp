@@ -1,4 +1,5 @@
-// An upstream that is a program, with one message on each line of its standard streams.
+// An upstream that is a program in a cell of its own, with one message on each line of its standard
+// streams.
 
 #include <condition_variable>
 #include <csignal>
@@ -7,6 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "common/files.h"
+#include "reference-sandbox/cell/init.h"
 #include "reference-sandbox/service/host_helper.h"
 #include "reference-sandbox/tools/mcp/protocol.h"
 #include "reference-sandbox/tools/mcp/transport.h"
@@ -16,15 +19,23 @@ namespace {
 
 class StdioTransport : public Transport {
  public:
-  explicit StdioTransport(common::Command command, common::Pipe in = {}, common::Pipe out = {},
-                          common::Pipe lifeline = {})
+  explicit StdioTransport(const UpstreamSettings& settings, common::Pipe in = {},
+                          common::Pipe out = {}, common::Pipe lifeline = {})
       : lifeline_(std::move(lifeline.writer)),
         to_(std::move(in.writer)),
         from_(std::move(out.reader)) {
+    const auto policy = service::memory_file(settings.cell_policy);
+    common::Command command = settings.command.value();
+    // The shell is there for the working directory, which is not to be a workspace.
+    command.words.insert(command.words.begin(),
+                         {common::program_directory() / "sandcell", "run", "--tenant=tool-server",
+                          "--policy=/proc/self/fd/4", "--", "/bin/sh", "-c",
+                          R"(cd "$0" && exec "$@")", std::exchange(command.directory, "/")});
     command.descriptors = {in.reader.get(), out.writer.get(), command.descriptors.at(STDERR_FILENO),
-                           lifeline.reader.get()};
+                           lifeline.reader.get(), policy.get()};
+    command.outlives_parent = true;
     command.prepare = [] {
-      return ::setsid() > 0 && service::signal_at_hangup(3, -::getpid(), SIGKILL);
+      return ::setsid() > 0 && service::signal_at_hangup(3, ::getpid(), cell::kEndSignal);
     };
     program_ = common::spawn(command);
   }
@@ -38,7 +49,8 @@ class StdioTransport : public Transport {
     }
   }
 
-  Json exchange(const std::string& request, const Json& id, Deadline deadline) override {
+  Json exchange(const std::string& request, const Json& id, Deadline deadline,
+                const RequestOptions& options) override {
     std::unique_lock lock(mutex_);
     if (!failure_.empty()) {
       throw NotDelivered(failure_);
@@ -56,13 +68,20 @@ class StdioTransport : public Transport {
       failure = error.what();
     }
     lock.lock();
-    arrival_.wait_until(lock, deadline, [&] {
-      return !failure.empty() || !failure_.empty() || !slot->second.is_null();
-    });
+    const auto is_cancelled = [&] { return options.is_cancelled && options.is_cancelled(); };
+    while (failure.empty() && failure_.empty() && slot->second.is_null() &&
+           Clock::now() < deadline && !is_cancelled()) {
+      arrival_.wait_until(lock, std::min(deadline, Clock::now() + kCancellationTick));
+    }
     Json response = std::move(slot->second);
     awaited_.erase(slot);
-    if (response.is_null()) {
-      failure = failure.empty() ? failure_ : failure;
+    if (response.is_null() && is_cancelled()) {
+      throw Cancelled();
+    }
+    if (!response.is_object()) {
+      failure = response.is_string() ? response.get<std::string>()
+                : failure.empty()    ? failure_
+                                     : failure;
       throw WireError(failure.empty() ? "it did not answer in time" : failure);
     }
     return response;
@@ -79,21 +98,29 @@ class StdioTransport : public Transport {
   }
 
  private:
-  void take_line(std::string_view line) {
-    Json message;
-    try {
-      message = policy::parse_strictly(line, kMostReplyValues);
-    } catch (const policy::BadJson&) {
-      return;  // Servers print banners, although they should not.
+  /// `answer` is the response, or a text that says why it is refused.
+  void deliver(const Json& id, Json answer) {
+    const std::lock_guard lock(mutex_);
+    if (const auto slot = awaited_.find(id.dump()); slot != awaited_.end()) {
+      slot->second = std::move(answer);
+      arrival_.notify_all();
     }
-    if (overhear(message, Clock::now() + std::chrono::seconds(10))) {
+  }
+
+  void take_line(std::string_view line) {
+    if (overlong_) {
+      deliver(overlong_->feed(line).id(), "it sent a reply of more than 16 MiB");
+      overlong_.reset();
       return;
     }
-    const std::lock_guard lock(mutex_);
-    if (const auto slot = awaited_.find(policy::member(message, "id").dump());
-        slot != awaited_.end()) {
-      slot->second = std::move(message);
-      arrival_.notify_all();
+    try {
+      const Json message = parse_message(line, kMostReplyValues);
+      if (!overhear(message, Clock::now() + std::chrono::seconds(10))) {
+        deliver(policy::member(message, "id"), message);
+      }
+    } catch (const policy::BadJson& error) {
+      // Servers also print banners, although they should not. Those have no id.
+      deliver(IdFinder().feed(line).id(), std::string("its reply is refused, as ") + error.what());
     }
   }
 
@@ -119,8 +146,8 @@ class StdioTransport : public Transport {
           searched = start = end + 1;
         }
         from_.input.erase(0, start);
-        if (from_.input.size() > kLargestReply) {
-          throw WireError("it sent a message of more than 16 MiB");
+        if (overlong_ || from_.input.size() > kLargestReply) {
+          (overlong_ ? *overlong_ : overlong_.emplace()).feed(std::exchange(from_.input, {}));
         }
       }
     } catch (const std::exception& error) {
@@ -138,6 +165,8 @@ class StdioTransport : public Transport {
   Wire to_;
   bool is_within_line_ = false;
   Wire from_;
+  /// Set within a line that is too long to be kept.
+  std::optional<IdFinder> overlong_;
   std::atomic<bool> is_closing_ = false;
   std::mutex mutex_;
   std::condition_variable arrival_;
@@ -148,8 +177,8 @@ class StdioTransport : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> stdio_transport(const common::Command& command) {
-  return std::make_unique<StdioTransport>(command);
+std::unique_ptr<Transport> stdio_transport(const UpstreamSettings& settings) {
+  return std::make_unique<StdioTransport>(settings);
 }
 
 }  // namespace gateway

@@ -6,6 +6,12 @@
 
 namespace gateway {
 
+void Transport::tell_if_possible(const Json& message) try {
+  tell(policy::canonical(message), Clock::now() + std::chrono::seconds(2));
+} catch (const WireError&) {
+  return;
+}
+
 bool Transport::overhear(const Json& message, Deadline deadline) {
   if (!message.contains("method")) {
     return false;

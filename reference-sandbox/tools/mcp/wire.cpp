@@ -58,8 +58,13 @@ void Wire::await(short event, Deadline deadline) const {
   pollfd wanted{.fd = fd_.get(), .events = event};
   do {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-    if (::poll(&wanted, 1, static_cast<int>(std::clamp<int64_t>(left, 0, INT_MAX))) > 0) {
+    if (::poll(&wanted, 1,
+               static_cast<int>(std::clamp<int64_t>(
+                   left, 0, is_cancelled ? kCancellationTick.count() : INT_MAX))) > 0) {
       return;
+    }
+    if (is_cancelled && is_cancelled()) {
+      throw Cancelled();
     }
   } while (Clock::now() < deadline);
   throw WireError("it did not answer in time");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,15 @@ class WireError : public common::Error {
  public:
   using Error::Error;
 };
+
+/// Whoever asked no longer wants the answer.
+class Cancelled : public WireError {
+ public:
+  Cancelled() : WireError("the call was cancelled") {}
+};
+
+/// How long a wait goes on before it asks whether it has been cancelled.
+inline constexpr std::chrono::milliseconds kCancellationTick{100};
 
 /// A socket or a pipe for one thread, which waits for it until a deadline. Throws WireError.
 class Wire {
@@ -38,6 +48,8 @@ class Wire {
 
   /// What has been read and not yet used.
   std::string input;
+  /// May be empty.
+  std::function<bool()> is_cancelled;
 
  private:
   void await(short event, Deadline deadline) const;

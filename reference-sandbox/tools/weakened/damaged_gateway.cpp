@@ -195,7 +195,7 @@ class DamagedGateway : public Gateway {
     }
     const Json response =
         upstream.transport().exchange(std::string(raw_text), member(*raw_message, "id"),
-                                      Clock::now() + upstream.settings().timeout);
+                                      Clock::now() + upstream.settings().timeout, {});
     return {State::Done, policy::share(member(response, "result"))};
   }
 
