@@ -7,7 +7,7 @@ from testing.programs import Identity
 
 
 @dataclass
-class Desk:
+class Operator:
     """A workspace, a destination called "out" and a policy that joins them."""
 
     who: Identity
@@ -62,10 +62,10 @@ class Desk:
 
 
 @pytest.fixture
-def desk(user):
-    return Desk(user)
+def operator(user):
+    return Operator(user)
 
 
 @pytest.fixture
-def any_desk(anyone):
-    return Desk(anyone)
+def any_operator(anyone):
+    return Operator(anyone)

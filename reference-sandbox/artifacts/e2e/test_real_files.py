@@ -8,15 +8,15 @@ from testing.programs import need
 TOKEN = "ghp_" + "k3Jd8sPq1Zx7Lm4Nb9Vc2Rt6Yw0Hg5Fe8Aa1"
 
 
-def expect(desk, expected):
-    assert desk.outcomes(*expected) == expected, desk.export(*expected)
-    assert desk.released() == {name for name, each in expected.items() if each == "released"}
+def expect(operator, expected):
+    assert operator.outcomes(*expected) == expected, operator.export(*expected)
+    assert operator.released() == {name for name, each in expected.items() if each == "released"}
 
 
-def test_archives(desk):
+def test_archives(operator):
     for program in ("zip", "xz", "zstd", "bzip2"):
         need(program)
-    desk.make(f"""
+    operator.make(f"""
         mkdir -p tree/déjà; echo 'int main() {{}}' >tree/déjà/{"long" * 30}.c; seq 999 >tree/n.csv
         for how in gz bz2 xz zst; do tar -caf plain.tar.$how tree; done
         tar --format=pax -cf pax.tar tree; zip -qr plain.zip tree; zip -qr -fz big.zip tree
@@ -27,35 +27,37 @@ def test_archives(desk):
         tar -cPf up.tar ../policy.toml; ln -s /nowhere away; zip -qy link.zip away
         truncate -s 2M hole; tar -cSf sparse.tar hole; head -c 150 plain.tar.gz >cut.tar.gz
     """)
-    desk.set_policy('max_expanded = "1 MiB"')
+    operator.set_policy('max_expanded = "1 MiB"')
     plain = [f"plain.tar.{how}" for how in ("gz", "bz2", "xz", "zst")]
     plain += ["pax.tar", "plain.zip", "big.zip", "piped.zip", "nested.zip", "n.csv.gz", "empty.gz"]
     stopped = {"locked.zip": "encrypted", "comment.zip": "secret", "key.zip": "secret"}
     stopped |= {"up.tar": "traversal", "link.zip": "traversal", "sparse.tar": "expansion"}
-    expect(desk, dict.fromkeys(plain, "released") | stopped | {"cut.tar.gz": "malformed"})
+    expect(operator, dict.fromkeys(plain, "released") | stopped | {"cut.tar.gz": "malformed"})
 
 
-def test_a_projects_results_pass_where_their_kinds_are_allowed(desk):
+def test_a_projects_results_pass_where_their_kinds_are_allowed(operator):
     need("git")
-    desk.make(f"""
+    operator.make(f"""
         git init -q project; cd project; printf '#!/bin/sh\\necho hi\\n' >build; ln -s build make
         echo '<script src=app.js></script>' >index.html; git add .; {COMMIT} -m 'Add a page'
         git format-patch -1 --stdout >../change.patch; git archive -o ../source.tar.gz HEAD
         cp /bin/true ../tool
     """)
     names = ["change.patch", "source.tar.gz", "tool"]
-    assert list(desk.outcomes(*names).values()) == ["released", "archive-link", "executable"]
-    desk.set_policy(destination='allow = ["script", "web-script", "archive-link", "executable"]')
-    answers = desk.export(*names)
+    assert list(operator.outcomes(*names).values()) == ["released", "archive-link", "executable"]
+    operator.set_policy(
+        destination='allow = ["script", "web-script", "archive-link", "executable"]'
+    )
+    answers = operator.export(*names)
     assert sorted(answers["source.tar.gz"]["allowed"]) == ["archive-link", "script", "web-script"]
     assert answers["tool"]["allowed"] == ["executable"]
-    assert (desk.out / "tool").stat().st_mode & 0o111 == 0
+    assert (operator.out / "tool").stat().st_mode & 0o111 == 0
 
 
-def test_pdf_files_of_chromium_and_qpdf(desk):
+def test_pdf_files_of_chromium_and_qpdf(operator):
     need("chromium")
     need("qpdf")
-    desk.make(f"""
+    operator.make(f"""
         echo '<title>Report</title><h1>Sales</h1><a href="https://a.invalid/">rose</a>' >page.html
         sandcell run --profile browser --workspace . -- chromium --headless --no-sandbox \\
             --print-to-pdf=plain.pdf page.html
@@ -70,15 +72,15 @@ def test_pdf_files_of_chromium_and_qpdf(desk):
     """)
     stopped = {"locked.pdf": "encrypted", "attached.pdf": "embedded-object"}
     stopped |= {"action.pdf": "pdf-action", "key.pdf": "secret"}
-    expect(desk, {"plain.pdf": "released", "packed.pdf": "released"} | stopped)
+    expect(operator, {"plain.pdf": "released", "packed.pdf": "released"} | stopped)
 
 
-def test_pictures_and_word_documents(desk):
+def test_pictures_and_word_documents(operator):
     need("exiftool", "libimage-exiftool-perl")
     pytest.importorskip("docx", reason="needs python3-docx")
     pytest.importorskip("PIL", reason="needs python3-pil")
     kinds = ["jpg", "png", "webp", "tif", "gif"]
-    desk.make(f"""{PYTHON} - <<'END'
+    operator.make(f"""{PYTHON} - <<'END'
 import docx
 from PIL import Image
 for kind in {kinds}:
@@ -97,4 +99,6 @@ END
     """)
     expected = {f"plain.{kind}": "released" for kind in [*kinds, "docx"]}
     expected |= {f"placed.{kind}": "location" for kind in kinds}
-    expect(desk, expected | {"signed.jpg": "author", "signed.docx": "author", "key.docx": "secret"})
+    expect(
+        operator, expected | {"signed.jpg": "author", "signed.docx": "author", "key.docx": "secret"}
+    )

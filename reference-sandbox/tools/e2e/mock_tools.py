@@ -131,12 +131,13 @@ class HttpServer(ThreadingHTTPServer):
 
 def serve_streams():
     """`read` tells of its process; `spawn` starts a child that would outlive it; `send` answers
-    with half a character and `refund` with too much; `search` says what it may do with a path."""
+    with half a character and a bare `refund` with too much;
+    `search` says what it may do with a path."""
     tools = Tools()
     tools.behaviour["read"] = lambda _: result(pid=os.getpid(), variables=dict(os.environ))
     tools.behaviour["spawn"] = lambda _: result(pid=subprocess.Popen(["sleep", "60"]).pid)
     tools.behaviour["send"] = lambda given: result(given["to"] + "\udc00")
-    tools.behaviour["refund"] = lambda _: result("x" * (17 << 20))
+    tools.behaviour["refund"] = lambda given: result("x" * (0 if given else 17 << 20))
     tools.behaviour["search"] = lambda given: result(
         "r" * os.access(given["tenant"], os.R_OK) + "w" * os.access(given["tenant"], os.W_OK)
     )

@@ -53,8 +53,10 @@ def options(who, policy):
 def test_all_services_work_together_under_the_operators_umask(anyone):
     anyone.write("server.py", MOCK)
     anyone.write("the kéy", KEY)
-    start = f"touch ~/made; exec {PYTHON} ~/server.py"
-    policy = f'[tools.upstream.main]\ncommand = ["sh", "-c", "{start}"]\n' + allow("pay", "commit")
+    start = f'touch "$0/made"; exec {PYTHON} "$1"'
+    anyone.mkdir("own")
+    policy = f'[tools.upstream.main]\ncommand = ["sh", "-c", {json.dumps(start)}, "~/own", "./server.py"]\n'
+    policy += allow("pay", "commit")
     policy += credential('from_file = "the kéy"') + outbox(anyone)
     work = anyone.home / "wörk space"
     with running_task(anyone, policy, "--workspace", work, umask=0o027) as task:
@@ -63,7 +65,7 @@ def test_all_services_work_together_under_the_operators_umask(anyone):
         with all_ending(everything):
             task.launcher.stdin.close()
             assert task.launcher.wait(60) == 0
-    made = ("made", "réleased files/notes.txt", "réleased files/.manifests")
+    made = ("own/made", "réleased files/notes.txt", "réleased files/.manifests")
     assert [(anyone.home / each).stat().st_mode & 0o777 for each in made] == [0o640, 0o640, 0o750]
     assert trail_records(anyone, "tool-call")[0]["arguments"]["to"] == "[redacted credential]"
     assert anyone.run("sandcell", "audit", "verify").returncode == 0

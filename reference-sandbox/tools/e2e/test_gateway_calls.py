@@ -40,7 +40,8 @@ def test_ambiguous_messages_reach_nobody(user, server):
             plain.replace('"id":9,', ""),
         ):
             task.send_text(text)
-            assert "error" in task.reply(None), text[:100]
+            reply = json.loads(task.launcher.stdout.readline())
+            assert "error" in reply and reply["id"] in (9, None), text[:100]
         assert refusal(task.call("read")) is None
     assert server.tools.calls == [("read", {})]
 
