@@ -1,7 +1,7 @@
 #pragma once
 
-#include "reference-sandbox/proxy/client.h"
 #include "reference-sandbox/egress/http/parser.h"
+#include "reference-sandbox/proxy/client.h"
 
 namespace egress {
 
