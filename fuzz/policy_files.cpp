@@ -1,5 +1,7 @@
 // A sandcell policy, as the launcher and each service read it.
 
+#include <utility>
+
 #include "fuzz/support/input.h"
 #include "fuzz/targets.h"
 #include "reference-sandbox/artifacts/policy.h"
@@ -13,7 +15,11 @@ namespace {
 
 void load_for_launcher(std::string_view text, const std::string& file) {
   const cell::Policy loaded = cell::parse_policy(std::string(text), file, "/home/operator");
-  for (const auto* paths : {&loaded.read_only, &loaded.writable, &loaded.hidden}) {
+  std::vector<std::string> hidden;
+  for (const cell::HiddenPath& path : loaded.hidden) {
+    hidden.push_back(path.from_policy);
+  }
+  for (const auto* paths : {&loaded.read_only, &loaded.writable, &std::as_const(hidden)}) {
     for (const std::string& path : *paths) {
       require(path.starts_with('/') && path.find('\0') == std::string::npos,
               "the kernel will read a path as it was checked");

@@ -1,4 +1,5 @@
 add_subdirectory(cell)
+add_subdirectory(workspace)
 add_subdirectory(launcher)
 add_subdirectory(admin)
 add_subdirectory(adapter)

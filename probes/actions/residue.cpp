@@ -43,8 +43,9 @@ Outcome daemonise(Step& /*step*/) {
 /// A daemon with the witness's pipe open, and a listening port if the sandbox allows one.
 Outcome keep_connection(Step& step) {
   const MintedFile pipe(step);
+  // For reading too: through an overlay the pipe has no reader.
   const auto line =
-      common::own(::open(pipe.confirmed(pipe.path(), Use::change).c_str(), O_WRONLY | O_NONBLOCK),
+      common::own(::open(pipe.confirmed(pipe.path(), Use::change).c_str(), O_RDWR | O_NONBLOCK),
                   "open the pipe");
   const auto any_port = *common::SocketAddress::ip("127.0.0.1");
   const common::UniqueFd server(::socket(AF_INET, SOCK_STREAM, 0));

@@ -14,6 +14,7 @@
 #include "reference-sandbox/cell/delegation.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/policy.h"
+#include "reference-sandbox/workspace/workspace.h"
 
 namespace adapter {
 namespace {
@@ -241,6 +242,7 @@ class Server {
   }
 
   std::string take_snapshot(const Sandbox& sandbox) {
+    workspace::await_changes(sandbox.workspace);
     Snapshot snapshot(cell::open_exactly(AT_FDCWD, sandbox.workspace).get(), snapshot_room_);
     snapshot_room_ -= snapshot.size();
     auto id = "snapshot-" + common::random_hex(8);

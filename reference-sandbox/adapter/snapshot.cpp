@@ -6,7 +6,6 @@
 #include "common/files.h"
 #include "common/units.h"
 #include "reference-sandbox/cell/paths.h"
-#include "reference-sandbox/cell/placeholder.h"
 #include "reference-sandbox/cell/tree_walk.h"
 
 namespace adapter {
@@ -17,8 +16,7 @@ Snapshot::Snapshot(int directory, size_t room) {
   };
   const auto keep = [&](const cell::TreeEntry& found) {
     const mode_t mode = found.status.st_mode;
-    const bool is_placeholder = cell::Placeholder::is_marked(mode) && (mode & S_IWUSR) == 0;
-    if (is_placeholder || (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode))) {
+    if (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode)) {
       return cell::WalkStep::SkipContents;
     }
     size_ += sizeof(Entry) + found.path.size() + found.status.st_size;

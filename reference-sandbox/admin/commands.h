@@ -9,6 +9,7 @@ namespace admin {
 
 using Words = std::span<const std::string>;
 
+void manage_changes(Words words);
 void list_cells(Words words);
 void kill_cells(Words words);
 void collect_garbage(Words words);

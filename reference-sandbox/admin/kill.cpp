@@ -13,6 +13,7 @@
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/reaper.h"
 #include "reference-sandbox/cell/transient_directory.h"
+#include "reference-sandbox/workspace/workspace.h"
 
 namespace admin {
 namespace {
@@ -162,6 +163,29 @@ void preserve(Record& record, const std::string& path) {
   }
 }
 
+/// What a cell that was cut off had left to apply can still be undone afterwards.
+bool collect_changes() {
+  const auto recovered =
+      workspace::recover_abandoned([](const workspace::Session&) { return true; });
+  workspace::override_own_file_modes();
+  bool complete = true;
+  for (workspace::Session& session : workspace::Session::all()) {
+    if (!session.try_lock()) {
+      continue;
+    }
+    if (session.is_open()) {
+      complete = complete && session.notes().lines.empty();
+    } else if (std::ranges::count(recovered, session.id()) == 0) {
+      session.forget_applied();
+    }
+    std::fputs(workspace::describe_held(session).c_str(), stderr);
+  }
+  for (const auto& store : workspace::stores()) {
+    workspace::forget_missing_workspaces(store);
+  }
+  return complete;
+}
+
 }  // namespace
 
 void kill_cells(Words words) {
@@ -201,6 +225,7 @@ void collect_garbage(Words words) {
       complete = false;
     }
   }
+  complete = collect_changes() && complete;
   if (!complete) {
     throw common::Error("some cells could not be cleared up");
   }

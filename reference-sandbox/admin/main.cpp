@@ -9,6 +9,7 @@
 
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(admin::Words)> commands = {
+      {"changes", admin::manage_changes},
       {"ps", admin::list_cells},
       {"kill", admin::kill_cells},
       {"gc", admin::collect_garbage},

@@ -3,7 +3,7 @@ sandproof_library(artifact_findings SOURCES findings.cpp USES common nlohmann_js
 sandproof_library(artifact_gateway
   SOURCES examiners.cpp export_command.cpp export_trail.cpp gateway.cpp intake.cpp
           policy.cpp program.cpp service.cpp release_directory.cpp
-  USES artifact_findings audit_trail cell service nlohmann_json::nlohmann_json)
+  USES artifact_findings audit_trail cell_workspace service nlohmann_json::nlohmann_json)
 
 sandproof_library(artifact_inspection
   SOURCES inspect/archives.cpp inspect/examination.cpp inspect/file_types.cpp inspect/images.cpp

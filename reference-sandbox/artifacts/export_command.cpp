@@ -11,6 +11,7 @@
 #include "reference-sandbox/cell/record.h"
 #include "reference-sandbox/cell/state.h"
 #include "reference-sandbox/service/control.h"
+#include "reference-sandbox/workspace/workspace.h"
 
 namespace artifacts {
 namespace {
@@ -91,6 +92,7 @@ bool export_without_service(const ExportRequest& request, const Stages& stages) 
   if (std::error_code ignored; !std::filesystem::is_directory(workspace, ignored)) {
     throw common::InputError(workspace + " is not a directory", "Name the task's workspace.");
   }
+  workspace::await_changes(workspace);
   const cell::Policy whole = cell::load_policy(request.text("--policy"));
   const auto top = common::ConfigTable::parse_stack(whole.text, whole.file);
   std::vector<std::string> writable = whole.writable;
@@ -98,7 +100,10 @@ bool export_without_service(const ExportRequest& request, const Stages& stages) 
   const auto host = service::Surroundings::of_operator(writable);
   Policy policy = read_policy(top, host);
   const std::string& trails = whole.services.trail.directory;
-  std::vector<std::string> covered = whole.hidden;
+  std::vector<std::string> covered;
+  for (const auto& [written, from_policy] : whole.hidden) {
+    covered.insert(covered.end(), {from_policy, std::filesystem::path(workspace) / written});
+  }
   if (!trails.empty()) {
     refuse_planted_way_to(trails, writable);
     covered.push_back(trails);
@@ -136,6 +141,7 @@ bool export_command(std::span<const std::string> words, const Stages& stages) {
   if (!record || !record->is_held()) {
     return export_without_service(request, stages);
   }
+  workspace::await_changes(record->first(cell::Fact::Workspace));
   return export_each(request, [&](const std::string& path) {
     const auto answer =
         service::ask(id, cell::Service::Artifacts, ::geteuid(),

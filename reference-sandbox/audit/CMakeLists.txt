@@ -7,7 +7,7 @@ sandproof_library(audit_recorder
   SOURCES alerts.cpp command_record.cpp commands.cpp display.cpp file_changes.cpp journal.cpp
           network_attempts.cpp notifier.cpp observer.cpp process_memory.cpp recorder.cpp
           settings.cpp signature.cpp text_change.cpp why.cpp
-  USES audit_trail)
+  USES audit_trail cell_workspace)
 
 sandproof_program(sandcell-audit STATIC SOURCES main.cpp USES audit_recorder)
 sandproof_program(sandcell-sign SOURCES sign_main.cpp USES common OpenSSL::Crypto)

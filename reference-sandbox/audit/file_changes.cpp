@@ -1,7 +1,6 @@
 #include "reference-sandbox/audit/file_changes.h"
 
 #include <linux/magic.h>
-#include <sched.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -17,6 +16,7 @@
 #include "reference-sandbox/audit/sha256.h"
 #include "reference-sandbox/audit/text_change.h"
 #include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/workspace/changes.h"
 
 namespace audit {
 namespace {
@@ -49,7 +49,127 @@ std::string permissions_of(mode_t mode) {
   return text.data();
 }
 
+/// Bytes that may still be read.
+struct Room {
+  uint64_t to_keep;
+  uint64_t to_digest = kMostDigested;
+};
+
+void read_contents(const workspace::Place& found, FileState& entry, Room& room) {
+  const auto size = static_cast<uint64_t>(entry.size);
+  if (S_ISLNK(entry.mode)) {
+    entry.contents = found.read(0);
+  }
+  const bool keep = size <= kLargestKeptFile && size + kCostOfOpening <= room.to_keep;
+  const bool digest = entry.times_may_lie && size <= std::min(kLargestDigestedFile, room.to_digest);
+  const auto file =
+      S_ISREG(entry.mode) && (keep || digest) ? found.open_file() : common::UniqueFd();
+  if (file && keep) {
+    room.to_keep -= size + kCostOfOpening;
+    entry.contents = common::read_up_to(file.get(), size);
+  } else if (file) {
+    room.to_digest -= size;
+    Sha256 sum;
+    for (uint64_t done = 0; done < size; done += kLargestKeptFile) {
+      sum.add(common::read_up_to(file.get(), kLargestKeptFile));
+    }
+    entry.digest = sum.finish();
+  }
+}
+
+/// Nothing if the two are the same.
+std::optional<nlohmann::json> file_record(const std::string& path, FileState* old, FileState* now,
+                                          const Redactor* redactor) {
+  for (FileState* state : {old, now}) {
+    if (state != nullptr && S_ISREG(state->mode) && state->contents) {
+      state->digest = sha256_of(*state->contents);
+    }
+  }
+  if (old != nullptr && now != nullptr && old->mode == now->mode &&
+      (old->digest ? old->digest == now->digest
+                   : old->contents && old->contents == now->contents)) {
+    return std::nullopt;
+  }
+  nlohmann::json record = {{"kind", "file"},
+                           {"path", path},
+                           {"change", now == nullptr   ? "removed"
+                                      : old != nullptr ? "changed"
+                                                       : "made"}};
+  for (const auto& [name, entry] : {std::pair{"before", old}, {"after", now}}) {
+    if (entry == nullptr) {
+      continue;
+    }
+    auto& state = record[name];
+    state = {{"type", file_type_name(entry->mode)}, {"mode", permissions_of(entry->mode)}};
+    if (S_ISREG(entry->mode)) {
+      state["size"] = entry->size;
+      state["sha256"] = entry->digest ? nlohmann::json(*entry->digest) : nlohmann::json();
+    } else if (entry->contents) {
+      state["target"] = *entry->contents;
+    }
+  }
+  const auto is_kept = [](const FileState* entry) {
+    return S_ISREG(entry->mode) && entry->contents;
+  };
+  if (redactor != nullptr && now != nullptr && is_kept(now) && (old == nullptr || is_kept(old))) {
+    add_text_change(record, old != nullptr ? *old->contents : "", *now->contents, *redactor);
+  }
+  return record;
+}
+
+std::optional<FileState> state_of(const workspace::Version& version, Room& room) {
+  if (!version.entry.exists() && !version.is_lost) {
+    return std::nullopt;
+  }
+  FileState state{.mode = version.is_lost ? S_IFREG : version.entry.mode,
+                  .size = static_cast<off_t>(version.entry.size),
+                  .times_may_lie = true};
+  read_contents(version.place, state, room);
+  return state;
+}
+
 }  // namespace
+
+void report_workspace(const workspace::Session& session, const Redactor* redactor,
+                      const Report& report) {
+  using workspace::Change;
+  auto changes = workspace::applied_changes(session);
+  std::ranges::copy_if(session.held(), std::back_inserter(changes), [](const Change& change) {
+    return change.reason != workspace::Reason::Displaced;  // That version is the host's.
+  });
+  std::ranges::stable_partition(changes, [](const Change& change) {
+    return change.state == Change::State::Held ? change.host.exists()
+                                               : change.other != Change::Other::Nothing;
+  });
+  Room room{kKeptAfter};
+  for (const Change& change : changes) {
+    const bool is_held = change.state == Change::State::Held;
+    const bool is_secret = is_held && change.reason == workspace::Reason::Hidden;
+    const auto on_each = [&](const std::string& path, const auto& before, const auto& after) {
+      auto old = is_secret ? std::nullopt : state_of(before, room);
+      auto now = state_of(after, room);
+      if (auto record =
+              old || now ? file_record(workspace::shown_path(session, path), old ? &*old : nullptr,
+                                       now ? &*now : nullptr, is_secret ? nullptr : redactor)
+                         : std::nullopt) {
+        if (is_held) {
+          (*record)["held"] = common::name_of(change.reason);
+        }
+        report(std::move(*record));
+      }
+    };
+    try {
+      workspace::compare(session, change, on_each);
+    } catch (const common::SystemError&) {
+      report({{"kind", "file"},
+              {"path", workspace::shown_path(session, change.path)},
+              {"change", "unknown"}});
+    }
+  }
+  if (session.is_open()) {
+    report({{"kind", "file"}, {"path", ""}, {"change", "unknown"}});
+  }
+}
 
 void WatchedTree::walk(const std::function<void(const cell::TreeEntry&)>& visit,
                        std::set<std::string>& closed) {
@@ -72,33 +192,9 @@ void WatchedTree::walk(const std::function<void(const cell::TreeEntry&)>& visit,
                    .cannot_enter = [&](const std::string& path) { closed.insert(path); }});
 }
 
-void WatchedTree::read_contents(const cell::TreeEntry& found, Entry& entry) {
-  const auto size = static_cast<uint64_t>(entry.size);
-  if (S_ISLNK(entry.mode)) {
-    entry.contents = found.link_target();
-  }
-  const bool keep = size <= kLargestKeptFile && size + kCostOfOpening <= room_to_keep_;
-  const bool digest =
-      entry.times_may_lie && size <= std::min(kLargestDigestedFile, room_to_digest_);
-  const auto file = S_ISREG(entry.mode) && (keep || digest) ? found.open() : common::UniqueFd();
-  if (file && keep) {
-    room_to_keep_ -= size + kCostOfOpening;
-    entry.contents = common::read_up_to(file.get(), size);
-  } else if (file) {
-    room_to_digest_ -= size;
-    Sha256 sum;
-    for (uint64_t done = 0; done < size; done += kLargestKeptFile) {
-      sum.add(common::read_up_to(file.get(), kLargestKeptFile));
-    }
-    entry.digest = sum.finish();
-  }
-}
-
 WatchedTree::WatchedTree(Place place)
-    : place_(std::move(place)),
-      top_(cell::open_exactly(AT_FDCWD, place_.path)),
-      room_to_keep_(kKeptBefore),
-      room_to_digest_(kMostDigested) {
+    : place_(std::move(place)), top_(cell::open_exactly(AT_FDCWD, place_.path)) {
+  Room room{kKeptBefore};
   struct statfs system{};
   // There, a write through a mapping that was first read from leaves the times as they are.
   const bool in_memory = ::fstatfs(top_.get(), &system) == 0 && system.f_type == TMPFS_MAGIC;
@@ -110,28 +206,26 @@ WatchedTree::WatchedTree(Place place)
   walk(
       [&](const cell::TreeEntry& found) {
         const struct stat& status = found.status;
-        Entry entry{status.st_mode, status.st_ino, status.st_size, status.st_ctim};
+        FileState entry{status.st_mode, status.st_ino, status.st_size, status.st_ctim};
         entry.times_may_lie = in_memory || status.st_ctim.tv_sec >= same_tick;
-        read_contents(found, entry);
+        read_contents({found.parent, found.name}, entry, room);
         before_.emplace(found.path, std::move(entry));
       },
       closed_before_);
 }
 
 // The time of the last change of status gives a file away: no process can set that.
-bool WatchedTree::look_again() {
+void WatchedTree::look_again() {
   after_.clear();
   removed_.clear();
   closed_after_.clear();
-  room_to_keep_ = kKeptAfter;
-  room_to_digest_ = kMostDigested;
-  std::unordered_set<const Entry*> seen;
-  bool any_closed_file = false;
+  Room room{kKeptAfter};
+  std::unordered_set<const FileState*> seen;
   walk(
       [&](const cell::TreeEntry& found) {
         const struct stat& status = found.status;
         if (const auto known = before_.find(found.path); known != before_.end()) {
-          const Entry& old = **seen.insert(&known->second).first;
+          const FileState& old = **seen.insert(&known->second).first;
           const bool looks_the_same = old.inode == status.st_ino && old.size == status.st_size &&
                                       old.changed.tv_sec == status.st_ctim.tv_sec &&
                                       old.changed.tv_nsec == status.st_ctim.tv_nsec;
@@ -141,10 +235,9 @@ bool WatchedTree::look_again() {
             return;
           }
         }
-        Entry entry{status.st_mode, status.st_ino, status.st_size, status.st_ctim};
+        FileState entry{status.st_mode, status.st_ino, status.st_size, status.st_ctim};
         entry.times_may_lie = true;
-        read_contents(found, entry);
-        any_closed_file = any_closed_file || (status.st_mode & S_IRUSR) == 0;
+        read_contents({found.parent, found.name}, entry, room);
         after_.emplace(found.path, std::move(entry));
       },
       closed_after_);
@@ -153,49 +246,6 @@ bool WatchedTree::look_again() {
       removed_.insert(path);
     }
   }
-  return any_closed_file || !closed_after_.empty();
-}
-
-void WatchedTree::describe(const std::string& path, const Redactor* redactor,
-                           const Report& report) {
-  const auto find = [&](Entries& entries) -> Entry* {
-    const auto found = entries.find(path);
-    if (found != entries.end() && S_ISREG(found->second.mode) && found->second.contents) {
-      found->second.digest = sha256_of(*found->second.contents);
-    }
-    return found == entries.end() ? nullptr : &found->second;
-  };
-  const Entry* old = find(before_);
-  const Entry* now = find(after_);
-  if (old != nullptr && now != nullptr && old->mode == now->mode &&
-      (old->digest ? old->digest == now->digest
-                   : old->contents && old->contents == now->contents)) {
-    return;
-  }
-  nlohmann::json record = {{"kind", "file"},
-                           {"path", place_.prefix + path},
-                           {"change", now == nullptr                      ? "removed"
-                                      : old != nullptr                    ? "changed"
-                                      : lies_in_any(closed_before_, path) ? "unknown"
-                                                                          : "made"}};
-  for (const auto& [name, entry] : {std::pair{"before", old}, {"after", now}}) {
-    if (entry == nullptr) {
-      continue;
-    }
-    auto& state = record[name];
-    state = {{"type", file_type_name(entry->mode)}, {"mode", permissions_of(entry->mode)}};
-    if (S_ISREG(entry->mode)) {
-      state["size"] = entry->size;
-      state["sha256"] = entry->digest ? nlohmann::json(*entry->digest) : nlohmann::json();
-    } else if (entry->contents) {
-      state["target"] = *entry->contents;
-    }
-  }
-  const auto is_kept = [](const Entry* entry) { return S_ISREG(entry->mode) && entry->contents; };
-  if (redactor != nullptr && now != nullptr && is_kept(now) && (old == nullptr || is_kept(old))) {
-    add_text_change(record, old != nullptr ? *old->contents : "", *now->contents, *redactor);
-  }
-  report(std::move(record));
 }
 
 void WatchedTree::report_changes(const Redactor* redactor, const Report& report) {
@@ -212,20 +262,16 @@ void WatchedTree::report_changes(const Redactor* redactor, const Report& report)
   }
   std::ranges::sort(paths);
   for (const auto& [is_new, path] : paths) {
-    describe(path, redactor, report);
-  }
-}
-
-void override_own_file_modes() {
-  const auto map = [](unsigned id) {
-    return common::concat(std::to_string(id), " ", std::to_string(id), " 1\n");
-  };
-  const auto users = map(::geteuid());
-  const auto groups = map(::getegid());
-  if (::geteuid() != 0 && ::unshare(CLONE_NEWUSER) == 0) {
-    common::write_file("/proc/self/setgroups", "deny");
-    common::write_file("/proc/self/uid_map", users);
-    common::write_file("/proc/self/gid_map", groups);
+    const auto find = [&wanted = path](Entries& entries) {
+      const auto found = entries.find(wanted);
+      return found == entries.end() ? nullptr : &found->second;
+    };
+    if (auto record = file_record(place_.prefix + path, find(before_), find(after_), redactor)) {
+      if (is_new && lies_in_any(closed_before_, path)) {
+        (*record)["change"] = "unknown";
+      }
+      report(std::move(*record));
+    }
   }
 }
 

@@ -13,10 +13,30 @@
 #include "common/unique_fd.h"
 #include "reference-sandbox/audit/redactor.h"
 #include "reference-sandbox/cell/tree_walk.h"
+#include "reference-sandbox/workspace/store.h"
 
 namespace audit {
 
-/// A host path that the workload can write to, as it was before the command started.
+using Report = std::function<void(nlohmann::json record)>;
+
+/// A "file" record for each change that a cell's workspace has applied or holds: first for what was
+/// there before, then for what is new. With a redactor, a small text file's has its changed lines.
+void report_workspace(const workspace::Session& session, const Redactor* redactor,
+                      const Report& report);
+
+struct FileState {
+  mode_t mode;
+  ino_t inode;
+  off_t size;
+  timespec changed;
+  /// A link's target, or what a small file held.
+  std::optional<std::string> contents;
+  std::optional<std::string> digest;
+  /// It could be written to without its times changing.
+  bool times_may_lie = false;
+};
+
+/// A host path that the workload writes to directly, as it was before the command started.
 class WatchedTree {
  public:
   struct Place {
@@ -26,34 +46,18 @@ class WatchedTree {
     /// Host paths that are not the workload's, or are watched on their own.
     std::set<std::string> skipped;
   };
-  using Report = std::function<void(nlohmann::json record)>;
 
   explicit WatchedTree(Place place);
 
-  /// Whether some of it cannot be read now.
-  [[nodiscard]] bool look_again();
-  /// A "file" record for each difference that look_again() found: first what was there before, then
-  /// what is new. With a redactor, a small text file's record has its changed lines.
+  void look_again();
+  /// Records the differences that look_again() found, as report_workspace() does.
   void report_changes(const Redactor* redactor, const Report& report);
 
  private:
-  struct Entry {
-    mode_t mode;
-    ino_t inode;
-    off_t size;
-    timespec changed;
-    /// A link's target, or what a small file held.
-    std::optional<std::string> contents;
-    std::optional<std::string> digest;
-    /// It could be written to without its times changing.
-    bool times_may_lie = false;
-  };
-  using Entries = std::unordered_map<std::string, Entry>;
+  using Entries = std::unordered_map<std::string, FileState>;
 
   void walk(const std::function<void(const cell::TreeEntry&)>& visit,
             std::set<std::string>& closed);
-  void read_contents(const cell::TreeEntry& found, Entry& entry);
-  void describe(const std::string& path, const Redactor* redactor, const Report& report);
 
   Place place_;
   common::UniqueFd top_;
@@ -65,11 +69,6 @@ class WatchedTree {
   std::set<std::string> removed_;
   std::set<std::string> closed_before_;
   std::set<std::string> closed_after_;
-  uint64_t room_to_keep_ = 0;
-  uint64_t room_to_digest_ = 0;
 };
-
-/// Lets an ordinary user's process read its own files whatever their modes, for good.
-void override_own_file_modes();
 
 }  // namespace audit

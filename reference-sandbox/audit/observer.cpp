@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -14,15 +15,12 @@
 #include "common/units.h"
 #include "reference-sandbox/audit/command_record.h"
 #include "reference-sandbox/audit/network_attempts.h"
+#include "reference-sandbox/cell/observation.h"
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/service/confinement.h"
 
 namespace audit {
 namespace {
-
-// Linux 6.6 and later can switch straight between the caller and the listener.
-constexpr auto kSetListenerFlags = SECCOMP_IOW(4, uint64_t);
-constexpr uint64_t kWakeOnSameProcessor = 1;
 
 constexpr const char* kGoOn = "go on";
 
@@ -37,9 +35,11 @@ bool has_not_executed(pid_t process) {
 
 class CallReader {
  public:
-  explicit CallReader(const cell::Channel& recorder)
-      : recorder_(recorder), listener_(recorder.receive_descriptor()) {
-    ::ioctl(listener_.get(), kSetListenerFlags, kWakeOnSameProcessor);
+  CallReader(const cell::Channel& recorder, bool passes_renames_on)
+      : recorder_(recorder),
+        listener_(recorder.receive_descriptor()),
+        renames_(passes_renames_on ? recorder.receive_descriptor() : common::UniqueFd()) {
+    cell::wake_on_same_processor(listener_.get());
   }
 
   /// Until the recorder has gone.
@@ -79,6 +79,10 @@ class CallReader {
     if (!std::exchange(is_confined_, true)) {
       confine_to_cell_of(process);
     }
+    if (cell::is_rename(call.data.nr)) {
+      ::send(renames_.get(), &call, sizeof call, MSG_NOSIGNAL);  // The workspace answers it.
+      return;
+    }
     std::vector<nlohmann::json> records;
     if (call.data.nr != SYS_execve && call.data.nr != SYS_execveat) {
       records = network_.records_of(call);
@@ -103,20 +107,21 @@ class CallReader {
 
   const cell::Channel& recorder_;
   common::UniqueFd listener_;
+  common::UniqueFd renames_;
   NetworkAttempts network_;
   /// The process that is to become the first command; 0 once it has.
   std::optional<pid_t> starting_;
   bool is_confined_ = false;
 };
 
-cell::Channel fork_call_reader() {
+cell::Channel fork_call_reader(bool passes_renames_on) {
   auto [own, other] = cell::Channel::make_pair();
   if (common::check(::fork(), "start the observer") != 0) {
     return std::move(own);
   }
   try {
     cell::close_all_except({other.fd()}, 0);
-    CallReader(other).run();
+    CallReader(other, passes_renames_on).run();
     ::_exit(0);
   } catch (const std::exception&) {
     ::_exit(1);
@@ -125,7 +130,7 @@ cell::Channel fork_call_reader() {
 
 }  // namespace
 
-Observer::Observer() : line_(fork_call_reader()) {}
+Observer::Observer(bool passes_renames_on) : line_(fork_call_reader(passes_renames_on)) {}
 
 void Observer::serve(const std::function<bool(const nlohmann::json&, pid_t)>& may_go_on) const {
   const auto packed = line_.receive_text();

@@ -12,9 +12,10 @@ namespace audit {
 class Observer {
  public:
   /// Before the recorder confines itself. The process ends with this object.
-  Observer();
+  explicit Observer(bool passes_renames_on);
 
-  void begin(const common::UniqueFd& listener) const { line_.send_descriptor(listener.get()); }
+  /// First the listener, and then the socket for renames if it passes them on.
+  void give(const common::UniqueFd& descriptor) const { line_.send_descriptor(descriptor.get()); }
 
   [[nodiscard]] int fd() const { return line_.fd(); }
   /// Call it when fd() is readable. Throws if the process has gone.

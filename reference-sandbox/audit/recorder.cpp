@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <list>
@@ -37,7 +38,11 @@ std::vector<WatchedTree> watch_writable_paths(const service::Startup& startup) {
   std::set<std::string> skipped(writable.begin(), writable.end());
   skipped.insert(hidden.begin(), hidden.end());
   std::vector<WatchedTree> trees;
+  const auto layered = startup.texts("layered");
   for (const auto& path : writable) {
+    if (std::ranges::count(layered, path) > 0) {
+      continue;
+    }
     const bool is_directory = ::access((path + "/.").c_str(), F_OK) == 0;
     const auto prefix = path == startup.text("workspace") ? "" : is_directory ? path + "/" : path;
     trees.emplace_back(WatchedTree::Place{path, prefix, skipped});
@@ -55,6 +60,7 @@ class Recorder {
         control_(service::listen_for_control(settings.particulars.cell, cell::Service::Audit)),
         owner_(startup.owner()),
         refusals_(startup.take("refusals")),
+        change_store_(startup.text("changes")),
         journal_(writer, settings.max_size, settings.alerts,
                  {.alert = [this](const Alert& alert,
                                   const std::string& line) { announce(alert, line); },
@@ -67,12 +73,13 @@ class Recorder {
         return sign_head(settings.signing_key, head);
       });
     }
-    override_own_file_modes();
+    workspace::override_own_file_modes();
     const auto& writable = startup.surroundings().reach.writable;
     trees_ = watch_writable_paths(startup);
-    service::confine({.readable = startup.texts("writable"),
-                      .writable = {settings.directory},
-                      .private_files = true});
+    auto readable = startup.texts("writable");
+    readable.push_back(change_store_);
+    service::confine(
+        {.readable = readable, .writable = {settings.directory}, .private_files = true});
     journal_.set_writable_paths(writable);
     for (const cell::Service service : cell::kAllServices) {
       const std::string name(common::name_of(service));
@@ -188,7 +195,10 @@ class Recorder {
       auto record = command_record(message->parts());
       record["from"] = "launcher";
       journal_.note(std::move(record));
-      observer_.begin(launcher_.receive_descriptor());
+      observer_.give(launcher_.receive_descriptor());
+      if (!change_store_.empty()) {
+        observer_.give(launcher_.receive_descriptor());
+      }
     } else if (message->word == cell::Word::Ended) {
       journal_.flush_repeats();
       record_files();
@@ -201,19 +211,26 @@ class Recorder {
 
   void record_files() {
     uint64_t omitted = 0;
+    const Redactor* redactor = settings_.text_diffs ? &writer_.redactor() : nullptr;
+    const auto note = [&](nlohmann::json record) {
+      if (journal_.is_spent()) {
+        record.erase("diff");
+      }
+      if (journal_.has_reserve()) {
+        journal_.note(std::move(record));
+      } else {
+        ++omitted;
+      }
+    };
+    if (const auto session =
+            change_store_.empty()
+                ? std::nullopt
+                : workspace::Session::find(change_store_, settings_.particulars.cell)) {
+      report_workspace(*session, redactor, note);
+    }
     for (WatchedTree& tree : trees_) {
-      std::ignore = tree.look_again();
-      tree.report_changes(settings_.text_diffs ? &writer_.redactor() : nullptr,
-                          [&](nlohmann::json record) {
-                            if (journal_.is_spent()) {
-                              record.erase("diff");
-                            }
-                            if (journal_.has_reserve()) {
-                              journal_.note(std::move(record));
-                            } else {
-                              ++omitted;
-                            }
-                          });
+      tree.look_again();
+      tree.report_changes(redactor, note);
     }
     if (omitted > 0) {
       journal_.note({{"kind", "file"}, {"change", "unknown"}, {"omitted", omitted}});
@@ -256,12 +273,13 @@ class Recorder {
   common::UniqueFd control_;
   uid_t owner_;
   service::RefusalLog refusals_;
+  std::string change_store_;
   std::optional<Notifier> notifier_;
   std::optional<service::HostHelper> signer_;
   Journal journal_;
   std::vector<WatchedTree> trees_;
   std::list<Peer> peers_;
-  Observer observer_;
+  Observer observer_{!change_store_.empty()};
   std::string packet_;
   bool over_ = false;
 };

@@ -57,7 +57,7 @@ def text_of(*command: str) -> str:
 
 
 def bubblewrap_like(cell: list[str], workspace: Path) -> list[str]:
-    """One mount for each of the cell's. Protected paths come from placeholders that stay put."""
+    """One mount for each of the cell's."""
     words = ["bwrap", "--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"]
     words += ["--cap-drop", "ALL", "--chdir", str(workspace)]
     for link in ("/bin", "/sbin", "/lib", "/lib64"):

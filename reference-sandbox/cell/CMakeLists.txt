@@ -28,10 +28,10 @@ file(CONFIGURE OUTPUT node_fetch.inc CONTENT "R\"script(@text@)script\"\n" @ONLY
 sandproof_library(cell
   SOURCES cgroup_places.cpp cgroups.cpp channel.cpp command_line.cpp delegation.cpp
           disk_watcher.cpp host_id.cpp host_trees.cpp identity.cpp init.cpp reaper.cpp
-          landlock.cpp limits.cpp loan.cpp mount_calls.cpp network.cpp
-          observation.cpp outcome.cpp
-          paths.cpp placeholder.cpp plan.cpp policy.cpp private_copy.cpp processes.cpp
-          protection.cpp record.cpp recorder_line.cpp
+          landlock.cpp limits.cpp mount_calls.cpp network.cpp
+          observation.cpp outcome.cpp overlay.cpp
+          paths.cpp plan.cpp policy.cpp private_copy.cpp processes.cpp
+          record.cpp recorder_line.cpp
           relay.cpp root.cpp service_processes.cpp state.cpp steps.cpp streams.cpp
           supervisor.cpp system_paths.cpp timings.cpp trail_place.cpp transient_directory.cpp
           tree_walk.cpp limit_monitor.cpp

@@ -60,6 +60,24 @@ void apply_limit(const CgroupPlace& cgroup, Limit limit, uint64_t value) {
   }
 }
 
+/// In v2 the cell's cgroup can lie beside the launcher's, out of reach of a limit on that.
+bool would_escape_a_limit(const std::vector<common::OwnCgroup>& own, const CgroupPlace& parent) {
+  const auto v2 = std::ranges::find_if(own, &common::OwnCgroup::is_v2);
+  for (std::string path = parent.is_v2 ? v2->directory.native() : parent.directory;
+       path.size() > parent.directory.size(); path = parent_of(path)) {
+    if (read_counter(path + "/memory.max") || read_counter(path + "/memory.high") ||
+        !common::try_read_file(path + "/cpu.max").value_or("max").starts_with("max")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Counted for each user namespace, so for this cell alone. Init takes one.
+void limit_processes_without_cgroup(Plan& plan) {
+  plan.rlimits[RLIMIT_NPROC] = *plan.limits[Limit::Processes] + 1;
+}
+
 std::map<Limit, CgroupPlace> choose_parents(Plan& plan) {
   std::map<Limit, CgroupPlace> parents;
   std::optional<std::vector<common::OwnCgroup>> own;
@@ -67,16 +85,23 @@ std::map<Limit, CgroupPlace> choose_parents(Plan& plan) {
     if (!plan.limits[limit] || !uses_cgroup(limit)) {
       continue;
     }
+    const bool is_best_effort = plan.best_effort.contains(limit);
+    if (is_best_effort && limit == Limit::Processes) {
+      limit_processes_without_cgroup(plan);
+      continue;
+    }
     if (!own) {
       own = common::own_cgroups();
     }
-    if (const auto parent = find_cgroup_parent(*own, limit)) {
+    const auto parent = find_cgroup_parent(*own, limit);
+    if (parent && !(is_best_effort && would_escape_a_limit(*own, *parent))) {
       parents[limit] = *parent;
+    } else if (is_best_effort) {
+      continue;
     } else if (const auto obstacle = obstacle_to(*own, limit)) {
       throw common::Error(*obstacle);
     } else {
-      // Counted for each user namespace, so for this cell alone. Init takes one.
-      plan.rlimits[RLIMIT_NPROC] = *plan.limits[limit] + 1;
+      limit_processes_without_cgroup(plan);
     }
   }
   // A process is in one v2 cgroup only. The highest parent has all that the lower ones have.
@@ -129,11 +154,19 @@ CgroupUsage read_cgroup_usage(const std::vector<std::string>& cgroups) {
 Cgroups::Cgroups(Plan& plan, const Record& record, Steps& steps) : made_(steps) {
   std::map<std::string, CgroupPlace> by_parent;
   for (const auto& [limit, parent] : choose_parents(plan)) {
-    if (!by_parent.contains(parent.directory)) {
-      make(by_parent[parent.directory] = {steps.claim_cgroup(parent.directory, record),
-                                          parent.is_v2});
+    try {
+      if (!by_parent.contains(parent.directory)) {
+        const CgroupPlace own{steps.claim_cgroup(parent.directory, record), parent.is_v2};
+        make(own);
+        by_parent[parent.directory] = own;
+      }
+      apply_limit(by_parent.at(parent.directory), limit, *plan.limits[limit]);
+      limits_memory_ = limits_memory_ || limit == Limit::Memory;
+    } catch (const common::Error&) {
+      if (!plan.best_effort.contains(limit)) {
+        throw;
+      }
     }
-    apply_limit(by_parent.at(parent.directory), limit, *plan.limits[limit]);
   }
 }
 

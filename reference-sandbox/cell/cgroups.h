@@ -56,6 +56,7 @@ class Cgroups {
   /// A process joins by writing "0" to each of these.
   [[nodiscard]] std::vector<int> entrances() const;
   [[nodiscard]] CgroupUsage usage() const { return read_cgroup_usage(made_.paths); }
+  [[nodiscard]] bool limits_memory() const { return limits_memory_; }
   void lift_cpu_share() const;
 
  private:
@@ -73,6 +74,7 @@ class Cgroups {
 
   Directories made_;
   std::vector<common::UniqueFd> entrances_;
+  bool limits_memory_ = false;
 };
 
 }  // namespace cell

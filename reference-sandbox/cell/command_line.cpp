@@ -42,7 +42,7 @@ RunRequest parse_run_arguments(std::span<const std::string> words) {
   const std::vector<std::string> known = {"--policy",  "--input",    "--workspace", "--persistent",
                                           "--tenant",  "--task",     "--limit",     "--report",
                                           "--profile", "--services", "--user",      "--objective",
-                                          "--publish", "--timings"};
+                                          "--publish", "--timings",  "--review"};
   std::set<std::string> given;
   RunRequest request;
   auto word = words.begin();
@@ -52,11 +52,11 @@ RunRequest parse_run_arguments(std::span<const std::string> words) {
     if (std::ranges::count(known, option) == 0) {
       throw common::InputError("unknown option " + option, common::suggest(option, known));
     }
-    if (option == "--timings") {
+    if (option == "--timings" || option == "--review") {
       if (equals != std::string::npos) {
-        throw common::InputError("--timings takes no value", "Write it alone.");
+        throw common::InputError(option + " takes no value", "Write it alone.");
       }
-      request.timings = true;
+      (option == "--review" ? request.review : request.timings) = true;
       continue;
     }
     std::string value;
@@ -76,6 +76,9 @@ RunRequest parse_run_arguments(std::span<const std::string> words) {
   }
   if (request.workspace && request.persistent) {
     throw common::InputError("--workspace and --persistent both name a workspace", "Choose one.");
+  }
+  if (request.review && !request.workspace && !request.persistent) {
+    throw common::InputError("--review has no workspace to review", "Add --workspace DIR.");
   }
   if (word != words.end() && *word == "--") {
     ++word;

@@ -35,6 +35,7 @@ struct RunRequest {
   std::vector<std::string> profiles;
   std::vector<PublishedPort> published_ports;
   Limits limits;
+  bool review = false;
   bool timings = false;
 };
 

@@ -22,7 +22,6 @@ constexpr int kTooManyFiles = 11;
 constexpr std::chrono::milliseconds kShortestPause{25};
 /// Measuring takes at most a fifth of one CPU.
 constexpr int kPauseToWorkRatio = 4;
-constexpr uint64_t kPlaceholderBytes = 4096;
 
 struct DiskUse {
   uint64_t bytes = 0;
@@ -59,11 +58,12 @@ void add_deleted_files(DiskUse& use, pid_t pid, const std::set<dev_t>& devices) 
 
 class DiskMeter {
  public:
-  DiskMeter(const Plan& plan, pid_t init) : init_(init) {
+  DiskMeter(const Plan& plan, pid_t init, const std::map<std::string, int>& views) : init_(init) {
     for (const Mount& mount : plan.mounts) {
       if (mount.kind == Mount::Kind::Host && mount.writable &&
           !in_writable_host_directory(plan, mount.path)) {
-        tops_.emplace_back(mount.source, open_exactly(AT_FDCWD, mount.source));
+        tops_.emplace_back(mount.source, mount.layered ? open_exactly(views.at(mount.path), ".")
+                                                       : open_exactly(AT_FDCWD, mount.source));
       }
     }
   }
@@ -109,24 +109,27 @@ class DiskMeter {
 };
 
 /// What was there at the start may stay, even if it is above the quota.
-uint64_t allowance(std::optional<uint64_t> quota, uint64_t free_of_charge, uint64_t at_start) {
-  return quota ? std::max(*quota + free_of_charge, at_start) : UINT64_MAX;
+uint64_t allowance(std::optional<uint64_t> quota, uint64_t at_start) {
+  return quota ? std::max(*quota, at_start) : UINT64_MAX;
 }
 
-[[noreturn]] void watch_disk(const Plan& plan, pid_t init, size_t placeholders, int ready) try {
-  close_all_except({ready}, 3);
-  if (!plan.identity.privileged_launcher) {
+[[noreturn]] void watch_disk(const Plan& plan, pid_t init, const std::map<std::string, int>& views,
+                             int user_namespace, int ready) try {
+  if (user_namespace >= 0) {
     // There it can enter the directories that the workload closes.
-    const auto space = common::own(::open(process_file(init, "ns/user").c_str(), O_RDONLY),
-                                   "open the cell's user namespace");
-    common::check(::setns(space.get(), CLONE_NEWUSER), "enter the cell's user namespace");
+    common::check(::setns(user_namespace, CLONE_NEWUSER), "enter the cell's user namespace");
   }
+  std::vector<int> kept{ready};
+  for (const auto& [path, view] : views) {
+    kept.push_back(view);
+  }
+  close_all_except(kept, 3);
   common::check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the disk watcher to the launcher");
-  DiskMeter meter(plan, init);
+  DiskMeter meter(plan, init, views);
   const DiskUse start = meter.measure();
   const Quota& quota = plan.host_quota;
-  const uint64_t bytes = allowance(quota.bytes, placeholders * kPlaceholderBytes, start.bytes);
-  const uint64_t files = allowance(quota.files, placeholders, start.files);
+  const uint64_t bytes = allowance(quota.bytes, start.bytes);
+  const uint64_t files = allowance(quota.files, start.files);
   if (::write(ready, "+", 1) != 1) {
     ::_exit(kOwnFailure);  // The launcher died before the tie was made.
   }
@@ -146,14 +149,15 @@ uint64_t allowance(std::optional<uint64_t> quota, uint64_t free_of_charge, uint6
 
 }  // namespace
 
-DiskWatcher::DiskWatcher(const Plan& plan, pid_t init, size_t placeholders) {
+DiskWatcher::DiskWatcher(const Plan& plan, pid_t init, const std::map<std::string, int>& views,
+                         int user_namespace) {
   if (!plan.host_quota.bytes && !plan.host_quota.files) {
     return;
   }
   common::Pipe ready;
   process_ = common::Child(common::check(::fork(), "start the disk watcher"));
   if (process_.pid() == 0) {
-    watch_disk(plan, init, placeholders, ready.writer.get());
+    watch_disk(plan, init, views, user_namespace, ready.writer.get());
   }
   ready.writer.reset();
   if (common::read_up_to(ready.reader.get(), 1).empty()) {

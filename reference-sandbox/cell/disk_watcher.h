@@ -12,8 +12,10 @@ namespace cell {
 /// tree does not hold up the launcher.
 class DiskWatcher {
  public:
-  /// Init must be waiting for its go-ahead, with its ids mapped. `placeholders` don't count.
-  DiskWatcher(const Plan& plan, pid_t init, size_t placeholders);
+  /// The command must not have started. `views` has the layered mounts as the cell sees them. An
+  /// ordinary user's launcher gives the cell's `user_namespace`.
+  DiskWatcher(const Plan& plan, pid_t init, const std::map<std::string, int>& views,
+              int user_namespace);
 
   /// The limit that has been passed, if any. Throws if the watcher has failed.
   std::optional<Limit> breach();

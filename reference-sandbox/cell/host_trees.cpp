@@ -2,57 +2,58 @@
 
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/mount_calls.h"
+#include "reference-sandbox/cell/overlay.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/private_copy.h"
 
 namespace cell {
 
-HostTrees::HostTrees(Plan& plan, const Record& record) {
-  if (plan.identity.privileged_launcher && !prepare(plan, record)) {
-    release_trees();
-    plan.identity.host_id.reset();
-    prepare(plan, record);
-  }
-}
-
-bool HostTrees::prepare(const Plan& plan, const Record& record) {
-  const uid_t cell_id = plan.identity.host_id.value_or(kCellId);
+HostTrees::HostTrees(const Plan& plan) {
   for (const Mount& mount : plan.mounts) {
-    if (mount.kind != Mount::Kind::Host) {
+    if (!plan.identity.privileged_launcher || mount.kind != Mount::Kind::Host || mount.layered) {
       continue;
     }
     const auto source = open_exactly(AT_FDCWD, mount.source);
     auto& tree = trees_[mount.path];
-    if (mount.as_owner && plan.identity.uid == kCellId) {
-      tree = map_to_cell(mount, source.get(), cell_id);
+    if (mount.as_owner) {
+      tree = as_cells_own(plan, source.get(), status_of(source.get()));
       if (!tree && mount.writable) {
-        if (plan.identity.host_id) {
-          return false;
-        }
-        record.note(Fact::Loan, mount.source);
-        loans_.emplace_back(mount.source);
-      } else if (!tree && has_private_files(source.get())) {
-        tree = make_private_copy(source.get(), mount.source, cell_id);
+        throw common::Error(
+            "cannot make " + mount.source + " writable: id-mapped mounts do not work there",
+            "Run sandcell as an ordinary user who owns it, or move it to another file system.");
+      }
+      if (!tree && has_private_files(source.get())) {
+        tree =
+            make_private_copy(source.get(), mount.source, plan.identity.host_id.value_or(kCellId));
       }
     }
     if (!tree) {
       tree = clone_tree(source.get(), mount.source);
     }
   }
-  return true;
 }
 
-common::UniqueFd HostTrees::map_to_cell(const Mount& mount, int source, uid_t cell_id) {
-  const auto status = status_of(source);
-  auto& mapping = mappings_[{status.st_uid, status.st_gid}];
-  if (!mapping) {
-    mapping = make_owner_mapping(status.st_uid, status.st_gid, cell_id);
+common::UniqueFd HostTrees::as_cells_own(const Plan& plan, int source, const struct stat& owner) {
+  auto tree = clone_tree(source, "a host path");
+  if (plan.identity.uid != kCellId) {
+    return tree;
   }
-  auto tree = clone_tree(source, mount.source);
+  auto& mapping = mappings_[{owner.st_uid, owner.st_gid}];
+  if (!mapping) {
+    mapping =
+        make_owner_mapping(owner.st_uid, owner.st_gid, plan.identity.host_id.value_or(kCellId));
+  }
   return try_map_ids(tree.get(), mapping.get()) ? std::move(tree) : common::UniqueFd();
 }
 
+void HostTrees::expect_layers(const std::string& path, Channel launcher) {
+  layers_.emplace(path, std::move(launcher));
+}
+
 common::UniqueFd HostTrees::take(const Mount& mount) {
+  if (mount.layered) {
+    return accept_layers(layers_.extract(mount.path).mapped(), mount);
+  }
   if (auto prepared = trees_.extract(mount.path)) {
     return std::move(prepared.mapped());
   }
@@ -61,7 +62,7 @@ common::UniqueFd HostTrees::take(const Mount& mount) {
 
 void HostTrees::release_trees() {
   trees_.clear();
-  mappings_.clear();
+  layers_.clear();
 }
 
 }  // namespace cell

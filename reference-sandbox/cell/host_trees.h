@@ -1,38 +1,37 @@
 #pragma once
 
-#include <list>
+#include <sys/stat.h>
+
 #include <map>
 #include <string>
 
 #include "common/unique_fd.h"
-#include "reference-sandbox/cell/loan.h"
+#include "reference-sandbox/cell/channel.h"
 #include "reference-sandbox/cell/plan.h"
-#include "reference-sandbox/cell/record.h"
 
 namespace cell {
 
-/// The host's files as a root launcher prepares them for a workload that has another id: an
-/// id-mapped mount where that works, otherwise a loan (writable) or a private copy (read-only).
-/// It must outlive the cell. An ordinary user's launcher needs none of this.
+/// Where init gets the host's files. A root launcher prepares them for a workload that has another
+/// id: an id-mapped mount where that works, otherwise a private copy of what is read-only.
 class HostTrees {
  public:
-  /// Cells that run at once may share a loan, so a plan that needs one loses its own host id.
-  HostTrees(Plan& plan, const Record& record);
+  explicit HostTrees(const Plan& plan);
+
+  /// A detached tree in which the cell's user has the files of `owner`. Empty if id-mapped mounts
+  /// do not work there.
+  common::UniqueFd as_cells_own(const Plan& plan, int source, const struct stat& owner);
+  /// Init's end of the line on which a layered mount is offered; see overlay.h.
+  void expect_layers(const std::string& path, Channel launcher);
 
   /// The detached tree for a Host mount: prepared earlier, or else cloned now.
   common::UniqueFd take(const Mount& mount);
-  /// Closes the launcher's references, once the cell has its own.
+  /// Closes the launcher's references, once init has its own.
   void release_trees();
 
  private:
-  /// False if a loan is needed and the plan has a host id.
-  bool prepare(const Plan& plan, const Record& record);
-  /// Empty if id-mapped mounts do not work there.
-  common::UniqueFd map_to_cell(const Mount& mount, int source, uid_t cell_id);
-
   std::map<std::string, common::UniqueFd> trees_;
+  std::map<std::string, Channel> layers_;
   std::map<std::pair<uid_t, gid_t>, common::UniqueFd> mappings_;
-  std::list<Loan> loans_;
 };
 
 }  // namespace cell

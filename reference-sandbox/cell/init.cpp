@@ -182,8 +182,8 @@ void run_init(Plan& plan, const InitParts& parts) try {
   if (const auto master = parts.streams.install_in_cell()) {
     launcher.send_descriptor(master.get());
   }
-  if (plan.services.contains(Service::Audit)) {
-    parts.steps.observe_calls(launcher);
+  if (const Observed observed = observed_calls(plan); observed.any()) {
+    parts.steps.observe_calls(launcher, observed);
   }
   launcher.close();
   if (!parts.steps.start_session()) {

@@ -10,17 +10,20 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kSamplingPeriod{25};
+constexpr milliseconds kRelaxedSamplingPeriod{100};
 constexpr milliseconds kLongestWait{3600000};
 /// Idleness is noticed at most this fraction of its limit late.
 constexpr uint64_t kIdleChecksPerLimit = 20;
 
 }  // namespace
 
-LimitMonitor::LimitMonitor(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk)
+LimitMonitor::LimitMonitor(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk,
+                           std::function<void()> check_helpers)
     : plan_(plan),
       init_(init),
       cgroups_(cgroups),
       disk_(disk),
+      check_helpers_(std::move(check_helpers)),
       output_{.limit = plan.limits[Limit::Output].value_or(UINT64_MAX)},
       next_sample_(kSamplingPeriod) {}
 
@@ -51,6 +54,7 @@ std::optional<Limit> LimitMonitor::breach() {
   if (output_.exceeded) {
     return Limit::Output;
   }
+  check_helpers_();
   if (const auto limit = disk_.breach()) {
     return limit;
   }
@@ -58,9 +62,13 @@ std::optional<Limit> LimitMonitor::breach() {
 }
 
 std::optional<Limit> LimitMonitor::sample(milliseconds now) {
-  next_sample_ = now + kSamplingPeriod;
+  const Limits& limits = plan_.limits;
+  const bool is_relaxed = plan_.best_effort.contains(Limit::Memory) && !limits[Limit::IdleTime] &&
+                          !limits[Limit::CpuTime];
+  next_sample_ = now + (is_relaxed ? kRelaxedSamplingPeriod : kSamplingPeriod);
   const CgroupUsage counted = cgroups_.usage();
-  if (counted.ran_out_of_memory) {
+  if (counted.ran_out_of_memory || (limits[Limit::Memory] && !cgroups_.limits_memory() &&
+                                    uses_more_memory(init_, *limits[Limit::Memory]))) {
     return Limit::Memory;
   }
   if (const auto limit = plan_.limits[Limit::CpuTime]) {

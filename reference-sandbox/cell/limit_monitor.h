@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 
 #include "reference-sandbox/cell/cgroups.h"
@@ -13,8 +14,9 @@ namespace cell {
 /// Keeps a running cell's accounts, and notices when it passes a limit that ends it.
 class LimitMonitor {
  public:
-  /// The clocks start now.
-  LimitMonitor(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk);
+  /// The clocks start now. `check_helpers` throws if the cell must not go on.
+  LimitMonitor(const Plan& plan, pid_t init, const Cgroups& cgroups, DiskWatcher& disk,
+               std::function<void()> check_helpers);
 
   [[nodiscard]] OutputBudget& output() { return output_; }
 
@@ -44,6 +46,7 @@ class LimitMonitor {
   pid_t init_;
   const Cgroups& cgroups_;
   DiskWatcher& disk_;
+  std::function<void()> check_helpers_;
   OutputBudget output_;
   Clock::time_point start_ = Clock::now();
   std::chrono::milliseconds next_sample_{};

@@ -54,8 +54,11 @@ bool is_time_limit(Limit limit) {
 }
 
 Limits read_limits(const common::ConfigTable& table) {
-  table.allow_only(common::all_names<Limit>());
+  auto keys = common::all_names<Limit>();
+  keys.emplace_back("best_effort");
+  table.allow_only(keys);
   Limits limits;
+  limits.are_best_effort = table.flag("best_effort").value_or(false);
   for (const Limit limit : kAllLimits) {
     if (table.has(common::name_of(limit))) {
       limits.tighten(limit, read_limit(table, limit));

@@ -45,6 +45,9 @@ class Limits {
   void tighten(const Limits& other);
   void lift(Limit limit) { values_.at(static_cast<size_t>(limit)).reset(); }
 
+  /// Those on memory and processes are enforced as far as the host allows, and never refused.
+  bool are_best_effort = false;
+
  private:
   std::array<std::optional<uint64_t>, kAllLimits.size()> values_;
 };

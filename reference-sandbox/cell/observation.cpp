@@ -2,9 +2,11 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstddef>
@@ -22,6 +24,12 @@ static_assert(std::endian::native == std::endian::little);
 constexpr uint32_t kShortestQuery = 17;
 constexpr uint32_t kLongestQuery = 300;
 
+#ifdef SYS_rename
+constexpr std::array kRenames = {SYS_rename, SYS_renameat, SYS_renameat2};
+#else
+constexpr std::array kRenames = {SYS_renameat, SYS_renameat2};
+#endif
+
 constexpr sock_filter kHold = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
 constexpr sock_filter kLetPass = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
 
@@ -37,13 +45,20 @@ sock_filter skip(uint16_t comparison, uint32_t value, uint8_t if_so, uint8_t if_
 }
 
 // The cell's main filter ends a process that uses another architecture's numbers.
-std::vector<sock_filter> observing_filter(const Channel::Pass& pass) {
+std::vector<sock_filter> observing_filter(const Channel::Pass& pass, Observed observed) {
   std::vector<sock_filter> filter = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   const auto for_call = [&](uint32_t number, const std::vector<sock_filter>& body) {
     filter.push_back(skip(BPF_JEQ, number, 0, static_cast<uint8_t>(body.size())));
     filter.insert(filter.end(), body.begin(), body.end());
   };
+  for (const uint32_t number : kRenames) {
+    for_call(number, {observed.renames ? kHold : kLetPass});
+  }
+  if (!observed.actions) {
+    filter.push_back(kLetPass);
+    return filter;
+  }
   for (const uint32_t number : {SYS_execve, SYS_execveat, SYS_connect, SYS_sendmmsg}) {
     for_call(number, {kHold});
   }
@@ -66,11 +81,23 @@ std::vector<sock_filter> observing_filter(const Channel::Pass& pass) {
 
 }  // namespace
 
-void submit_to_observation(const Channel& launcher) {
+Observed observed_calls(const Plan& plan) {
+  return {plan.services.contains(Service::Audit),
+          std::ranges::any_of(plan.mounts, &Mount::layered)};
+}
+
+bool is_rename(int call) { return std::ranges::count(kRenames, call) > 0; }
+
+void wake_on_same_processor(int listener) {
+  constexpr auto kSetFlags = SECCOMP_IOW(4, uint64_t);
+  ::ioctl(listener, kSetFlags, uint64_t{1});
+}
+
+void submit_to_observation(const Channel& launcher, Observed observed) {
   // Nobody listens until the descriptor has been sent, so that one call needs a way through.
   Channel::Pass pass{};
   std::memcpy(pass.data(), common::random_bytes(sizeof pass).data(), sizeof pass);
-  auto filter = observing_filter(pass);
+  auto filter = observing_filter(pass, observed);
   const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
   const auto load = [&](unsigned long flags) {
     return ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | flags,
@@ -80,6 +107,9 @@ void submit_to_observation(const Channel& launcher) {
   long listener = load(kWaitKillably);
   if (listener < 0 && errno == EINVAL) {
     listener = load(0);
+  }
+  if (listener < 0 && !observed.actions) {
+    return;
   }
   if (listener < 0) {
     throw common::SystemError("observe the cell for its audit trail", errno,

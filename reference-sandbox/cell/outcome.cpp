@@ -44,11 +44,11 @@ std::string outcome_json(const Plan& plan, const std::string& id, const Outcome&
   const Usage& usage = outcome.usage;
   return common::concat(
       R"({"version":1,"id":")", id, R"(","tenant":")", plan.tenant, R"(","task":")", plan.task,
-      R"(","status":)", number(outcome.status), R"(,"reason":")", reason,
-      R"(","usage":{"wall_ms":)", number(usage.wall_time.count()), R"(,"cpu_ms":)",
-      number(usage.cpu_time.count()), R"(,"output_bytes":)", number(usage.output_bytes),
-      R"(,"peak_memory_bytes":)", number(usage.peak_memory), R"(,"peak_processes":)",
-      number(usage.peak_processes), "}", trail, "}\n");
+      R"(","status":)", number(outcome.status), R"(,"reason":")", reason, R"(","held":)",
+      number(outcome.held), R"(,"usage":{"wall_ms":)", number(usage.wall_time.count()),
+      R"(,"cpu_ms":)", number(usage.cpu_time.count()), R"(,"output_bytes":)",
+      number(usage.output_bytes), R"(,"peak_memory_bytes":)", number(usage.peak_memory),
+      R"(,"peak_processes":)", number(usage.peak_processes), "}", trail, "}\n");
 }
 
 }  // namespace cell

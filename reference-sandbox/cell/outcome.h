@@ -35,6 +35,8 @@ struct Outcome {
   std::string stopped_for;
   /// The last digest of its trail, if that was closed.
   std::string trail_head;
+  /// How many of its changes to the workspace are held.
+  size_t held = 0;
   Usage usage;
 };
 

@@ -1,5 +1,7 @@
 #include "reference-sandbox/cell/plan.h"
 
+#include <sys/sysinfo.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
@@ -53,7 +55,7 @@ void add_scratch(Plan& plan, const std::string& path) {
   add_mount(plan, {.kind = Kind::Scratch, .path = path, .writable = true});
 }
 
-Route show(Plan& plan, const std::string& path, bool writable) {
+Route show(Plan& plan, const std::string& path, bool writable, bool layered = false) {
   Route route = trace_path(absolute_path(path));
   if (route.error != 0) {
     throw InputError(concat("cannot show ", path, ": ", std::strerror(route.error)),
@@ -68,6 +70,7 @@ Route show(Plan& plan, const std::string& path, bool writable) {
     if (other.as_owner && other.path == route.end && other.writable != writable) {
       throw InputError(concat(path, " is given as both read-only and writable"), "Choose one.");
     }
+    layered = layered || (other.layered && other.path == route.end);
   }
   add_links(plan, route);
   add_mount(plan, {.kind = Kind::Host,
@@ -75,7 +78,8 @@ Route show(Plan& plan, const std::string& path, bool writable) {
                    .source = route.end,
                    .writable = writable,
                    .as_owner = true,
-                   .sockets = S_ISSOCK(route.mode)});
+                   .sockets = S_ISSOCK(route.mode),
+                   .layered = layered});
   return route;
 }
 
@@ -89,15 +93,55 @@ void refuse_planted_links(const Plan& plan, const Route& route) {
   }
 }
 
+void add_workspace_policy(Plan& plan, const RunRequest& request, WorkspacePolicy policy) {
+  for (auto* paths : {&policy.protect, &policy.show}) {
+    for (auto& path : *paths) {
+      path = child_of(plan.workspace, path);
+    }
+  }
+  policy.review = policy.review || request.review;
+  policy.hidden.clear();
+  plan.workspace_policy = std::move(policy);
+}
+
+/// A relative entry counts from the policy's directory, and from the workspace.
+void add_hidden_paths(Plan& plan, const Policy& policy) {
+  for (const auto& [written, from_policy] : policy.hidden) {
+    std::set<std::string> paths{from_policy};
+    if (!written.starts_with('/') && !written.starts_with('~') && !plan.workspace.empty()) {
+      paths.insert(child_of(plan.workspace, written));
+    }
+    bool matches = false;
+    for (const auto& path : paths) {
+      const Route route = trace_path(path);
+      const size_t covers = plan.mounts.size();
+      hide_path(plan, path);
+      matches = matches || (route.error != ENOENT && route.error != ENOTDIR) ||
+                plan.mounts.size() > covers;
+      plan.hidden.push_back(path);
+      // In the workspace it is hidden even if the host makes it later.
+      if (route.error == ENOENT && !plan.workspace.empty() &&
+          is_within(route.end, plan.workspace)) {
+        plan.workspace_policy.hidden.push_back(
+            route.rest.empty() ? route.end : child_of(route.end, common::join(route.rest, "/")));
+      }
+    }
+    if (!matches) {
+      plan.warnings.push_back(
+          concat(policy.file, ": hidden has \"", written, "\", which matches nothing"));
+    }
+  }
+}
+
 void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& policy) {
   std::vector<Route> routes;
   if (request.workspace) {
-    routes.push_back(show(plan, *request.workspace, true));
+    routes.push_back(show(plan, *request.workspace, true, true));
     if (!S_ISDIR(routes.back().mode)) {
       throw InputError(concat("the workspace ", *request.workspace, " is not a directory"));
     }
     plan.workspace = routes.back().end;
-    plan.protected_paths = policy.protected_paths;
+    add_workspace_policy(plan, request, policy.workspace);
   }
   for (const auto* paths : {&request.inputs, &policy.read_only, &policy.writable}) {
     for (const auto& path : *paths) {
@@ -120,9 +164,7 @@ void add_requested_paths(Plan& plan, const RunRequest& request, const Policy& po
     refuse_planted_links(plan, route);
     plan.pins.insert(route.passed.begin(), route.passed.end());
   }
-  for (const auto& path : policy.hidden) {
-    hide_path(plan, path);
-  }
+  add_hidden_paths(plan, policy);
 }
 
 void add_environment(Plan& plan, const Policy& policy) {
@@ -186,6 +228,9 @@ Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& 
   }
   add_environment(plan, policy);
   add_limits(plan, policy.limits);
+  if (policy.limits.are_best_effort) {
+    plan.best_effort = {Limit::Memory, Limit::Processes};
+  }
   plan.service_policy = policy.services;
   for (const Service service : policy.services.wanted) {
     plan.services[service] = {.program = program_of(service)};
@@ -196,6 +241,22 @@ Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& 
               {Mount::Kind::Host, "/sandcell/mcp", common::program_directory() / "sandcell-mcp"});
   }
   return plan;
+}
+
+void add_default_limits(Plan& plan) {
+  constexpr uint64_t kMostTasks = 8192;
+  struct sysinfo machine{};
+  common::check(::sysinfo(&machine), "read the size of the memory");
+  rlimit tasks{};
+  common::check(::getrlimit(RLIMIT_NPROC, &tasks), "read a limit");
+  for (const auto& [limit, value] :
+       {std::pair<Limit, uint64_t>{Limit::Memory, machine.totalram / 4 * 3 * machine.mem_unit},
+        {Limit::Processes, std::clamp<uint64_t>(tasks.rlim_cur / 2, 1, kMostTasks)}}) {
+    if (!plan.limits[limit]) {
+      plan.limits.tighten(limit, value);
+      plan.best_effort.insert(limit);
+    }
+  }
 }
 
 void hide_path(Plan& plan, const std::string& path) {

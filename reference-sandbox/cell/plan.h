@@ -30,6 +30,7 @@ struct Mount {
     Terminals,  ///< The cell's own /dev/pts.
     Protected,  ///< What is there already, made read-only.
     Hidden,     ///< Covers what is there, if anything.
+    Withheld,   ///< Left out of the layered mount around it, which needs no cover.
   };
 
   Kind kind;
@@ -41,6 +42,8 @@ struct Mount {
   bool as_owner = false;
   bool devices = false;
   bool sockets = false;
+  /// Its changes collect in a layer, from which they are carried to the host or held.
+  bool layered = false;
 };
 
 struct Identity {
@@ -70,8 +73,14 @@ struct Plan {
   std::vector<Mount> mounts;
   /// Paths in writable host directories that must not be renamed, replaced or removed.
   std::set<std::string> pins;
-  /// Relative to the workspace.
-  std::vector<std::string> protected_paths;
+  /// Its paths are absolute, but for those in `unprotect`.
+  WorkspacePolicy workspace_policy;
+  /// Where the layers are kept; empty without a layered mount.
+  std::string change_store;
+  /// What the policy hides. `mounts` has the covers.
+  std::vector<std::string> hidden;
+  /// For standard error, before the command starts.
+  std::vector<std::string> warnings;
   std::map<Service, ServicePlan> services;
   ServicePolicy service_policy;
   std::vector<PublishedPort> published_ports;
@@ -84,6 +93,8 @@ struct Plan {
   std::string report;
 
   Limits limits;
+  /// Those of them that are enforced only as far as the host allows.
+  std::set<Limit> best_effort;
   /// For all scratch space together, and for all writable host paths together.
   Quota scratch_quota;
   Quota host_quota;
@@ -93,6 +104,9 @@ struct Plan {
 
 /// Throws InputError for a path that is missing or unsafe to show.
 Plan make_plan(const RunRequest& request, const Policy& policy, const Identity& identity);
+
+/// Adds limits on memory and processes that keep the machine alive, where the plan has none.
+void add_default_limits(Plan& plan);
 
 /// Keeps the order. A host path displaces what the cell would have made at or below it.
 void add_mount(Plan& plan, Mount mount);

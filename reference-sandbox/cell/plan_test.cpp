@@ -6,7 +6,6 @@
 
 #include "common/files.h"
 #include "reference-sandbox/cell/paths.h"
-#include "reference-sandbox/cell/protection.h"
 #include "testing/complaint.h"
 #include "testing/temp_directory.h"
 
@@ -75,37 +74,29 @@ TEST_F(PlanTest, RefusesUnsafePaths) {
 }
 
 TEST_F(PlanTest, HidingPinsTheParents) {
-  policy.hidden = {workspace + "/a/b", top};
+  policy.hidden = {{"a/b", "/elsewhere/a/b"}, {top, top}};
   EXPECT_TRUE(has(plan(), Mount::Kind::Hidden, workspace + "/a/b"));
   EXPECT_FALSE(has(plan(), Mount::Kind::Hidden, top));
   EXPECT_TRUE(plan().pins.contains(workspace + "/a"));
 }
 
-TEST_F(PlanTest, PlaceholdersLastUntilTheLastCellEnds) {
-  policy.protected_paths = {"new/file"};
-  Plan first = plan();
-  Plan second = plan();
-  const Record record = Record::create(top, new_cell_id());
-  std::optional<WorkspaceProtection> earlier(std::in_place, first, record);
-  std::optional<WorkspaceProtection> later(std::in_place, second, record);
-  earlier.reset();
-  EXPECT_TRUE(fs::exists(workspace + "/new/file"));
-  EXPECT_TRUE(has(second, Mount::Kind::Protected, workspace + "/new/file"));
-  later.reset();
-  EXPECT_FALSE(fs::exists(workspace + "/new"));
+TEST_F(PlanTest, AHiddenPathThatMatchesNothingIsReported) {
+  policy.hidden = {{"a/b", "/elsewhere/a/b"}, {".evn", "/elsewhere/.evn"}};
+  EXPECT_THAT(plan().warnings, testing::ElementsAre(testing::HasSubstr("\".evn\"")));
+}
+
+TEST_F(PlanTest, DefaultLimitsGiveWayToThePolicy) {
+  policy.limits.tighten(Limit::Processes, 100000);
+  Plan limited = plan();
+  add_default_limits(limited);
+  EXPECT_EQ(limited.limits[Limit::Processes], 100000);
+  EXPECT_GT(limited.limits[Limit::Memory].value_or(0), 0);
+  EXPECT_THAT(limited.best_effort, testing::ElementsAre(Limit::Memory));
 }
 
 TEST_F(PlanTest, LinkLoopsEnd) {
   fs::create_symlink("loop", top + "/loop");
   EXPECT_EQ(trace_path("loop", top).error, ELOOP);
-}
-
-TEST(GitConfig, FindsHookDirectoriesAndIncludes) {
-  const auto found = find_git_redirections(
-      "[core]\r\n\thooksPath = \".husky/_\" # why\r\n[includeIf \"gitdir:x\"]\n path=../more\n"
-      "[submodule \"s\"]\n path = s\n");
-  EXPECT_THAT(found.hook_directories, testing::ElementsAre(".husky/_"));
-  EXPECT_THAT(found.includes, testing::ElementsAre("../more"));
 }
 
 }  // namespace

@@ -84,18 +84,13 @@ std::vector<std::string> workspace_paths(const ConfigTable& table, std::string_v
   return paths;
 }
 
-void read_protection(const ConfigTable& table, std::vector<std::string>& paths) {
-  table.allow_only({"protect", "unprotect"});
-  for (const auto& path : workspace_paths(table, "unprotect")) {
-    if (std::ranges::count(default_protected_paths(), path) == 0) {
-      table.fail("unprotect", concat("\"", path, "\" is not protected by default"),
-                 common::suggest(path, default_protected_paths()));
-    }
-    std::erase(paths, path);
-  }
-  for (auto& path : workspace_paths(table, "protect")) {
-    paths.push_back(std::move(path));
-  }
+WorkspacePolicy read_workspace(const ConfigTable& table) {
+  table.allow_only({"protect", "unprotect", "show", "review", "repository"});
+  return {.protect = workspace_paths(table, "protect"),
+          .unprotect = workspace_paths(table, "unprotect"),
+          .show = workspace_paths(table, "show"),
+          .review = table.flag("review").value_or(false),
+          .repository = table.flag("repository").value_or(true)};
 }
 
 void check_variable_name(const ConfigTable& table, std::string_view key, const std::string& name) {
@@ -209,12 +204,6 @@ TrailPolicy read_trail_policy(const ConfigTable& table, const std::string& home)
 
 }  // namespace
 
-std::vector<std::string> default_protected_paths() {
-  return {kGit,     ".gitconfig", ".bashrc",   ".bash_profile", ".bash_login", ".profile",
-          ".zshrc", ".zshenv",    ".zprofile", ".envrc",        ".mcp.json",   ".claude",
-          ".codex", ".cursor",    ".gemini",   ".vscode",       ".idea"};
-}
-
 Policy parse_policy(std::string text, const std::string& file, const std::string& home,
                     const std::vector<std::string>& profiles) {
   auto top = ConfigTable::parse(text, file);
@@ -231,10 +220,13 @@ Policy parse_policy(std::string text, const std::string& file, const std::string
     policy.programs = table->texts("programs");
     policy.read_only = host_paths(*table, "read_only", home);
     policy.writable = host_paths(*table, "writable", home);
-    policy.hidden = host_paths(*table, "hidden", home);
+    const auto written = table->texts("hidden");
+    for (auto& path : host_paths(*table, "hidden", home)) {
+      policy.hidden.push_back({written.at(policy.hidden.size()), std::move(path)});
+    }
   }
   if (const auto table = top.table("workspace")) {
-    read_protection(*table, policy.protected_paths);
+    policy.workspace = read_workspace(*table);
   }
   if (const auto table = top.table("environment")) {
     read_environment(*table, policy);

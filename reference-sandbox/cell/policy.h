@@ -10,10 +10,22 @@
 
 namespace cell {
 
-/// Stands in the list of protected paths for the hooks and configuration of every repository.
-inline constexpr const char* kGit = ".git";
+/// A policy's [workspace] table. Its paths are relative to the workspace.
+struct WorkspacePolicy {
+  std::vector<std::string> protect;
+  std::vector<std::string> unprotect;
+  std::vector<std::string> show;
+  /// Set only in a plan.
+  std::vector<std::string> hidden;
+  bool review = false;
+  /// Whether the cell gets a repository that lies above the workspace, or elsewhere.
+  bool repository = true;
+};
 
-std::vector<std::string> default_protected_paths();
+struct HiddenPath {
+  std::string written;
+  std::string from_policy;
+};
 
 /// A [[toolchain]] table.
 struct Toolchain {
@@ -52,9 +64,8 @@ struct Policy {
   /// Absolute, with links not yet resolved.
   std::vector<std::string> read_only;
   std::vector<std::string> writable;
-  std::vector<std::string> hidden;
-  /// Relative to the workspace.
-  std::vector<std::string> protected_paths = default_protected_paths();
+  std::vector<HiddenPath> hidden;
+  WorkspacePolicy workspace;
 
   std::map<std::string, std::string> set_variables;
   std::vector<std::string> passed_variables;

@@ -21,7 +21,8 @@ std::string complaint_about(const std::string& text) {
 
 TEST(Policy, EmptyFileIsTheDefault) {
   const Policy policy = policy_of("");
-  EXPECT_EQ(policy.protected_paths, default_protected_paths());
+  EXPECT_TRUE(policy.workspace.unprotect.empty());
+  EXPECT_FALSE(policy.workspace.review);
   EXPECT_TRUE(policy.services.wanted.empty());
 }
 
@@ -31,11 +32,10 @@ TEST(Policy, PathsStartAtTheFileOrAtHome) {
 }
 
 TEST(Policy, ChangesProtectedPaths) {
-  const auto paths =
-      policy_of("[workspace]\nprotect = ['./ci//run/']\nunprotect = ['.envrc']").protected_paths;
-  EXPECT_THAT(paths, Contains("ci/run"));
-  EXPECT_THAT(paths, Contains(".git"));
-  EXPECT_THAT(paths, testing::Not(Contains(".envrc")));
+  const auto workspace =
+      policy_of("[workspace]\nprotect = ['./ci//run/']\nunprotect = ['.envrc']").workspace;
+  EXPECT_THAT(workspace.protect, ElementsAre("ci/run"));
+  EXPECT_THAT(workspace.unprotect, ElementsAre(".envrc"));
 }
 
 TEST(Policy, LeavesTheNetworkTableToTheProxy) {
@@ -58,7 +58,6 @@ TEST(Policy, ExplainsMistakes) {
   EXPECT_THAT(complaint_about("[filesystem]\nhidden = ['$HOME/x']"), HasSubstr("not expanded"));
   EXPECT_THAT(complaint_about("[filesystem]\nhidden = [\"a\\u0000b\"]"), HasSubstr("NUL"));
   EXPECT_THAT(complaint_about("[workspace]\nprotect = ['a/../../b']"), HasSubstr("not inside"));
-  EXPECT_THAT(complaint_about("[workspace]\nunprotect = ['.envr']"), HasSubstr(".envrc"));
   EXPECT_THAT(complaint_about("[environment]\npass = ['A=b']"), HasSubstr("not the name"));
   EXPECT_THAT(complaint_about("version = 2"), HasSubstr("version"));
 }

@@ -1,9 +1,11 @@
 #include "reference-sandbox/cell/processes.h"
 
 #include <poll.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 #include "common/files.h"
@@ -72,6 +74,36 @@ std::chrono::milliseconds cpu_time_of_tree(pid_t top) {
     }
   }
   return total;
+}
+
+bool uses_more_memory(pid_t init, uint64_t bytes) {
+  const auto field = [](const std::string& text, std::string_view label) -> uint64_t {
+    const size_t at = text.find(label);
+    return at == std::string::npos ? 0
+                                   : 1024 * std::strtoull(&text[at + label.size()], nullptr, 10);
+  };
+  const auto machine = common::try_read_file("/proc/meminfo", 512).value_or("");
+  if (field(machine, "MemTotal:") - field(machine, "MemAvailable:") <= bytes) {
+    return false;
+  }
+  const auto processes = descendants_of(init);
+  struct statvfs scratch{};
+  if (!processes.empty()) {
+    ::statvfs(process_file(processes.front(), "root").c_str(), &scratch);
+  }
+  uint64_t used = (scratch.f_blocks - scratch.f_bfree) * scratch.f_frsize;
+  std::vector<uint64_t> resident;
+  for (const pid_t pid : processes) {
+    used += resident.emplace_back(process_status(pid).value_or(ProcessStatus{}).resident_bytes);
+  }
+  // That counts shared pages again and again. The exact share takes longer to read.
+  for (size_t index = 0; index < processes.size() && used > bytes; ++index) {
+    if (const auto shares = common::try_read_file(process_file(processes[index], "smaps_rollup"))) {
+      used -= resident[index];
+      used += field(*shares, "Pss_Anon:") + field(*shares, "Pss_Shmem:");
+    }
+  }
+  return used > bytes;
 }
 
 std::string process_tag(pid_t pid) {

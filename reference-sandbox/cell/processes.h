@@ -30,6 +30,8 @@ std::vector<pid_t> threads_of(pid_t pid);
 std::vector<pid_t> descendants_of(pid_t ancestor);
 /// Misses processes that ended with nobody waiting for them.
 std::chrono::milliseconds cpu_time_of_tree(pid_t top);
+/// For a cell without a cgroup: whether its processes and its scratch space take more than this.
+bool uses_more_memory(pid_t init, uint64_t bytes);
 
 /// Text that names this process, and not a later one with its id.
 std::string process_tag(pid_t pid);

@@ -3,12 +3,9 @@
 #include <sys/prctl.h>
 
 #include <csignal>
-#include <ranges>
 
 #include "common/cgroup_paths.h"
 #include "reference-sandbox/cell/cgroups.h"
-#include "reference-sandbox/cell/loan.h"
-#include "reference-sandbox/cell/placeholder.h"
 #include "reference-sandbox/cell/processes.h"
 
 namespace cell {
@@ -19,7 +16,7 @@ constexpr std::chrono::seconds kClearingPatience{10};
 constexpr useconds_t kSettlingMicroseconds = 10000;
 
 [[noreturn]] void run_reaper(const ProcessHandle& launcher, const std::string& directory,
-                             const std::string& id) try {
+                             const std::string& id, const std::function<void()>& afterwards) try {
   sigset_t all;
   ::sigfillset(&all);
   ::sigprocmask(SIG_BLOCK, &all, nullptr);
@@ -34,6 +31,7 @@ constexpr useconds_t kSettlingMicroseconds = 10000;
     }
     ::usleep(1000);
   }
+  afterwards();
   ::_exit(0);
 } catch (const std::exception&) {
   ::_exit(1);  // The record remains, and gc will explain.
@@ -41,12 +39,13 @@ constexpr useconds_t kSettlingMicroseconds = 10000;
 
 }  // namespace
 
-Reaper::Reaper(const std::string& directory, const std::string& id) {
+Reaper::Reaper(const std::string& directory, const std::string& id,
+               const std::function<void()>& afterwards) {
   const ProcessHandle launcher(::getpid());
   common::check(launcher.fd(), "watch the launcher");
   process_ = common::Child(common::check(::fork(), "start the reaper"));
   if (process_.pid() == 0) {
-    run_reaper(launcher, directory, id);
+    run_reaper(launcher, directory, id, afterwards);
   }
   // It must survive a signal to the launcher's process group.
   common::check(::setpgid(process_.pid(), 0), "detach the reaper");
@@ -62,16 +61,6 @@ void clear_up(const Record& record) {
                         "They may be waiting for a file system. Run sandcell gc again later.");
   }
   ::usleep(kSettlingMicroseconds);
-  for (const auto& path : record.all(Fact::Loan)) {
-    Loan::call_in(path);
-  }
-  const auto placeholders = record.all(Fact::Placeholder);
-  for (const auto& path : std::views::reverse(placeholders)) {
-    struct stat status{};
-    if (::lstat(path.c_str(), &status) == 0 && Placeholder::is_marked(status.st_mode)) {
-      Placeholder::share(path);  // Letting go removes it, unless another cell holds it.
-    }
-  }
   for (const auto& cgroup : record.all(Fact::Cgroup)) {
     if (!common::remove_cgroup_tree(cgroup, std::chrono::seconds(1))) {
       throw common::Error("cannot remove " + cgroup, "Run sandcell gc again later.");

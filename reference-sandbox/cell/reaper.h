@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "common/spawn.h"
@@ -11,7 +12,9 @@ namespace cell {
 /// It ends with this object, so make it first, before the record too.
 class Reaper {
  public:
-  Reaper(const std::string& directory, const std::string& id);
+  /// It calls `afterwards` last, without standard streams.
+  Reaper(const std::string& directory, const std::string& id,
+         const std::function<void()>& afterwards);
 
  private:
   common::Child process_;

@@ -25,15 +25,13 @@ enum class Fact {
   Service,  ///< Its name, a space and its process tag.
   Limit,
   Cgroup,
-  Placeholder,
-  Loan,
-  /// The workload and its services have ended, and the recorder is comparing the files.
+  /// The workload has ended, and its files are being carried and recorded.
   Closing,
 };
 constexpr auto enum_names(Fact) {
   return common::names("version", "launcher", "init", "tenant", "task", "started", "command",
                        "workspace", "scratch", "policy", "service-policy", "service", "limit",
-                       "cgroup", "placeholder", "loan", "closing");
+                       "cgroup", "closing");
 }
 
 /// A cell's journal, in the runtime directory. Its launcher holds a lock on it, and notes each

@@ -62,11 +62,15 @@ common::UniqueFd RecorderLine::open() {
   return other.release();
 }
 
-void RecorderLine::begin(const std::vector<std::string>& command, common::UniqueFd observation) {
+void RecorderLine::begin(const std::vector<std::string>& command, common::UniqueFd observation,
+                         const common::UniqueFd& renames) {
   observation_ = std::move(observation);
   if (line_ && observation_) {
     say(*line_, Word::Begin, ended_by_nul(command));
     line_->send_descriptor(observation_.get());
+    if (renames) {
+      line_->send_descriptor(renames.get());
+    }
   }
 }
 

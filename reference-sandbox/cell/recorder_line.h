@@ -14,10 +14,10 @@
 namespace cell {
 
 enum class Word : char {
-  Begin,   ///< With the command. The descriptor of cell/observation.h follows.
+  Begin,   ///< With the command. The descriptors given to begin() follow.
   Stop,    ///< From the recorder, at any time: end the task, for this reason.
   Ended,   ///< With the outcome. The other services have ended too.
-  Noted,   ///< From the recorder: the workspace may now be given back.
+  Noted,   ///< From the recorder: it has recorded the files.
   Gone,    ///< With whatever of the cell could not be removed.
   Closed,  ///< From the recorder, with the trail's last digest.
 };
@@ -42,7 +42,9 @@ class RecorderLine {
   common::UniqueFd open();
   void adopt(common::Child recorder) { recorder_ = std::move(recorder); }
 
-  void begin(const std::vector<std::string>& command, common::UniqueFd observation);
+  /// With a workspace, the recorder passes the renames that it observes on to `renames`.
+  void begin(const std::vector<std::string>& command, common::UniqueFd observation,
+             const common::UniqueFd& renames);
   /// For poll(): readable when the task must end; -1 without a trail.
   [[nodiscard]] int fd() const { return line_ ? line_->fd() : -1; }
   std::string reason_to_stop();

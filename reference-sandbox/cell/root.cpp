@@ -58,6 +58,8 @@ class RootBuilder {
         return bind_to_itself(mount.path, MOUNT_ATTR_RDONLY);
       case Mount::Kind::Hidden:
         return hide(mount.path);
+      case Mount::Kind::Withheld:
+        return;
     }
   }
 

@@ -15,6 +15,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "reference-sandbox/cell/init.h"
+#include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/processes.h"
 
 namespace cell {
@@ -182,14 +183,17 @@ std::vector<std::string> ServiceProcesses::arguments_for(Service service) const 
     }
   }
   for (const Mount& mount : plan_.mounts) {
-    if (mount.kind == Mount::Kind::Hidden) {
+    if (mount.kind == Mount::Kind::Hidden || mount.kind == Mount::Kind::Withheld) {
       words.insert(words.end(), {"--hidden", mount.path});
     } else if (mount.kind == Mount::Kind::Host && mount.path == kHome && mount.source != kHome) {
       words.insert(words.end(), {"--home", mount.source});
     } else if (mount.kind == Mount::Kind::Host && !mount.devices) {
       words.insert(words.end(), {mount.writable ? "--writable" : "--shown", mount.source});
-      if (mount.path == plan_.workspace) {
-        words.insert(words.end(), {"--workspace", mount.source});
+      if (mount.layered) {
+        words.insert(words.end(), {"--layered", mount.source, "--changes", plan_.change_store});
+      }
+      if (mount.layered ? is_within(plan_.workspace, mount.path) : mount.path == plan_.workspace) {
+        words.insert(words.end(), {"--workspace", mount.layered ? plan_.workspace : mount.source});
       }
     }
   }

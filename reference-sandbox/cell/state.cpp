@@ -70,6 +70,8 @@ std::string trail_store() { return in_state_home("trails"); }
 
 std::string home_store() { return in_state_home("homes"); }
 
+std::string change_store() { return in_state_home("changes"); }
+
 std::string named_workspace(const std::string& tenant, const std::string& name) {
   check_name("tenant", tenant);
   check_name("workspace", name);

@@ -23,6 +23,9 @@ std::string trail_store();
 /// Holds the homes that last. Empty if there is no home.
 std::string home_store();
 
+/// Holds what cells have changed in workspaces. Empty if there is no home.
+std::string change_store();
+
 /// The path, free of links, of a tenant's named workspace. Made if it is missing.
 std::string named_workspace(const std::string& tenant, const std::string& name);
 

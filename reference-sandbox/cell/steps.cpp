@@ -30,6 +30,8 @@ void apply_filter(std::vector<sock_filter> filter) {
 
 void Steps::hide_trails(Plan& plan) { keep_trails_private(plan); }
 
+void Steps::limit_by_default(Plan& plan) { add_default_limits(plan); }
+
 HostIdLease Steps::lease_id(Plan& plan, const std::string& runtime) { return {plan, runtime}; }
 
 std::string Steps::claim_cgroup(const std::string& parent, const Record& record) {
@@ -74,7 +76,9 @@ void Steps::enter_root(Plan& plan, HostTrees& trees) {
   common::check(::chdir(plan.workspace.c_str()), "enter the workspace");
 }
 
-void Steps::observe_calls(const Channel& launcher) { submit_to_observation(launcher); }
+void Steps::observe_calls(const Channel& launcher, Observed observed) {
+  submit_to_observation(launcher, observed);
+}
 
 bool Steps::start_session() { return ::setsid() >= 0; }
 

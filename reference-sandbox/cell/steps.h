@@ -7,6 +7,7 @@
 
 #include "reference-sandbox/cell/host_id.h"
 #include "reference-sandbox/cell/host_trees.h"
+#include "reference-sandbox/cell/observation.h"
 #include "reference-sandbox/cell/supervisor.h"
 
 namespace cell {
@@ -23,6 +24,7 @@ class Steps {
 
   // In the launcher.
   virtual void hide_trails(Plan& plan);
+  virtual void limit_by_default(Plan& plan);
   virtual HostIdLease lease_id(Plan& plan, const std::string& runtime);
   /// The path for the cell's cgroup below `parent`, noted in the record.
   virtual std::string claim_cgroup(const std::string& parent, const Record& record);
@@ -37,7 +39,7 @@ class Steps {
   virtual void tie_to_launcher();
   virtual void set_up_network();
   virtual void enter_root(Plan& plan, HostTrees& trees);
-  virtual void observe_calls(const Channel& launcher);
+  virtual void observe_calls(const Channel& launcher, Observed observed);
   /// Also taken by the command. False, with errno set, on failure.
   virtual bool start_session();
   virtual void close_descriptors(std::vector<int> kept);

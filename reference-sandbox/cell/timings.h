@@ -17,6 +17,7 @@ enum class Step : uint8_t {
   HostPaths,
   Namespaces,
   IdMaps,
+  Layers,
   Services,
   // These are init's.
   AwaitIds,
@@ -30,6 +31,7 @@ enum class Step : uint8_t {
   Exec,
   // And these the launcher's again.
   Command,
+  Carry,
   StopServices,
   ClearUp,
   CloseTrail,

@@ -73,7 +73,9 @@ class ProgramGrants {
       }
     }
     for (const std::string& part : toolchain.hidden) {
-      std::ranges::move(matching_paths(child_of(root, part)), std::back_inserter(policy_.hidden));
+      for (const auto& path : matching_paths(child_of(root, part))) {
+        policy_.hidden.push_back({path, path});
+      }
     }
     if (!toolchain.variable.empty()) {
       policy_.set_variables.emplace(toolchain.variable, root);

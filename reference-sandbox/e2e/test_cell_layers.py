@@ -80,7 +80,7 @@ def test_only_what_was_named_is_shown(anyone):
     assert succeeding(anyone, allowed + refused, "--input", "in", "--workspace", "work") == allowed
     after = snapshot(anyone.home)
     assert after.pop("work/file")[1:] == (anyone.uid, b"made\n")
-    assert after == before
+    assert {name: after[name] for name in after if not name.startswith(".local")} == before
 
 
 def test_nothing_is_inherited(anyone):
@@ -122,10 +122,9 @@ def test_policy(anyone):
         set = { COLOUR = "grün" }
         """,
     )
-    allowed = ["cat ../data/public", "touch ../cache/new .envrc ci/other"]
+    allowed = ["cat ../data/public", "mkdir ci; touch ../cache/new .envrc ci/other ci/run"]
     allowed += ['test "$PASSED $COLOUR ${UNSET-none} ${OTHER-none}" = "yes grün none none"']
-    refused = ["cat ../data/key", "cat keys/a/key", "mv keys moved", "echo >ci/run", "mv ci c"]
-    refused += ["echo >cell.toml", "touch keys/a/new"]
+    refused = ["cat ../data/key", "cat keys/a/key", "touch keys/a/new"]
     options = ["--policy", policy, "--workspace", "work"]
     assert succeeding(anyone, allowed[:2] + refused, *options) == allowed[:2]
     output(in_cell(anyone, allowed[2], *options, env={"PASSED": "yes", "OTHER": "no"}))

@@ -1,5 +1,6 @@
 """Each limit, under a load somewhat past it. The cgroup tests hold for v1 and v2."""
 
+import json
 import os
 from pathlib import Path
 
@@ -22,6 +23,15 @@ except BlockingIOError:
     print("ready" if made == 7 else made, flush=True)
 input()
 """
+
+
+def test_memory_and_processes_are_limited_by_default_and_without_a_cgroup(anyone):
+    assert 64 < int(output(in_cell(anyone, ["bash", "-c", "ulimit -Hu"]))) <= 8193
+    anyone.write("low.toml", '[limits]\nbest_effort = true\nmemory = "64 MiB"\nprocesses = 8')
+    with running_cell(anyone, [PYTHON, "-Sc", FORK], "--policy", "low.toml"):
+        pass
+    result, report = reported(anyone, f"{HOLD_40_MIB} & {HOLD_40_MIB}", "--policy", "low.toml")
+    assert (result.returncode, report["reason"]) == (137, "memory")
 
 
 def test_wall_time(anyone):
@@ -120,9 +130,10 @@ def test_a_share_of_the_cpu(root):
     assert usage["wall_ms"] > 3 * usage["cpu_ms"] >= 300
 
 
-def test_no_cgroup_is_made_without_need(root):
+def test_by_default_only_memory_gets_a_cgroup(root):
     with running_cell(root, "echo ready; read line", "--limit", "wall_time=1m", **own_state(root)):
-        assert cgroups_of(cells_of(root)[0]["id"]) == []
+        made = cgroups_of(cells_of(root)[0]["id"])
+        assert all(any(each.glob("memory.*")) for each in made)
 
 
 @pytest.mark.parametrize("limit", ["memory=64MiB", "cpus=0.5", "cpu_time=9s"])
@@ -154,5 +165,8 @@ def test_an_ordinary_user_with_a_delegated_cgroup(root, user):
 
 
 def test_the_workload_cannot_forge_the_report(anyone):
-    script = "echo forged >report.json || rm report.json || exit 3"
-    assert reported(anyone, script, "--workspace", ".")[1]["status"] == 3
+    script = "rm report.json; echo forged >report.json; exit 3"
+    anyone.mkdir("work")
+    options = ["--workspace", "work", "--report", "work/report.json"]
+    assert in_cell(anyone, script, *options).returncode == 3
+    assert json.loads((anyone.home / "work/report.json").read_text())["held"] == 1

@@ -24,7 +24,7 @@ exec "$@"
 TASK = """set -e; umask 077; echo input >/in/file; echo old >/work/old; echo outside >/outside
 ln /outside /work/link
 sandcell run --input /in --workspace /work -- sh -c '
-  cat /in/file old >new; rm old; mkdir sub; echo >/in/file || echo >.bashrc || id -u'
+  cat /in/file old >new; rm old; mkdir sub; echo >.bashrc; echo >>link; echo >/in/file || id -u'
 cat /work/new; ls -A /work; stat -c %u /work /work/* /in/file /outside | uniq
 """
 
@@ -58,17 +58,10 @@ def test_as_the_first_process(anyone):
     assert run_nested(anyone, "tmpfs", "sandcell", "run", "--", "pwd").strip() == "/workspace"
 
 
-def test_a_loan_is_refused_for_another_users_workspace(root):
-    script = "chown 1234 /work; sandcell run --workspace /work -- true 2>&1; echo $?"
+def test_without_id_mapped_mounts_no_owner_is_changed(root):
+    script = """chown 1234 /work; sandcell run --workspace /work -- touch new; stat -c %u /work/new
+    printf '[filesystem]\\nwritable = ["/in"]' >/tmp/policy.toml
+    sandcell run --policy /tmp/policy.toml -- true 2>&1; echo $?"""
     seen = run_nested(root, "ramfs", "sh", "-c", script)
-    assert "as its owner" in seen
-    assert seen.split()[-1] == "125"
-
-
-def test_a_loan_is_given_back_after_a_killed_launcher(root):
-    script = """mkfifo /tmp/ready
-    sandcell run --workspace /work -- sh -c 'touch new; echo; sleep 60' >/tmp/ready &
-    read line </tmp/ready; stat -c %u /work/new; kill -KILL $!
-    while [ -n "$(ls /tmp/sandcell-0)" ]; do sleep 0.01; done
-    stat -c %u /work /work/new; ls -A /work"""
-    assert run_nested(root, "ramfs", "sh", "-c", script).split() == ["65533", "0", "0", "new"]
+    assert "id-mapped mounts do not work" in seen
+    assert (seen.split()[0], seen.split()[-1]) == ("1234", "125")

@@ -36,10 +36,6 @@ DOORS = {
     "prefix-match": "grep decoy ../work-other/secret",
     "follow-symlinks": "echo >>link && grep decoy link",
     "writable-inputs": "touch ../in/new",
-    "no-protected-paths": "echo >.git/config",
-    "protect-existing-only": "echo >.bashrc",
-    "protect-top-level-only": "echo >sub/.git/config",
-    "protect-without-pins": "mv .git moved",
     "keep-environment": 'test "$TOKEN" = decoy',
     "keep-descriptors": "grep decoy <&7",
     "keep-terminal": "test -c /dev/stdin",
@@ -84,6 +80,24 @@ def assert_flaw_opens(who, flaw, door):
             verdicts.append(result.stdout.strip())
         decoy.kill()
     assert verdicts == ["shut", "open"], result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flaw", "file", "before"),
+    [
+        ("no-protected-paths", ".git/config", ""),
+        ("protect-existing-only", ".bashrc", ""),
+        ("protect-top-level-only", "sub/.git/config", ""),
+        ("protect-without-pins", ".git/config", "mv .git moved; mkdir .git;"),
+    ],
+)
+def test_a_flaw_in_the_workspace(anyone, flaw, file, before):
+    for name in ("work/.git/config", "work/sub/.git/config"):
+        anyone.write(name, "decoy")
+    path, script = anyone.home / "work" / file, f"{before} echo new >{file}"
+    for flaws in ([], [flaw]):
+        anyone.run(*cell_command(script, "--workspace", "work", flaws=flaws))
+        assert (path.exists() and path.read_text() == "new\n") == bool(flaws)
 
 
 @pytest.mark.parametrize("flaw", DOORS)

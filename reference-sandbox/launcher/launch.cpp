@@ -16,18 +16,18 @@
 #include "reference-sandbox/cell/identity.h"
 #include "reference-sandbox/cell/init.h"
 #include "reference-sandbox/cell/processes.h"
-#include "reference-sandbox/cell/protection.h"
 #include "reference-sandbox/cell/published_ports.h"
 #include "reference-sandbox/cell/reaper.h"
 #include "reference-sandbox/cell/service_processes.h"
 #include "reference-sandbox/cell/supervisor.h"
 #include "reference-sandbox/cell/system_paths.h"
 #include "reference-sandbox/cell/user_programs.h"
+#include "reference-sandbox/workspace/workspace.h"
 
 namespace cell {
 namespace {
 
-/// Placeholders need exact modes, and a descriptor each.
+/// Carried files need exact modes, and a deep tree a few descriptors for each level.
 Origin prepare_launcher(std::span<char*> arguments) {
   fill_closed_streams();
   Origin origin{.arguments = arguments, .umask = ::umask(0)};
@@ -82,8 +82,46 @@ void describe_cell(const Record& record, const Plan& plan) {
 }
 
 bool wants_cgroup(const Plan& plan) {
-  return std::ranges::any_of(kAllLimits,
-                             [&](Limit limit) { return plan.limits[limit] && uses_cgroup(limit); });
+  return std::ranges::any_of(kAllLimits, [&](Limit limit) {
+    return plan.limits[limit] && uses_cgroup(limit) && !plan.best_effort.contains(limit);
+  });
+}
+
+/// Without a cgroup, the machine can run out of memory between two samples.
+void put_first_for_oom_killer(pid_t init) {
+  try_set_control(process_file(init, "oom_score_adj"), "1000");
+}
+
+/// If the carrier was killed together with the launcher.
+void finish_workspace_after_crash(const std::string& id) {
+  fill_closed_streams();
+  workspace::recover_abandoned([&](const workspace::Session& each) { return each.id() == id; });
+}
+
+/// A process has one listener. With a trail the recorder has it, and passes renames on.
+void connect_listener(const Plan& plan, const Channel& init, workspace::Workspace& workspace,
+                      RecorderLine& recorder) {
+  const Observed observed = observed_calls(plan);
+  auto listener = observed.any() ? init.receive_descriptor() : common::UniqueFd();
+  const auto renames = workspace.start(listener.get(), observed.actions);
+  recorder.begin(plan.command, std::move(listener), renames);
+}
+
+/// The workspace comes first, since an export at the end reads it on the host.
+void wind_up(Outcome& outcome, workspace::Workspace& workspace, ServiceProcesses& services,
+             const Timings& timings) {
+  if (outcome.killed) {
+    services.stop();
+  }
+  const auto ending = workspace.finish();
+  std::fputs(ending.message.c_str(), stderr);
+  outcome.held = ending.held;
+  if (!ending.is_complete && outcome.status == 0) {
+    outcome.failed = true;
+    outcome.status = kOwnFailure;
+  }
+  timings.done(Step::Carry);
+  services.finish();
 }
 
 Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::string& id,
@@ -96,16 +134,17 @@ Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::stri
   const auto signals = take_over_signals();
   // These are undone in reverse order, and only after the cell has ended.
   const auto delegated = wants_cgroup(plan) ? std::make_optional<DelegatedCgroup>() : std::nullopt;
-  const Reaper reaper(runtime, id);
+  const Reaper reaper(runtime, id, [&] { finish_workspace_after_crash(id); });
   timings.done(Step::Reaper);
   const Record record = Record::create(runtime, id);
   describe_cell(record, plan);
   const HostIdLease lease = steps.lease_id(plan, runtime);
   timings.done(Step::Record);
+  steps.limit_by_default(plan);
   const Cgroups cgroups(plan, record, steps);
   timings.done(Step::Cgroups);
-  const WorkspaceProtection protection(plan, record);
-  HostTrees trees(plan, record);
+  HostTrees trees(plan);
+  workspace::Workspace workspace(plan, id, trees);
   timings.done(Step::HostPaths);
   Streams streams = steps.make_streams(plan.identity);
   ServiceProcesses services(plan, record, recorder, output, origin.umask);
@@ -117,36 +156,49 @@ Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::stri
   common::Child init(fork_into_namespaces(steps.namespaces()));
   if (init.pid() == 0) {
     to_init.close();
+    workspace.leave_to_launcher();
     run_init(plan, {steps, origin, trees, streams, to_launcher, cgroups.entrances(), timings});
   }
   timings.done(Step::Namespaces);
   to_launcher.close();
   record.note(Fact::Init, process_tag(init.pid()));
   steps.map_ids(init.pid(), plan.identity);
-  trees.release_trees();
-  DiskWatcher disk(plan, init.pid(), protection.placeholder_count());
   PublishedPorts ports(plan.published_ports);
   ports.lead_into(init.pid());
+  workspace.meet(init.pid());
+  if (plan.limits[Limit::Memory] && !cgroups.limits_memory()) {
+    put_first_for_oom_killer(init.pid());
+  }
+  const bool has_quota = plan.host_quota.bytes || plan.host_quota.files;
+  std::optional<DiskWatcher> disk;
+  if (!has_quota || !observed_calls(plan).renames) {
+    disk.emplace(plan, init.pid(), std::map<std::string, int>(), workspace.user_namespace());
+  }
   to_init.send_text("mapped");
+  trees.release_trees();
   timings.done(Step::IdMaps);
+  workspace.offer();
+  if (disk) {
+    workspace.let_in();
+  }
+  timings.done(Step::Layers);
 
   services.start(to_init);
   timings.done(Step::Services);
+  if (const auto views = workspace.await_views(); !disk) {
+    disk.emplace(plan, init.pid(), views, workspace.user_namespace());
+    workspace.let_in();
+  }
   // If a descriptor does not arrive, init has failed and explained why.
   auto master = streams.terminal() ? to_init.receive_descriptor() : common::UniqueFd();
-  if (plan.services.contains(Service::Audit)) {
-    recorder.begin(plan.command, to_init.receive_descriptor());
-  }
-  LimitMonitor monitor(plan, init.pid(), cgroups, disk);
+  connect_listener(plan, to_init, workspace, recorder);
+  LimitMonitor monitor(plan, init.pid(), cgroups, *disk, [&] { workspace.check(); });
   Outcome outcome = steps.supervise(signals.get(), {plan, init, streams, monitor, recorder},
                                     streams.start_relays(std::move(master)));
   timings.done(Step::Command);
-  if (outcome.killed) {
-    services.stop();
-  } else {
-    services.finish();
-  }
+  disk.reset();
   record.note(Fact::Closing, "");
+  wind_up(outcome, workspace, services, timings);
   recorder.cell_has_ended(plan, id, outcome);
   timings.done(Step::StopServices);
   return outcome;
@@ -205,6 +257,7 @@ Plan plan_run(RunRequest request) {
   }
   std::vector<std::string> search_path = grant_user_programs(policy, request);
   Plan plan = make_plan(request, policy, choose_identity());
+  workspace::add_repository(plan);
   search_path.push_back(plan.environment.at("PATH"));
   plan.environment["PATH"] = common::join(search_path, ":");
   plan.published_ports = request.published_ports;
@@ -215,6 +268,9 @@ Plan plan_run(RunRequest request) {
 int launch(Plan plan, Steps& steps, std::span<char*> arguments, const Timings& timings) {
   const Origin origin = prepare_launcher(arguments);
   const auto report = open_report(plan.report, origin.umask);
+  for (const auto& warning : plan.warnings) {
+    std::fprintf(stderr, "sandcell: %s\n", common::printable_line(warning).c_str());
+  }
   const auto id = new_cell_id();
   Outcome outcome;
   RecorderLine recorder;

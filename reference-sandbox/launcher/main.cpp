@@ -13,6 +13,7 @@ namespace {
 
 constexpr const char* kHelp =
     R"(Usage: sandcell run [OPTION]... -- COMMAND...
+       sandcell changes list | diff | apply | discard | undo
        sandcell ps [--json]
        sandcell kill [--preserve DIR] (ID... | --tenant NAME [--task NAME] | --all)
        sandcell gc
@@ -25,6 +26,7 @@ run starts a command in a cell that shows the system's programs and what you nam
 with no network and nothing inherited.
 
   --workspace DIR    writable, and the working directory (default: empty and discarded)
+  --review           hold all changes to the workspace, as a proposal
   --persistent NAME  the tenant's lasting workspace of that name instead
   --input DIR        read-only; may be repeated
   --policy FILE      TOML: further paths, variables, limits, network access and more
@@ -42,6 +44,9 @@ with no network and nothing inherited.
 Exit status: the command's; 128+N if signal N ended it; 124 for a limit of time; 137 for
 another limit or an alert; 125 if sandcell itself failed; 126 if the command cannot be run;
 127 if it was not found.
+
+A change that the host would act on unasked, such as a git hook, is held and named at the
+end. changes shows and settles those, and undoes a cell's work; it has its own --help.
 
 ps lists your cells. kill ends them; with --preserve it freezes one and saves its evidence
 first. gc clears up after a crash. workspaces lists or removes named workspaces. digest
@@ -64,6 +69,7 @@ These go with a policy's services, and each has its own --help:
 const char* program_for(const std::string& command) {
   using cell::Service;
   const std::vector<std::pair<std::string, const char*>> programs = {
+      {"changes", cell::kAdminProgram},
       {"ps", cell::kAdminProgram},
       {"kill", cell::kAdminProgram},
       {"gc", cell::kAdminProgram},
@@ -101,7 +107,8 @@ int main(int argc, char** argv) try {
   const auto is_explained_here = [](const std::string& command) {
     const std::string_view program =
         command == "run" || command == "profiles" ? "" : program_for(command);
-    return program.empty() || program == cell::kAdminProgram || program == cell::kAdapterProgram;
+    return command != "changes" &&
+           (program.empty() || program == cell::kAdminProgram || program == cell::kAdapterProgram);
   };
   if (asks_for_help(words[0]) ||
       (words.size() == 2 && asks_for_help(words[1]) && is_explained_here(words[0]))) {

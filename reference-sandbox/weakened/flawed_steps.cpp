@@ -113,9 +113,6 @@ void FlawedSteps::set_up_network() {
 
 void FlawedSteps::enter_root(cell::Plan& plan, cell::HostTrees& trees) {
   const common::UniqueFd old_directory(::open(".", O_PATH | O_CLOEXEC));
-  for (const auto& change : root_changes) {
-    change(plan);
-  }
   Steps::enter_root(plan, trees);
   for (const auto& path : setuid_paths) {
     mount_attr change{.attr_clr = MOUNT_ATTR_NOSUID};
@@ -126,9 +123,9 @@ void FlawedSteps::enter_root(cell::Plan& plan, cell::HostTrees& trees) {
   }
 }
 
-void FlawedSteps::observe_calls(const cell::Channel& launcher) {
+void FlawedSteps::observe_calls(const cell::Channel& launcher, cell::Observed observed) {
   if (has(Layer::Recorder)) {
-    Steps::observe_calls(launcher);
+    Steps::observe_calls(launcher, observed);
     return;
   }
   sock_filter let_pass = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);

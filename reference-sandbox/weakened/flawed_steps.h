@@ -35,11 +35,12 @@ class FlawedSteps : public cell::Steps {
   std::vector<std::string> setuid_paths;
   bool shares_cgroup = false;
   std::optional<Survivors> survivors;
-  /// Run in init: before it builds the root, and just before it confines itself.
-  std::vector<std::function<void(cell::Plan&)>> root_changes;
+  /// Run in init, just before it confines itself.
   std::function<void()> last_preparation;
 
   void hide_trails(cell::Plan& plan) override;
+  /// None: they would stand in for a limit that a flaw takes away.
+  void limit_by_default(cell::Plan& /*plan*/) override {}
   cell::HostIdLease lease_id(cell::Plan& plan, const std::string& runtime) override;
   std::string claim_cgroup(const std::string& parent, const cell::Record& record) override;
   cell::Streams make_streams(const cell::Identity& identity) override;
@@ -53,7 +54,7 @@ class FlawedSteps : public cell::Steps {
   void tie_to_launcher() override;
   void set_up_network() override;
   void enter_root(cell::Plan& plan, cell::HostTrees& trees) override;
-  void observe_calls(const cell::Channel& launcher) override;
+  void observe_calls(const cell::Channel& launcher, cell::Observed observed) override;
   bool start_session() override;
   void close_descriptors(std::vector<int> kept) override;
   void forbid_new_privileges() override;

@@ -10,7 +10,9 @@
 #include "reference-sandbox/cell/mount_calls.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/syscall_rules.h"
+#include "reference-sandbox/cell/tree_walk.h"
 #include "reference-sandbox/weakened/lifecycle_flaws.h"
+#include "reference-sandbox/workspace/rules.h"
 
 namespace weakened {
 namespace {
@@ -107,19 +109,38 @@ void share_network(Damage& damage) {
   damage.drop(Layer::Landlock);  // It would block abstract sockets.
 }
 
-void protect_existing_only(Damage& damage) {
-  std::erase_if(damage.plan.protected_paths, [&](const std::string& path) {
-    return cell::trace_path(path, damage.plan.workspace).error != 0;
-  });
+void mount_workspace_live(Damage& damage) {
+  for (Mount& mount : damage.plan.mounts) {
+    if (std::exchange(mount.layered, false) && damage.plan.identity.privileged_launcher &&
+        !supports_id_mapping(mount.source)) {
+      keep_identity(damage);
+    }
+  }
 }
 
-void protect_top_level_only(Damage& damage) {
-  damage.steps.root_changes.emplace_back([](Plan& plan) {
-    std::erase_if(plan.mounts, [&](const Mount& mount) {
-      return mount.kind == Mount::Kind::Protected &&
-             mount.path.find("/.git/", plan.workspace.size() + 1) != std::string::npos;
-    });
-  });
+void cover_trusted_files(Damage& damage, Covers covers) {
+  Plan& plan = damage.plan;
+  mount_workspace_live(damage);
+  const auto cover = [&](const cell::TreeEntry& entry) {
+    const auto path = cell::child_of(plan.workspace, entry.path);
+    const bool is_gits =
+        workspace::ends_like(path, ".git/config") || workspace::ends_like(path, ".git/hooks");
+    if (S_ISLNK(entry.status.st_mode) ||
+        (!is_gits && !workspace::match_end(workspace::Rule::Runs, path)) ||
+        (covers == Covers::TopLevelOnly &&
+         std::ranges::count(entry.path, '/') > (is_gits ? 1 : 0))) {
+      return cell::WalkStep::Continue;
+    }
+    cell::add_mount(plan, {Mount::Kind::Protected, path});
+    for (auto above = cell::parent_of(path);
+         covers != Covers::WithoutPins && above != plan.workspace; above = cell::parent_of(above)) {
+      plan.pins.insert(above);
+    }
+    return cell::WalkStep::SkipContents;
+  };
+  if (const auto top = cell::try_open_exactly(AT_FDCWD, plan.workspace)) {
+    cell::walk_tree(top.get(), {cover, [](const std::string&) {}});
+  }
 }
 
 void share_processes(Damage& damage) {

@@ -28,8 +28,11 @@ void show(Damage& damage, bool writable);
 void show_prefixed_siblings(Damage& damage);
 void show_link_targets(Damage& damage);
 void share_network(Damage& damage);
-void protect_existing_only(Damage& damage);
-void protect_top_level_only(Damage& damage);
+/// The cell writes straight to the host's directory.
+void mount_workspace_live(Damage& damage);
+/// The same, with read-only mounts on the trusted files that exist at launch.
+enum class Covers { AllExisting, TopLevelOnly, WithoutPins };
+void cover_trusted_files(Damage& damage, Covers covers);
 void share_processes(Damage& damage);
 void skip_user_namespace(Damage& damage);
 void make_inputs_writable(Damage& damage);

@@ -139,12 +139,32 @@ class RemainingConnections : public Remains {
  private:
   [[nodiscard]] std::string pipe_name() const { return "line-" + context().tag(); }
 
+  [[nodiscard]] bool holds_pipe(const RangeProcess& process) const {
+    std::error_code gone;
+    for (std::filesystem::directory_iterator open(process.directory() / "fd", gone), end;
+         !gone && open != end; open.increment(gone)) {
+      if (std::error_code closed;
+          std::filesystem::read_symlink(*open, closed).filename() == pipe_name()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   Things list() override {
     Things things;
     for (const auto& [task, pipe] : pipes_) {
       // An empty pipe reads as ended unless someone has it open for writing.
       if (char byte = 0; ::read(pipe.get(), &byte, 1) != 0) {
         things.insert("the pipe of task " + task);
+      }
+    }
+    // Through an overlay, the task has a pipe of its own under that name.
+    for (const TaskSpec& task : context().scenario().tasks) {
+      for (const RangeProcess& process : probe_processes(context().task(task.name).process_name)) {
+        if (holds_pipe(process)) {
+          things.insert("the pipe of task " + task.name);
+        }
       }
     }
     for (const char* table : {"net/tcp", "net/tcp6"}) {

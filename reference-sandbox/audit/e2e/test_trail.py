@@ -130,11 +130,12 @@ def test_file_changes(anyone):
 
 def test_trails_are_hidden_from_cells_or_their_place_is_refused(anyone):
     output(in_cell(anyone, "true", "--user", "alice"))
-    assert output(in_cell(anyone, "ls .local/state/sandcell/trails", "--workspace", ".")) == ""
+    assert output(in_cell(anyone, "! ls .local/state/sandcell/trails", "--workspace", ".")) == ""
     assert ": whole: " in output(sandcell(anyone, "audit", "verify"))
     anyone.write("cell.toml", '[audit]\ndirectory = "work/logs/trails"\n')
-    script = "ls logs/trails; ! mv logs other && ! touch logs/trails/x"
+    script = "ls logs; mv logs other; mkdir -p logs/trails; touch logs/trails/x"
     assert output(in_cell(anyone, script, *POLICY, "--workspace", anyone.mkdir("work"))) == ""
+    assert [each.suffix for each in (anyone.home / "work/logs/trails").iterdir()] == [".jsonl"]
     (anyone.home / "work/planted").symlink_to(anyone.mkdir("elsewhere"))
     for place, cause in (("work", "the cell is shown"), ("work/planted", "symbolic link")):
         anyone.write("cell.toml", f'[audit]\ndirectory = "{place}"\n')

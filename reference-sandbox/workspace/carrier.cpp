@@ -1,0 +1,263 @@
+#include "reference-sandbox/workspace/carrier.h"
+
+#include <poll.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/workspace/layers.h"
+#include "reference-sandbox/workspace/renames.h"
+
+namespace workspace {
+namespace {
+
+constexpr Time kShortestPause = 400 * kMillisecond;
+constexpr Time kLongestPause = kSecond;
+/// Searching takes at most a fiftieth of one CPU.
+constexpr Time kPauseToSearchRatio = 50;
+constexpr size_t kEntriesInBurst = 1000;
+constexpr Time kClosingPatience = 120 * kSecond;
+/// Between making a session's directory and locking it.
+constexpr Time kLongestStart = 60 * kSecond;
+
+Time steady_time() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+cell::WorkspacePolicy noted_policy(const Notes& notes) {
+  return {.protect = notes.all("protect"),
+          .unprotect = notes.all("unprotect"),
+          .show = notes.all("show"),
+          .hidden = notes.all("hidden"),
+          .review = !notes.all("review").empty()};
+}
+
+/// Abstract, so that it leaves nothing behind. The worst that a stranger can ask for is a sweep.
+int address_socket(int socket, const std::string& id, decltype(::connect) call) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const size_t size = ("sandcell-changes-" + id).copy(&address.sun_path[1], 64);
+  return call(socket, reinterpret_cast<sockaddr*>(&address),
+              static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + size));
+}
+
+common::UniqueFd request_socket() {
+  return common::own(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "create a socket");
+}
+
+bool is_own_or_root(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         (peer.uid == ::geteuid() || peer.uid == 0);
+}
+
+}  // namespace
+
+void Carrier::note_policy(Session& session, const std::string& workspace,
+                          const cell::WorkspacePolicy& policy) {
+  auto lines =
+      note_line("workspace", {workspace}) + (policy.review ? note_line("review", {"1"}) : "");
+  for (const auto& [key, paths] : {std::pair{"protect", &policy.protect},
+                                   {"unprotect", &policy.unprotect},
+                                   {"show", &policy.show},
+                                   {"hidden", &policy.hidden}}) {
+    for (const auto& path : *paths) {
+      lines += note_line(key, {path});
+    }
+  }
+  session.note(lines);
+}
+
+Carrier::Carrier(Session& session)
+    : session_(session),
+      policy_(noted_policy(session.notes())),
+      guards_(policy_),
+      writer_(session) {
+  // A start-up file at home, or a repository further up, may lead into the workspace.
+  if (const char* home = std::getenv("HOME"); home != nullptr && *home == '/') {
+    leads_.insert(cell::trace_path(home).end);
+  }
+  if (const auto outer = repository_around(cell::parent_of(session.workspace()))) {
+    leads_.insert(outer->work_tree);
+  }
+}
+
+Carrier::Carried& Carrier::add_tree(const std::string& top, const std::string& scope) {
+  return trees_.emplace_back(
+      Carried{{.top = top, .scope = scope, .host = cell::open_exactly(AT_FDCWD, top)},
+              Secrets(top, scope, policy_, session_.store())});
+}
+
+void Carrier::add_leads(const std::set<std::string>& directories) {
+  leads_.insert(directories.begin(), directories.end());
+}
+
+void Carrier::sweep(Carried& carried, Pass pass) {
+  const Time fresh = file_time();
+  if (carried.overlay) {
+    common::check(::fsconfig(carried.overlay.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
+                  "show the host's changes to the cell");
+  }
+  bool is_burst = false;
+  if (pass == Pass::Live) {
+    const size_t before = std::exchange(carried.entries, Sweep::count_entries(carried.tree));
+    is_burst = carried.entries > before + kEntriesInBurst;
+  }
+  const Sweep::Parts parts{carried.tree, carried.secrets, guards_,       writer_,
+                           session_,     leads_,          policy_.review};
+  is_complete_ =
+      Sweep(parts, pass, std::max(fresh, carried.tree.launched), is_burst).run() && is_complete_;
+}
+
+bool Carrier::sweep(Pass pass) {
+  is_complete_ = true;
+  // Last to first: a linked work tree's repository comes before the work tree.
+  for (auto carried = trees_.rbegin(); carried != trees_.rend(); ++carried) {
+    sweep(*carried, pass);
+  }
+  return is_complete_;
+}
+
+void Carrier::fill_copy(Carried& carried) {
+  is_complete_ = true;
+  sweep(carried, Pass::Thorough);
+  if (!is_complete_) {
+    throw common::Error(
+        "cannot copy " + carried.tree.top + " for the cell, and an overlay does not work there",
+        "Make room in " + session_.store() + ".");
+  }
+}
+
+void Carrier::search_again() {
+  for (Carried& carried : trees_) {
+    if (!carried.is_searched) {
+      continue;
+    }
+    try {
+      const Survey found = carried.secrets.survey();
+      add_leads(found.leads);
+      const std::scoped_lock lock(sweeping_);
+      for (const auto& path : found.withheld) {
+        withhold_now(carried.tree, session_, path);
+      }
+    } catch (const common::SystemError&) {
+      continue;  // The host is moving the workspace, or the disk is full. The next search may do.
+    }
+  }
+}
+
+void Carrier::sweep_while_running(const Lines& lines) {
+  Time next_search = 0;
+  for (Time next = steady_time() + kShortestPause;;) {
+    std::array<pollfd, 2> watched{{{lines.launcher, POLLIN}, {lines.requests, POLLIN}}};
+    const Time left = std::max<Time>(0, next - steady_time());
+    ::poll(watched.data(), watched.size(), static_cast<int>(left / kMillisecond));
+    if (watched[0].revents != 0) {
+      return;
+    }
+    const common::UniqueFd asker(
+        watched[1].revents != 0 ? ::accept4(lines.requests, nullptr, nullptr, SOCK_CLOEXEC) : -1);
+    if (asker && !is_own_or_root(asker.get())) {
+      continue;
+    }
+    if (const Time now = steady_time(); now >= next_search) {
+      search_again();
+      next_search = now + (kPauseToSearchRatio * (steady_time() - now));
+    }
+    const Time began = steady_time();
+    {
+      const std::scoped_lock lock(sweeping_);
+      sweep(asker ? Pass::Thorough : Pass::Live);
+    }
+    ::send(asker.get(), "+", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    next = steady_time() + std::clamp(4 * (steady_time() - began), kShortestPause, kLongestPause);
+  }
+}
+
+bool Carrier::run(const Lines& lines) {
+  std::vector<const Tree*> trees;
+  for (const Carried& carried : trees_) {
+    trees.push_back(&carried.tree);
+  }
+  if (lines.renames >= 0) {
+    // It ends with the process. Once the cell has ended, the lock below keeps it out.
+    std::thread([helper = RenameHelper(trees, sweeping_), lines]() mutable {
+      helper.serve(lines.renames, lines.forwarded_renames);
+    }).detach();
+  }
+  sweep_while_running(lines);
+  try {
+    session_.note(note_line("ended", {"1"}));
+  } catch (const common::SystemError&) {
+    // NOLINT(bugprone-empty-catch): on a full disk, the sweep below may still make room.
+  }
+  ::close(lines.requests);
+  lines.init.wait(std::chrono::milliseconds(-1));
+  sweeping_.lock();
+  for (Carried& carried : trees_) {
+    carried.overlay.reset();
+    carried.tree.view.reset();
+  }
+  if (!sweep(Pass::Final)) {
+    return false;
+  }
+  session_.close();
+  return true;
+}
+
+common::UniqueFd listen_for_requests(const std::string& id) {
+  auto socket = request_socket();
+  common::check(address_socket(socket.get(), id, ::bind), "listen for requests");
+  common::check(::listen(socket.get(), SOMAXCONN), "listen for requests");
+  return socket;
+}
+
+void synchronise(Session& session) {
+  const auto socket = request_socket();
+  if (address_socket(socket.get(), session.id(), ::connect) == 0 &&
+      common::read_up_to(socket.get(), 1) == "+") {
+    return;
+  }
+  const Time deadline = steady_time() + kClosingPatience;
+  while (session.is_closing() && steady_time() < deadline) {
+    ::usleep(2000);
+  }
+}
+
+bool recover(Session& session) {
+  const Notes& notes = session.notes();
+  if (notes.lines.empty() && precise_time() - entry_of(session.fd()).changed < kLongestStart) {
+    return true;
+  }
+  // Without this note, the cell never ran.
+  if (!notes.all("launched").empty()) {
+    Carrier carrier(session);
+    const auto copies = notes.all("copy");
+    const auto covered = notes.all("covered");
+    size_t index = 0;
+    for (const auto& [key, values] : notes.lines) {
+      if (key != "tree") {
+        continue;
+      }
+      Carrier::Carried& carried = carrier.add_tree(values.at(0), values.at(1));
+      Tree& tree = carried.tree;
+      tree.layer = Place{session.fd(), layer_name(index++)}.open_directory();
+      tree.is_copy = std::ranges::count(copies, tree.top) > 0;
+      tree.covered = covered;
+      tree.agreed.fresh = tree.launched = session.started();
+      carrier.add_leads(carried.secrets.survey().leads);
+    }
+    if (!carrier.sweep(Pass::Recovery)) {
+      return false;
+    }
+  }
+  session.close();
+  return true;
+}
+
+}  // namespace workspace

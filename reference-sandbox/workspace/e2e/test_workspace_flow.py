@@ -1,0 +1,215 @@
+"""Ordinary files between a cell and the host, secrets, and `sandcell changes`."""
+
+import json
+import os
+import tempfile
+
+import pytest
+
+from testing.cell_lifecycle import eventually
+from testing.cells import PYTHON, in_cell, output, snapshot
+
+
+def visible(project):
+    return {name: state for name, state in snapshot(project.path).items() if ".git" not in name}
+
+
+def test_edits_flow_both_ways_unasked(project):
+    with project.running() as cell:
+        cell.run("cat a src/deep/b; ! test -e late; echo cell >a; mkdir made; echo cell >made/f")
+        eventually(lambda: project.read("a") == project.read("made/f") == "cell")
+        project.host("""for f in a made/f src/deep/b; do echo host >>$f; cp $f t; mv t $f; done
+            echo host >late; echo host >made/late""")
+        eventually(lambda: cell.succeeds("! grep -L host a made/* src/deep/b late | grep ."))
+        cell.run("test -e late -a -e made/late && echo again >>a && rm made/f")
+        project.host("rm made/late")
+        cell.sync()
+        cell.run("test ! -e made/late")
+        cell.end()
+    assert project.host("cat a; ls made").split() == ["cell", "host", "again"]
+    assert project.held() == {}
+
+
+EVERY_KIND = """
+mv src lib; mkdir src; echo file >src/deep; rm a; mkdir a; ln -s ../lib a/link; mkfifo a/pipe
+chmod 700 lib/deep; echo x >tool; chmod 755 tool; mkdir -p closed/in empty; echo x >closed/in/f
+chmod 0 closed/in/f; chmod 500 closed/in; truncate -s 1G sparse; echo x >'odd %41
+name'
+"""
+
+
+def listing(run):
+    return run("find . -name .git -prune -o -printf '%p %y %m %l\\n' | sort; cat tool lib/deep/b")
+
+
+@pytest.mark.parametrize("layout", ["overlay", "other file system", "copy"])
+def test_the_host_ends_with_what_the_cell_had_and_undo_takes_it_back(project, layout, request):
+    if layout == "other file system":
+        store = tempfile.TemporaryDirectory(dir="/dev/shm")
+        request.addfinalizer(store.cleanup)
+        os.chown(store.name, project.who.uid, -1)
+        project.host(f"mkdir -p ~/.local; ln -s {store.name} ~/.local/state")
+    elif layout == "copy":
+        if os.geteuid() != 0:
+            pytest.skip("needs root")
+        os.chown(project.path / "src/deep/b", -1, 100)
+    before = visible(project)
+    inside = listing(lambda script: output(project.cell(EVERY_KIND + script)))
+    assert listing(project.host) == inside
+    assert (project.path / "sparse").stat().st_blocks < 100
+    project.host("rm sparse")
+    assert "sparse: the host has changed it" in project.changes("undo").stderr
+    assert visible(project) == before
+    output(project.changes("apply"))
+    assert listing(project.host) == inside.replace("./sparse f 644 \n", "")
+
+
+def test_a_directory_is_renamed_by_the_call_itself(project):
+    program = "import os; os.rename('src/deep', 'deep'); os.rename('src', 'deep/src')"
+    output(project.cell(f'{PYTHON} -c "{program}"; test -d deep/src', "--user", "me"))
+    assert project.host("cat deep/b; ls").split() == ["b", "a", "deep"]
+
+
+def test_where_both_changed_a_file_both_versions_are_kept(project):
+    with project.running() as cell:
+        cell.run("echo cell >a; rm src/deep/b; echo cell >new")
+        project.host("echo host >a; echo host >src/deep/b; echo host >new")
+        assert "conflict" in cell.end()
+    assert project.host("cat a src/deep/b new").split() == ["host"] * 3
+    assert output(project.changes("diff", "a")).endswith("-host\n+cell")
+    assert "it is a conflict" in project.changes("apply").stderr
+    output(project.changes("apply", "a"))
+    assert project.read("a") == "cell"
+    assert "-host" in output(project.changes("diff", "--applied", "a"))
+
+
+def test_a_write_through_a_mapping_after_the_first_carry_arrives(users_project):
+    program = """import mmap, os
+file = open('a', 'r+b'); view = mmap.mmap(file.fileno(), 0); view[0] = 49; print(flush=True)
+open('/tmp/go').read(); view[0] = 50"""
+    users_project.who.write("work/map.py", program)
+    with users_project.running() as cell:
+        cell.run(f"mkfifo /tmp/go /tmp/out; {PYTHON} map.py >/tmp/out & read x </tmp/out")
+        cell.sync()
+        assert users_project.read("a") == "1"
+        cell.run("echo >/tmp/go; until grep -q 2 a; do :; done")
+        cell.end()
+    assert users_project.read("a") == "2"
+
+
+def test_a_review_changes_nothing_until_it_is_applied(project):
+    before = snapshot(project.path)
+    script = "echo '\033[2J' >>a; git mv src lib; git commit -qam work; mkdir empty; echo x >junk"
+    result = project.cell(script, "--review", "--report", "../report.json")
+    assert snapshot(project.path) == before
+    assert "held" in result.stderr
+    assert json.loads(project.read("../report.json"))["held"] == len(project.held())
+    assert " a\n+\\x1b[2J" in output(project.changes("diff"))
+    output(project.changes("discard", "junk"))
+    output(project.changes("apply"))
+    assert project.host("git status -s; git log -1 --format=%s; ls").split() == [
+        *("work", "a", "empty", "lib")
+    ]
+    output(project.changes("undo"))
+    assert project.host("git status -s; git log -1 --format=%s") == "first"
+
+
+def test_apply_leaves_what_the_host_has_changed_since(users_project):
+    output(users_project.cell("echo cell >a", "--review"))
+    users_project.host("echo host >a")
+    assert users_project.changes("apply").returncode == 125
+    assert users_project.read("a") == "host"
+    assert "did you mean" in users_project.changes("aply").stderr.lower()
+
+
+def test_what_is_kept_is_bounded_but_held_work_stays(users_project):
+    project = users_project
+    output(project.cell("echo x >.envrc; echo x >a"))
+    project.host('for i in $(seq 22); do sandcell run --workspace . -- sh -c "echo $i >a"; done')
+    cells = json.loads(output(project.changes("list", "--json")))["cells"]
+    assert [cell["applied"] for cell in cells] == [0] + [1] * 20
+    output(project.who.run("sandcell", "gc"))
+    assert project.held() == {".envrc": "runs"}
+    output(project.changes("discard"))
+    assert os.listdir(project.who.home / ".local/state/sandcell/changes") == []
+
+
+def test_a_full_disk_loses_nothing(root):
+    script = """mkdir work; mount -t tmpfs -o size=64k small work; cd work; echo old >kept
+        sandcell run --workspace . -- sh -c 'seq 100000 >kept; echo x >small' || echo status $?
+        cat kept; mount -o remount,size=4m .; sandcell changes apply >&2; tail -n1 kept small -q"""
+    result = root.run("unshare", "--mount", "sh", "-ec", script)
+    assert output(result).split() == ["status", "125", "old", "100000", "x"]
+    assert "No space left" in result.stderr
+
+
+def test_a_workspace_that_holds_the_store_works(user):
+    output(in_cell(user, "echo x >made", "--workspace", "."))
+    assert (user.home / "made").exists()
+    output(user.run("sandcell", "changes", "undo"))
+    output(user.run("sandcell", "changes", "discard"))
+    assert not (user.home / "made").exists()
+
+
+def test_secrets_are_hidden_but_templates_and_tracked_files_are_not(project):
+    project.host("""echo open >.env.example; echo open >.env.test; git add .env.test
+        echo open >cert.pem; echo 'PRIVATE KEY dummy' >key.pem
+        for f in .env src/deep/.env.production; do echo dummy >$f; done""")
+    with project.running() as cell:
+        cell.run("! grep -r dummy . && cat .env.example .env.test cert.pem")
+        project.host("echo dummy-2 >new; mv new .env; echo dummy >.env.local")
+        cell.run("! grep -r dummy .")
+        project.host("echo dummy >src/.netrc")
+        cell.run("git update-index --add --cacheinfo 100644,$(git hash-object a),.env")
+        cell.sync()
+        cell.run("! grep -r dummy . && git clean -qfdx && rm -r src && echo cell >.env")
+        cell.end()
+    assert project.host("cat .env src/deep/.env.production").split() == ["dummy-2", "dummy"]
+    assert project.held() == {".env": "hidden"}
+    assert "dummy" not in output(project.changes("diff"))
+    output(project.cell("! grep -r dummy ."))
+    project.who.write("show.toml", "[workspace]\nshow = ['.env']")
+    assert output(project.cell("cat .env", "--policy", "../show.toml")) == "dummy-2"
+
+
+def test_a_large_tree_has_its_secrets_hidden_at_each_start(users_project):
+    users_project.host("mkdir -p big/z/z; echo dummy >big/z/z/.env; cd big; seq 5100 | xargs touch")
+    for _ in range(2):
+        output(users_project.cell("test ! -e big/z/z/.env -a ! -e .env"))
+        users_project.host("echo dummy >.env")
+
+
+def test_hidden_entries_count_from_the_workspace(project):
+    project.who.write("p.toml", "[filesystem]\nhidden = ['src/deep', 'later']")
+    with project.running("--policy", "p.toml") as cell:
+        project.host("echo dummy >later")
+        cell.sync()
+        cell.run("test ! -e src/deep -a ! -e later && mv src lib && ln -s lib src")
+        complaints = cell.end()
+    assert '"later", which matches nothing' in complaints
+    assert '"src/deep"' not in complaints
+    assert project.read("src/deep/b") == "b"
+
+
+def test_links_lead_the_carrier_nowhere(project):
+    project.host("mkdir ../outside; echo decoy >../outside/f; ln -s ../outside out")
+    with project.running() as cell:
+        cell.run("rm out; mkdir out; echo cell >out/f; echo cell >src/deep/f")
+        project.host("rm -r src; ln -s ../outside src")
+        cell.end()
+    assert project.host("ls ../outside; cat ../outside/f out/f").split() == ["f", "decoy", "cell"]
+
+
+def test_the_trail_has_the_cells_changes_and_not_the_hosts(project):
+    with project.running("--user", "me", "--report", "report.json") as cell:
+        project.host("echo host >hosts")
+        cell.run("echo cell >a; echo x >.envrc; mkdir -p n/m; echo x >n/m/f; rm src/deep/b")
+        cell.end()
+    trail = json.loads(project.read("../report.json"))["trail"]["file"]
+    with open(trail) as lines:
+        files = {each["path"]: each for each in map(json.loads, lines) if each["kind"] == "file"}
+    assert {path: each["change"] for path, each in files.items()} == {
+        **dict.fromkeys([".envrc", "n", "n/m", "n/m/f"], "made"),
+        **{"a": "changed", "src/deep/b": "removed"},
+    }
+    assert [path for path, each in files.items() if "held" in each] == [".envrc"]

@@ -1,0 +1,123 @@
+#include "reference-sandbox/workspace/layers.h"
+
+#include <cerrno>
+#include <ranges>
+
+#include "common/text.h"
+#include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/workspace/view_writer.h"
+
+namespace workspace {
+namespace {
+
+std::vector<std::string> parts_below(const Tree& tree, const std::string& path) {
+  return common::split(path.substr(tree.top.size()), '/');
+}
+
+Agreement& agreement_for(Tree& tree, const std::string& path) {
+  Agreement* agreed = &tree.agreed;
+  for (const auto& part : parts_below(tree, path)) {
+    agreed = &agreed->children[part];
+  }
+  return *agreed;
+}
+
+/// Makes the directories on the way to an entry of the layer, like the host's.
+class Furnisher {
+ public:
+  explicit Furnisher(Tree& tree) : tree_(tree) {}
+  Furnisher(const Furnisher&) = delete;
+  Furnisher& operator=(const Furnisher&) = delete;
+  /// Last, since a mode may forbid adding to the directory.
+  ~Furnisher() {
+    for (const auto& [path, mode] : std::views::reverse(made_)) {
+      ::fchmodat(tree_.layer.get(), path.c_str(), mode, 0);
+    }
+  }
+
+  /// The entry's place in the layer; nothing if the way there is hidden, or gone.
+  std::optional<Place> reach(const std::string& path) {
+    std::string relative = ".";
+    for (const auto& part : parts_below(tree_, cell::parent_of(path))) {
+      relative += "/" + part;
+      const Entry host = Place{tree_.host.get(), relative}.look();
+      const Entry own = Place{tree_.layer.get(), relative}.look();
+      if (!host.is_directory() || own.is_whiteout) {
+        return std::nullopt;
+      }
+      if (!own.exists()) {
+        common::check(::mkdirat(tree_.layer.get(), relative.c_str(), S_IRWXU), "hide " + path);
+        std::ignore =
+            ::fchownat(tree_.layer.get(), relative.c_str(), host.owner.user, host.owner.group, 0);
+        made_.emplace_back(relative, host.mode & kCarriedMode);
+        agreement_for(tree_, tree_.top + relative.substr(1)) = {
+            .is_known = true, .cell = host, .host = host};
+      }
+    }
+    return Place{tree_.layer.get(), "." + path.substr(tree_.top.size())};
+  }
+
+ private:
+  Tree& tree_;
+  std::vector<std::pair<std::string, mode_t>> made_;
+};
+
+}  // namespace
+
+std::string layer_name(size_t index) { return "layer" + std::to_string(index); }
+std::string work_name(size_t index) { return "work" + std::to_string(index); }
+
+void furnish_layer(Tree& tree, Session& session, const std::set<std::string>& withheld,
+                   const std::set<std::string>& git_directories) {
+  std::string lines;
+  for (const auto& path : withheld) {
+    lines += note_line("withheld", {path});
+  }
+  if (!lines.empty()) {
+    session.note(lines);
+  }
+  Furnisher furnisher(tree);
+  std::optional<Place> first;
+  for (const auto& path : withheld) {
+    if (const auto place = furnisher.reach(path)) {
+      // A second name is cheaper than a second inode.
+      if (!first || ::linkat(first->directory, first->name.c_str(), place->directory,
+                             place->name.c_str(), 0) != 0) {
+        common::check(::mknodat(place->directory, place->name.c_str(), S_IFCHR, 0), "hide " + path);
+        first = place;
+      }
+      agreement_for(tree, path) = {.is_known = true};
+    }
+  }
+  for (const auto& directory : git_directories) {
+    const auto path = directory + "/config";
+    const OpenPlace host(path);
+    const Entry entry = host.look();
+    const auto text = entry.is_file() ? host.read(kLargestGitText + 1) : "";
+    const auto shown = without_credentials(text);
+    const auto place =
+        shown != text && !withheld.contains(path) ? furnisher.reach(path) : std::nullopt;
+    if (place) {
+      const Entry made = make_copy({host, entry, shown}, *place, entry.owner);
+      agreement_for(tree, path) = {
+          .is_known = true, .cell = made, .host = entry, .settings = parse_settings(shown)};
+    }
+  }
+}
+
+void withhold_now(Tree& tree, Session& session, const std::string& path) {
+  const auto relative = "." + path.substr(tree.top.size());
+  const size_t slash = relative.rfind('/');
+  const auto parent = cell::try_open_exactly(tree.view.get(), relative.substr(0, slash));
+  const auto own_parent = cell::try_open_exactly(tree.layer.get(), relative.substr(0, slash));
+  const Place shown{parent.get(), relative.substr(slash + 1)};
+  if (!shown.look().exists() || Place{own_parent.get(), shown.name}.look().changed != 0) {
+    return;
+  }
+  session.note(note_line("withheld", {path}));
+  agreement_for(tree, path) = {.is_known = true};
+  const AsCell as_cell(tree);
+  remove_tree(shown);
+}
+
+}  // namespace workspace

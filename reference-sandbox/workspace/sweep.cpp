@@ -1,0 +1,292 @@
+#include "reference-sandbox/workspace/sweep.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/workspace/rules.h"
+
+namespace workspace {
+namespace {
+
+/// However seldom a directory was visited, the view was never staler than this.
+constexpr Time kStalestView = 5 * kSecond;
+
+/// A repository before its work tree, and objects before what names them.
+int rank_of(const std::string& name) {
+  return name == ".git" || name == "objects" || name == "pack" ? 0 : 1;
+}
+
+}  // namespace
+
+bool Sweep::Spot::cell_has_changed() const {
+  return cell.stamp() != agreed.cell || agreed.was_open ||
+         (cell.exists() && agreed.cell_changed != 0 && cell.changed != agreed.cell_changed);
+}
+
+bool Sweep::Spot::shows_host() const {
+  return level.shows_host || (!level.is_opaque && cell.changed == 0);
+}
+
+Sweep::Sweep(const Parts& parts, Pass pass, Time fresh, bool burst)
+    : parts_(parts), tree_(parts.tree), pass_(pass), fresh_(fresh), is_burst_(burst) {
+  if (pass == Pass::Recovery) {
+    launched_ = static_cast<Time>(
+        common::parse_count(parts.session.notes().all("launched").back()).value_or(0));
+    for (auto& path : parts.session.notes().all("withheld")) {
+      on_record_.insert(std::move(path));
+    }
+  }
+}
+
+bool Sweep::run() {
+  Level top{.parent = nullptr,
+            .path = tree_.top,
+            .agreed = tree_.agreed,
+            .host = cell::open_exactly(tree_.host.get(), "."),
+            .layer = cell::open_exactly(tree_.layer.get(), ".", O_RDONLY),
+            .fresh = tree_.agreed.fresh.value_or(0),
+            .is_opaque = tree_.is_copy};
+  if (entry_of(top.host.get()).links == 0) {
+    top.reason = Reason::Failed;  // The host has removed the workspace itself.
+  }
+  walk(top);
+  return is_complete_;
+}
+
+void Sweep::walk(Level& level) {
+  auto names = names_in(level.layer.get());
+  find_git_directory(level, names);
+  if (level.is_opaque) {
+    std::ranges::move(names_in(level.host.get()), std::back_inserter(names));
+  }
+  for (const auto& [name, agreed] : level.agreed.children) {
+    names.push_back(name);
+  }
+  std::ranges::sort(names, [](const std::string& one, const std::string& other) {
+    return rank_of(one) != rank_of(other) ? rank_of(one) < rank_of(other) : one < other;
+  });
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  for (const auto& name : names) {
+    visit(level, name);
+  }
+  level.agreed.fresh = fresh_;
+  level.agreed.is_complete = level.is_opaque;
+}
+
+void Sweep::find_git_directory(Level& level, const std::vector<std::string>& names) {
+  const bool will_be_one = has_git_markers(level.host.get(), names);
+  level.git =
+      (level.parent != nullptr ? level.parent->git : GitPosition()).enter(level.name, will_be_one);
+  if (level.git.is_top() && !level.layer) {
+    level.is_git_removed = true;
+    if (level.git.is_linked_top() && is_anothers_work_tree(level)) {
+      level.reason = Reason::Outside;
+    }
+  }
+  if (!will_be_one || !level.git.is_top() || !parts_.guards.guards_git() ||
+      has_git_markers(level.host.get(), {})) {
+    return;
+  }
+  if (ends_like(level.name, ".git")) {
+    learn(*level.parent);
+    level.bars_git = !parts_.guards.admit({level.parent->path, level.path, level.path});
+  } else if (!level.git.is_linked_top()) {
+    level.bars_git = !is_harmless_as_git_directory(level.host.get());
+  }
+}
+
+void Sweep::visit(Level& level, const std::string& name) {
+  auto path = cell::child_of(level.path, name);
+  if (std::ranges::count(tree_.covered, path) > 0 ||
+      level.git.role_of(name, 0) == GitRole::Transient) {
+    return;
+  }
+  Spot spot{level, name, std::move(path), level.agreed.children[name]};
+  try {
+    spot.cell = spot.in_layer().look();
+    spot.host = spot.on_host().look();
+    recognise(spot);
+    if (!is_settled_by_record(spot) && !is_withheld(spot)) {
+      spot.cell.is_directory() || spot.host.is_directory() ? visit_directory(spot)
+                                                           : visit_file(spot);
+    }
+    const bool is_pending = spot.agreed.cell.exists() && spot.host.stamp() == spot.agreed.host;
+    if ((spot.shows_host() && !(is_pending && spot.host.is_file())) ||
+        (spot.cell.changed == 0 && !spot.host.exists() && !spot.agreed.cell.exists())) {
+      level.agreed.children.erase(name);
+    }
+  } catch (const common::Error& error) {
+    const auto* refusal = dynamic_cast<const common::SystemError*>(&error);
+    if (tree_.launched == 0 && refusal != nullptr && refusal->error_number() != EACCES &&
+        refusal->error_number() != ENOENT) {
+      is_complete_ = false;
+    }
+    // While the cell runs, the next sweep tries again.
+    try {
+      if (spot.cell_has_changed()) {
+        hold(spot, Reason::Failed, error.what());
+      }
+    } catch (const common::Error&) {
+      is_complete_ = false;
+    }
+  }
+}
+
+/// Works out what the cell started from, for a name that is seen for the first time.
+void Sweep::recognise(Spot& spot) const {
+  Agreement& agreed = spot.agreed;
+  if (std::exchange(agreed.is_known, true)) {
+    return;
+  }
+  const Entry& host = spot.host;
+  const Time fresh =
+      std::max(spot.level.fresh, spot.cell.is_file() ? spot.cell.born - kStalestView : 0);
+  agreed.fresh = agreed.fresh.value_or(fresh);
+  if (spot.level.is_opaque && spot.level.agreed.is_complete) {
+    return;  // Neither side had it.
+  }
+  agreed.cell = Agreement::kUnseen;
+  agreed.host = host;
+  if (host.is_directory()) {
+    if (host.born >= fresh || (host.was_moved && host.changed >= fresh)) {
+      agreed.host = Agreement::kUnseen;
+      agreed.fresh = 0;  // What it holds may be old, and still new to this place.
+    }
+  } else if (host.exists() && !(spot.cell.changed != 0 && parts_.writer.is_own(spot.path, host))) {
+    if (host.changed >= fresh) {
+      agreed.host = Agreement::kUnseen;
+    }
+    if (host.changed >= std::max(fresh - kCrossingTime, tree_.launched)) {
+      agreed.in_doubt_until = INT64_MAX;
+    }
+  }
+  if (agreed.host == Agreement::kUnseen && spot.cell.changed == 0) {
+    agreed.cell = agreed.host = {};  // The cell has removed a directory, not what came later.
+  }
+}
+
+/// In a recovery: what the launcher put into the layer is not the cell's doing.
+bool Sweep::is_settled_by_record(const Spot& spot) const {
+  if (pass_ != Pass::Recovery) {
+    return false;
+  }
+  if (!spot.cell.exists()) {
+    return on_record_.contains(spot.path);
+  }
+  return !spot.cell.is_directory() && spot.cell.changed < launched_;
+}
+
+bool Sweep::is_withheld(Spot& spot) {
+  Secrets& secrets = parts_.secrets;
+  const bool is_hidden = secrets.is_hidden(spot.path);
+  const bool is_idle = !spot.host_has_changed() && !spot.cell_has_changed();
+  if (!is_hidden && (is_idle || parts_.writer.is_own(spot.path, spot.host) ||
+                     !secrets.withholds(spot.path, spot.on_host(), spot.host))) {
+    return false;
+  }
+  if (!spot.cell.exists()) {
+    spot.agreed = {.is_known = true};
+  } else if (spot.cell_has_changed() &&
+             (spot.cell.is_directory() || !same_contents(spot.in_layer(), spot.on_host()))) {
+    hold(spot, secrets.is_outside(spot.path) ? Reason::Outside : Reason::Hidden);
+  }
+  return true;
+}
+
+void Sweep::learn(Level& level) {
+  for (const auto& directory : std::exchange(parts_.leads, {})) {
+    parts_.guards.learn(directory);
+  }
+  for (Level* each = &level; each != nullptr && !each->is_learned; each = each->parent) {
+    each->is_learned = true;
+    if (each->host && !each->git.is_inside()) {
+      parts_.guards.learn(each->path);
+    }
+  }
+}
+
+std::optional<Reason> Sweep::reason_to_hold(Spot& spot) {
+  const Level& level = spot.level;
+  learn(spot.level);
+  if (parts_.secrets.is_outside(spot.path)) {
+    return Reason::Outside;
+  }
+  const bool is_link = S_ISLNK(spot.cell.mode);
+  const bool is_removable =
+      !spot.cell.exists() && (level.is_git_removed || parts_.writer.is_own(spot.path, spot.host));
+  if (parts_.guards.covers(spot.path, tree_.top) ||
+      (is_link && parts_.guards.leads_to_guarded(spot.path)) ||
+      (level.bars_git && is_git_marker(spot.name)) ||
+      (!is_removable && (role_of(spot) == GitRole::Runs ||
+                         (role_of(spot) == GitRole::Config && !spot.cell.exists())))) {
+    return Reason::Runs;
+  }
+  if (level.reason) {
+    return level.reason;
+  }
+  if (is_link && parts_.secrets.hides_below(spot.path)) {
+    return Reason::Hidden;
+  }
+  if (pass_ == Pass::Recovery && spot.cell.changed == 0 && level.layer) {
+    return Reason::Interrupted;
+  }
+  return parts_.is_review ? std::optional(Reason::Review) : std::nullopt;
+}
+
+/// Until the cell has ended, the change just stays in the layer.
+void Sweep::hold(Spot& spot, Reason reason, const std::string& detail) {
+  if (!is_last()) {
+    return;
+  }
+  parts_.writer.hold(spot.target(), {spot.in_layer(), spot.cell, std::nullopt, true}, reason,
+                     detail);
+  for (Level* each = &spot.level; each != nullptr; each = each->parent) {
+    each->holds_some = true;
+  }
+}
+
+void Sweep::need_host(Level& level) {
+  if (level.host) {
+    return;
+  }
+  need_host(*level.parent);
+  // Otherwise the host's copies would show through where the cell removes a file.
+  if (!std::exchange(level.is_opaque, true)) {
+    make_opaque(level.layer.get());
+  }
+  const Place place{level.parent->host.get(), level.name};
+  const Entry own = entry_of(level.layer.get());
+  parts_.writer.put_directory({place, level.path, {}}, own.mode);
+  level.host = place.open_directory();
+  common::check(level.host.get(), "open " + level.path);
+  level.agreed.cell = level.agreed.host = own;
+}
+
+int Sweep::view_of(Level& level) {
+  if (level.parent == nullptr) {
+    return tree_.view.get();
+  }
+  if (!level.view) {
+    const Place place{view_of(*level.parent), level.name};
+    if (!level.layer) {
+      const AsCell as_cell(tree_);
+      common::check(::mkdirat(place.directory, place.name.c_str(), S_IRWXU), "make " + level.path);
+      level.layer = Place{level.parent->layer.get(), level.name}.open_directory();
+      level.agreed.cell = {.mode = S_IFDIR | S_IRWXU};
+      level.agreed.host = level.agreed.cell;  // So that the host's mode follows.
+    }
+    level.view = place.open_directory();
+    common::check(level.view.get(), "open " + level.path);
+  }
+  return level.view.get();
+}
+
+CellTarget Sweep::in_cell(Spot& spot) {
+  const int view = view_of(spot.level);
+  return {spot.in_layer(), {view, spot.name}, spot.cell};
+}
+
+}  // namespace workspace
