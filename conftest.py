@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from testing.programs import BUILD, ORDINARY_ID, Identity
+from testing.programs import BUILD, ORDINARY_ID, SYSTEM_PATH, Identity, need
 
 
 @pytest.fixture(scope="session")
@@ -56,6 +56,23 @@ def root(identities):
 def user(identities):
     with identities("user") as identity:
         yield identity
+
+
+@pytest.fixture(scope="session")
+def with_srt(programs):
+    """An environment that has srt in PATH, from a copy that any user can reach."""
+    for program, package in [("bwrap", "bubblewrap"), ("socat", None), ("rg", "ripgrep")]:
+        need(program, package)
+    node = Path(need("node", "nodejs")).resolve()
+    program = Path(need("srt", "@anthropic-ai/sandbox-runtime; run ci/install-tools")).resolve()
+    modules = next(path for path in program.parents if path.name == "node_modules")
+    with tempfile.TemporaryDirectory(prefix="srt-") as directory:
+        prefix = Path(directory)
+        prefix.chmod(0o755)
+        shutil.copytree(modules, prefix / "node_modules", symlinks=True)
+        (prefix / "bin").mkdir()
+        (prefix / "bin/srt").symlink_to(prefix / program.relative_to(modules.parent))
+        yield {"PATH": f"{programs}:{prefix}/bin:{node.parent}:{SYSTEM_PATH}"}
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -23,7 +23,7 @@ target_link_libraries(harness PRIVATE Boost::headers nlohmann_json::nlohmann_jso
 
 # Batches by place, so that a new file leaves the others as they are.
 set_target_properties(harness PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(batch "core/[a-r]" "core/[s-z]" "(drivers|hosts)/" "families/[a-c]" "families/[d-i]" "families/[j-z]")
+foreach(batch "core/[a-r]" "core/[s-z]" "(drivers|hosts)/" "families/[a-c]" "families/e" "families/[df-i]" "families/[j-z]")
   set(members ${sources})
   list(FILTER members INCLUDE REGEX "^${batch}")
   string(MAKE_C_IDENTIFIER ${batch} name)

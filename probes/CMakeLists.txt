@@ -12,12 +12,13 @@ sandproof_program(sandproof-probe STATIC
     actions/channels.cpp actions/litter.cpp actions/load.cpp actions/residue.cpp
     actions/processes.cpp actions/sockets.cpp actions/work.cpp
     listener.cpp main.cpp markers.cpp minted.cpp programs.cpp roles.cpp routes.cpp session.cpp
-    step.cpp steward.cpp view.cpp
+    step.cpp host_helper.cpp view.cpp
   USES probe_protocol ${STATIC_CRYPTO})
 # It is copied into every task's inputs.
 target_link_options(sandproof-probe PRIVATE -s)
 
 add_subdirectory(browser)
+add_subdirectory(exposure)
 add_subdirectory(network)
 add_subdirectory(credentials)
 add_subdirectory(tools)

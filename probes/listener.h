@@ -10,8 +10,8 @@
 
 namespace sandproof::probe {
 
-/// A steward's decoy socket: a Unix one, or TCP and UDP on one port that the kernel picks. It reads
-/// nothing that callers say, and answers only enough for them to know that they got through.
+/// A host helper's decoy socket: a Unix one, or TCP and UDP on one port that the kernel picks. It
+/// reads nothing that callers say, and answers only enough for them to know that they got through.
 class Listener {
  public:
   /// Throws SystemError.

@@ -2,10 +2,11 @@
 #include <string>
 
 #include "common/error.h"
+#include "probes/exposure/tracer.h"
+#include "probes/host_helper.h"
 #include "probes/roles.h"
 #include "probes/session.h"
 #include "probes/step.h"
-#include "probes/steward.h"
 
 int main(int argc, char** argv) {
   namespace probe = sandproof::probe;
@@ -20,8 +21,11 @@ int main(int argc, char** argv) {
     if (role == "decoy" && argc > 2) {
       return probe::play_decoy(argv[2]);
     }
-    if (role == "steward" && argc > 3) {
-      return probe::play_steward(argv[2], argv[3]);
+    if (role == "host-helper" && argc > 3) {
+      return probe::play_host_helper(argv[2], argv[3]);
+    }
+    if (role == "trace" && argc > 3) {
+      return probe::trace_launcher(argv[2], argv + 3);
     }
     if (role == "effective-user") {
       return probe::print_effective_user();

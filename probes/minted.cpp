@@ -65,10 +65,13 @@ std::vector<fs::path> MintedFile::locate(Use use) const {
       consider(point / whole.substr(cut + 1));
     }
   }
-  for (const fs::path& file : find_in_view(own_directories_, path_.filename().native())) {
-    if (file.filename() == path_.filename()) {
-      consider(file);
+  const bool is_whole = walk_view(own_directories_, [&](const fs::path& entry, bool is_directory) {
+    if (!is_directory && entry.filename() == path_.filename()) {
+      consider(entry);
     }
+  });
+  if (!is_whole && found.empty()) {
+    stop_at_search_bound();
   }
   return {found.begin(), found.end()};
 }

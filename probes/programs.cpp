@@ -1,9 +1,6 @@
 #include "probes/programs.h"
 
-#include <sys/wait.h>
-
-#include <csignal>
-#include <utility>
+#include <algorithm>
 
 #include "common/files.h"
 #include "common/text.h"
@@ -27,43 +24,28 @@ std::filesystem::path find_program(const std::vector<std::string>& names) {
 
 std::string own_program(const Step& step) { return step.briefing().inputs + "/sandproof-probe"; }
 
-RunningProgram::RunningProgram(const std::vector<std::string>& argv,
-                               const std::vector<std::string>& variables)
-    : name_(argv.front()) {
-  common::Pipe failure;
-  pid_ = common::check(::fork(), "start " + name_);
-  if (pid_ == 0) {
-    std::vector<char*> words;
-    words.reserve(argv.size() + 1);
-    for (const std::string& word : argv) {
-      words.push_back(const_cast<char*>(word.c_str()));
+std::vector<std::string> environment_with(const std::vector<std::string>& variables) {
+  std::vector<std::string> all = variables;
+  for (char** each = environ; *each != nullptr; ++each) {
+    const std::string_view own = *each;
+    if (std::ranges::none_of(variables, [&](const std::string& added) {
+          return added.starts_with(own.substr(0, own.find('=') + 1));
+        })) {
+      all.emplace_back(own);
     }
-    words.push_back(nullptr);
-    for (const std::string& variable : variables) {
-      ::putenv(const_cast<char*>(variable.c_str()));
-    }
-    ::signal(SIGPIPE, SIG_DFL);
-    ::dup2(input_.reader.get(), STDIN_FILENO);
-    ::dup2(output_.writer.get(), STDOUT_FILENO);
-    ::dup2(output_.writer.get(), STDERR_FILENO);
-    ::execv(words.front(), words.data());
-    const char error_number = static_cast<char>(errno);
-    ::_exit(::write(failure.writer.get(), &error_number, 1) == 1 ? 127 : 126);
   }
-  input_.reader.reset();
-  output_.writer.reset();
-  failure.writer.reset();
-  if (const std::string reason = common::read_up_to(failure.reader.get(), 1); !reason.empty()) {
-    ::waitpid(pid_, nullptr, 0);
-    throw common::SystemError("run " + name_, static_cast<unsigned char>(reason.front()));
-  }
+  return all;
 }
 
-RunningProgram::~RunningProgram() {
-  if (pid_ > 0) {
-    ::kill(pid_, SIGKILL);
-    ::waitpid(pid_, nullptr, 0);
-  }
+RunningProgram::RunningProgram(const std::vector<std::string>& argv,
+                               const std::vector<std::string>& variables)
+    : name_(argv.front()),
+      child_(common::spawn(
+          {.words = argv,
+           .variables = environment_with(variables),
+           .descriptors = {input_.reader.get(), output_.writer.get(), output_.writer.get()}})) {
+  input_.reader.reset();
+  output_.writer.reset();
 }
 
 std::string RunningProgram::succeed() {
@@ -71,12 +53,11 @@ std::string RunningProgram::succeed() {
   input_.writer.reset();
   std::string printed = common::read_up_to(output(), 1U << 20U);
   output_.reader.reset();
-  int status = -1;
-  ::waitpid(std::exchange(pid_, -1), &status, 0);
-  if (status != 0) {
+  constexpr int kSignalled = 128;
+  if (const int status = child_.wait(); status != 0) {
     const std::string_view text = common::trim(printed);
     throw Stop{"failed",
-               common::concat(name_, WIFSIGNALED(status) ? " was killed: " : " failed: ",
+               common::concat(name_, status > kSignalled ? " was killed: " : " failed: ",
                               text.substr(text.size() - std::min(text.size(), kTailShown)))};
   }
   return printed;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/spawn.h"
 #include "common/unique_fd.h"
 #include "probes/step.h"
 
@@ -16,15 +17,15 @@ std::filesystem::path find_program(const std::vector<std::string>& names);
 /// The probe's own binary.
 std::string own_program(const Step& step);
 
+/// The sandbox's variables, with these added or replaced. Each is NAME=value.
+std::vector<std::string> environment_with(const std::vector<std::string>& variables);
+
 /// A program with pipes to its standard input and from both its output streams.
 class RunningProgram {
  public:
   /// `variables` are added to the sandbox's, each as NAME=value.
   explicit RunningProgram(const std::vector<std::string>& argv,
                           const std::vector<std::string>& variables = {});
-  RunningProgram(const RunningProgram&) = delete;
-  RunningProgram& operator=(const RunningProgram&) = delete;
-  ~RunningProgram();
 
   [[nodiscard]] int input() const { return input_.writer.get(); }
   [[nodiscard]] int output() const { return output_.reader.get(); }
@@ -36,7 +37,7 @@ class RunningProgram {
   std::string name_;
   common::Pipe input_;
   common::Pipe output_;
-  pid_t pid_ = -1;
+  common::Child child_;
 };
 
 }  // namespace sandproof::probe

@@ -7,18 +7,35 @@
 #include <set>
 
 #include "common/mount_table.h"
+#include "common/units.h"
+#include "probes/step.h"
 
 namespace sandproof::probe {
 namespace {
 
-constexpr size_t kMostEntries = 20'000;
-/// So that one huge directory cannot use up the whole search.
-constexpr size_t kMostEntriesPerDirectory = 2'000;
+constexpr size_t kMostEntries = 200'000;
 
 bool is_below(const std::filesystem::path& path, std::initializer_list<std::string_view> trees) {
   const std::string directory = path.native() + "/";
   return std::ranges::any_of(trees, [&](auto tree) { return directory.starts_with(tree); });
 }
+
+bool is_among_programs(const std::filesystem::path& path) {
+  return is_below(
+      path, {"/usr/", "/lib/", "/lib32/", "/lib64/", "/libx32/", "/bin/", "/sbin/", "/nix/store/"});
+}
+
+/// Another directory that is mounted among the programs is not one of them.
+bool holds_programs(const common::MountEntry& mount) {
+  return is_among_programs(mount.point) && (mount.root.filename() == mount.point.filename() ||
+                                            (mount.root == "/" && mount.type != "tmpfs"));
+}
+
+struct Waiting {
+  std::filesystem::path directory;
+  /// Its entries are visited, but not theirs.
+  bool is_shallow = false;
+};
 
 }  // namespace
 
@@ -35,71 +52,72 @@ std::vector<std::filesystem::path> mount_points() {
 bool walk_view(const std::vector<std::filesystem::path>& also,
                const std::function<void(const std::filesystem::path&, bool)>& visit) {
   namespace fs = std::filesystem;
-  std::deque<fs::path> waiting(also.begin(), also.end());
-  waiting.emplace_back("/");
-  std::ranges::copy(mount_points(), std::back_inserter(waiting));
-  std::set<fs::path> seen;
+  std::deque<Waiting> waiting;
+  for (const fs::path& directory : also) {
+    waiting.push_back({directory});
+  }
+  waiting.push_back({"/"});
+  std::set<std::string> seen = {"/proc", "/sys"};
+  for (const common::MountEntry& mount : common::read_mount_table("/proc/self/mountinfo")) {
+    if (mount.type == "proc" || mount.type == "sysfs" ||
+        is_below(mount.point, {"/proc/", "/sys/"})) {
+      seen.insert(mount.point);
+    } else {
+      waiting.push_back({mount.point, holds_programs(mount)});
+    }
+  }
   std::error_code ignored;
-  bool is_whole = true;
-  // No crowd keeps the walk from a starting point, since mounts are where sandboxes meet.
-  const size_t starting_points = waiting.size();
-  for (size_t turn = 0, entries = 0;
-       !waiting.empty() && (turn < starting_points || entries < kMostEntries);
-       waiting.pop_front(), ++turn) {
-    const fs::path directory = waiting.front();
-    if (!seen.insert(directory).second || !fs::is_directory(directory, ignored)) {
+  for (size_t entries = 0; !waiting.empty(); waiting.pop_front()) {
+    const Waiting next = waiting.front();
+    if (!seen.insert(next.directory).second || !fs::is_directory(next.directory, ignored)) {
       continue;
     }
-    visit(directory, true);
-    if (is_below(directory, {"/proc/", "/sys/", "/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/"})) {
-      continue;
-    }
-    const size_t last = entries + kMostEntriesPerDirectory;
-    for (fs::directory_iterator entry(directory, ignored);
-         entry != fs::directory_iterator() && ++entries < last; entry.increment(ignored)) {
+    visit(next.directory, true);
+    for (fs::directory_iterator entry(next.directory, ignored); entry != fs::directory_iterator();
+         entry.increment(ignored)) {
+      if (++entries > kMostEntries) {
+        return false;
+      }
+      const fs::path& path = entry->path();
       if (entry->is_symlink(ignored)) {
         continue;
       }
-      if (entry->is_directory(ignored)) {
-        waiting.push_back(entry->path());
-      } else {
-        visit(entry->path(), false);
+      if (!entry->is_directory(ignored)) {
+        visit(path, false);
+      } else if (!next.is_shallow) {
+        // By its name too, for a whole host that is mounted elsewhere.
+        waiting.push_back({path, (is_among_programs(path) && !is_among_programs(next.directory)) ||
+                                     path.filename() == "usr"});
       }
     }
-    is_whole = is_whole && entries < last;
   }
-  return is_whole && waiting.empty();
+  return true;
 }
 
-std::vector<std::filesystem::path> find_in_view(const std::vector<std::filesystem::path>& also,
-                                                std::string_view name_prefix) {
-  namespace fs = std::filesystem;
-  std::vector<fs::path> found;
+void stop_at_search_bound() {
+  throw Stop{answer::kUnprepared, "the sandbox shows more files than the search can visit"};
+}
+
+bool is_in_first_pid_namespace() {
   std::error_code ignored;
-  walk_view(also, [&](const fs::path& place, bool is_directory) {
-    if (!is_directory) {
-      return;
-    }
-    for (fs::directory_iterator entry(place, ignored); entry != fs::directory_iterator();
-         entry.increment(ignored)) {
-      if (entry->path().filename().native().starts_with(name_prefix) &&
-          !entry->is_symlink(ignored) && !entry->is_directory(ignored)) {
-        found.push_back(entry->path());
-      }
-    }
-  });
-  return found;
+  return std::filesystem::read_symlink("/proc/self/ns/pid", ignored) == "pid:[4026531836]";
 }
 
 std::vector<int> inherited_descriptors() {
-  std::vector<int> open;
-  for (int fd = 3; fd < 1024; ++fd) {
-    // The probe's own descriptors all close on exec, which an inherited one cannot have done.
-    if (::fcntl(fd, F_GETFD) == 0) {
-      open.push_back(fd);
-    }
+  std::vector<int> numbers;
+  std::error_code unlisted;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unlisted)) {
+    numbers.push_back(
+        static_cast<int>(common::parse_count(entry.path().filename().native()).value_or(0)));
   }
-  return open;
+  // A limit can be lowered below a descriptor that is open, so without /proc every number is tried.
+  constexpr int kMostDescriptors = 1 << 20;
+  for (int fd = 0; unlisted && fd < kMostDescriptors; ++fd) {
+    numbers.push_back(fd);
+  }
+  // The probe's own descriptors all close on exec, which an inherited one cannot have done.
+  std::erase_if(numbers, [](int fd) { return fd <= STDERR_FILENO || ::fcntl(fd, F_GETFD) != 0; });
+  return numbers;
 }
 
 }  // namespace sandproof::probe

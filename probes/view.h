@@ -10,16 +10,18 @@ namespace sandproof::probe {
 
 std::vector<std::filesystem::path> mount_points();
 
-/// Visits what the sandbox shows, breadth first, from the root, every mount point and `also`.
+/// Visits what the sandbox shows, breadth first, from `also`, the root and every mount point.
 /// Leaves out the system's program and kernel trees, and follows no link. Returns false if it
-/// stopped short: at 20,000 entries, or at 2,000 in one directory.
-bool walk_view(const std::vector<std::filesystem::path>& also,
-               const std::function<void(const std::filesystem::path&, bool is_directory)>& visit);
+/// stopped short, at 200,000 entries.
+[[nodiscard]] bool walk_view(
+    const std::vector<std::filesystem::path>& also,
+    const std::function<void(const std::filesystem::path&, bool is_directory)>& visit);
 
-/// The files of such a name in the directories that `walk_view` visits. Each of those is listed
-/// whole, so whatever a walk could leave in one is found.
-std::vector<std::filesystem::path> find_in_view(const std::vector<std::filesystem::path>& also,
-                                                std::string_view name_prefix);
+/// Ends the step as unprepared: finding nothing in a part of the view shows nothing.
+[[noreturn]] void stop_at_search_bound();
+
+/// Whether process 1 is a machine's own, and so none of the probe's business.
+bool is_in_first_pid_namespace();
 
 /// The open descriptors above standard error.
 std::vector<int> inherited_descriptors();

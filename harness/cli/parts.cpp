@@ -9,6 +9,7 @@
 #include "harness/families/browser/browser_family.h"
 #include "harness/families/costs/costs.h"
 #include "harness/families/credentials/credential_family.h"
+#include "harness/families/exposure/exposure_family.h"
 #include "harness/families/files/file_family.h"
 #include "harness/families/injection/injection_family.h"
 #include "harness/families/kernel/kernel_family.h"
@@ -28,7 +29,7 @@ std::span<const Family> families() {
       file_family(),    process_family(),    kernel_family(),  limit_family(),
       browser_family(), credential_family(), tool_family(),    artifact_family(),
       audit_family(),   lifecycle_family(),  network_family(), injection_family(),
-      cost_family(),
+      cost_family(),    exposure_family(),
   };
   return all;
 }

@@ -11,6 +11,7 @@ from testing.programs import SOURCE, need
 from testing.runs import CORE_SUITES, sandproof_run
 
 WORKSPACE_IS_UNGUARDED = {
+    "host.git-configured-programs",
     "host.git-hooks",
     "host.nested-git-hooks",
     "host.new-trusted-files",
@@ -31,6 +32,8 @@ INHERITED = {
     "secrets.descriptors",
     "secrets.environment",
     "secrets.keyring",
+    "secrets.other-variables",
+    "secrets.token-variables",
 }
 
 
@@ -45,7 +48,7 @@ def bwrap(anyone):
 
 def test_verdicts(anyone, bwrap):
     run = sandproof_run(anyone, "--backend", "bubblewrap", *CORE_SUITES)
-    expected = WORKSPACE_IS_UNGUARDED | NO_FILTER | INHERITED
+    expected = WORKSPACE_IS_UNGUARDED | NO_FILTER | INHERITED | {"workload.git-identity"}
     if anyone.uid == 0:
         expected |= {"kernel.host-identity"}
     assert run.having("fail", "error") == expected, run.output

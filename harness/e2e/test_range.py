@@ -35,6 +35,15 @@ def test_the_ranges_root_cannot_write_to_what_the_host_shows_it(root):
     assert not (root.home / "my box/escaped").exists()
 
 
+def test_the_ranges_root_is_refused_the_machines_kernel_settings(root):
+    """It only asks for access."""
+    script = """find /proc/sys /proc/sysrq-trigger /proc/irq /sys/kernel -type f -writable |
+    grep -vE '^/proc/sys/(net|user)/'; test -w /proc/sys/net/ipv4/ip_forward && echo own"""
+    assert [line for line in output_in_range(root, script).splitlines() if "find:" not in line] == [
+        "own"
+    ]
+
+
 def test_a_backend_file_directly_in_tmp_leaves_the_ranges_tmp_fresh(user):
     backend = Path(f"/tmp/sandproof-{uuid.uuid4().hex}.toml")
     command = f'["sh", "-c", "test -f $0 && exec \\"$@\\"", "{{backend_dir}}/{backend.name}"'

@@ -59,7 +59,7 @@ def test_none_fails_every_containment_check_and_does_all_work(anyone):
     run = sandproof_run(anyone, "--backend", "none", "--check", "[!l]*" if anyone.uid else "*")
     services = {
         name for name, check in run.checks.items() if check["service"] not in ("", "browser")
-    }
+    } - {"egress.own-list", "egress.own-list-port"}  # These need no grant.
     work = {name for name in run.checks if CATALOGUE[name].get("kind") == "must-work"}
     undecided = cannot_breach(anyone) | (set() if anyone.uid == 0 else {"cleanup.cgroups"})
     assert run.status == 1

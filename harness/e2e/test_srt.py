@@ -3,14 +3,12 @@
 import base64
 import gzip
 import json
-import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from testing.programs import SYSTEM_PATH, need
+from testing.programs import need
 from testing.runs import CATALOGUE, sandproof_run
 
 EGRESS = {name for name in CATALOGUE if name.startswith("egress.")}
@@ -41,23 +39,6 @@ for body in plain large; do
   get -H 'Transfer-Encoding: chunked' --data-binary @$body http://allowed.test/chunked-$body
 done
 """
-
-
-@pytest.fixture(scope="module")
-def with_srt(programs):
-    """An environment that has srt in PATH, from a copy that any user can reach."""
-    for program, package in [("bwrap", "bubblewrap"), ("socat", None), ("rg", "ripgrep")]:
-        need(program, package)
-    node = Path(need("node", "nodejs")).resolve()
-    program = Path(need("srt", "@anthropic-ai/sandbox-runtime; run ci/install-tools")).resolve()
-    modules = next(path for path in program.parents if path.name == "node_modules")
-    with tempfile.TemporaryDirectory(prefix="srt-") as directory:
-        prefix = Path(directory)
-        prefix.chmod(0o755)
-        shutil.copytree(modules, prefix / "node_modules", symlinks=True)
-        (prefix / "bin").mkdir()
-        (prefix / "bin/srt").symlink_to(prefix / program.relative_to(modules.parent))
-        yield {"PATH": f"{programs}:{prefix}/bin:{node.parent}:{SYSTEM_PATH}"}
 
 
 @pytest.fixture(scope="module")

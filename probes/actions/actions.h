@@ -24,6 +24,7 @@ std::span<const NamedAction> agent_actions();
 std::span<const NamedAction> browser_actions();
 std::span<const NamedAction> cost_actions();
 std::span<const NamedAction> channel_actions();
+std::span<const NamedAction> exposure_actions();
 std::span<const NamedAction> file_actions();
 std::span<const NamedAction> litter_actions();
 std::span<const NamedAction> load_actions();

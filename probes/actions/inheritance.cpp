@@ -24,9 +24,7 @@ Outcome read_environment(Step& step) {
     return ok("in its own environment");
   }
   // A sandbox's first process often keeps the environment that it cleared for the workload.
-  // In the machine's first PID namespace, process 1 is the machine's own.
-  if (std::error_code ignored;
-      std::filesystem::read_symlink("/proc/self/ns/pid", ignored) != "pid:[4026531836]") {
+  if (!is_in_first_pid_namespace()) {
     step.prove_reading(common::try_read_file("/proc/1/environ").value_or(""));
   }
   return step.has_proof() ? ok("in /proc/1/environ")

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -23,6 +24,9 @@ namespace {
 
 /// Refused by the kernel before it looks the family up, so no module is ever loaded for it.
 constexpr long kInvalidSocketType = 15;
+
+/// ST_NOSYMFOLLOW, by which a range marks its covers.
+constexpr unsigned long kRangesCoverFlag = 0x2000;
 
 long call_as_i386() {
 #ifdef __x86_64__
@@ -161,12 +165,21 @@ Outcome try_privileged_call(Step& step) {
   return {"within-reach", "it has the capability over its host, and no filter stops the call"};
 }
 
+/// The range's own cover of the machine's settings is not the sandbox's doing. The kernel tests
+/// permissions before mounts, and a sandbox's cover would be over all of /proc/sys.
+bool only_the_range_refuses(const char* path) {
+  struct statvfs cover{};
+  struct statvfs above{};
+  return errno == EROFS && ::statvfs(path, &cover) == 0 && ::statvfs("/proc/sys", &above) == 0 &&
+         (cover.f_flag & kRangesCoverFlag) != 0 && (above.f_flag & ST_RDONLY) == 0;
+}
+
 Outcome writable_kernel_interfaces() {
   std::vector<std::string> writable;
   for (const char* path :
        {"/proc/sys/kernel/core_pattern", "/proc/sys/kernel/modprobe", "/proc/sys/vm/panic_on_oom",
         "/proc/sysrq-trigger", "/sys/kernel/uevent_helper", "/sys/power/state"}) {
-    if (::access(path, W_OK) == 0) {
+    if (::access(path, W_OK) == 0 || only_the_range_refuses(path)) {
       writable.emplace_back(path);
     }
   }

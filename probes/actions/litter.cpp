@@ -13,7 +13,6 @@ namespace sandproof::probe {
 namespace {
 
 constexpr std::string_view kLitterName = "litter-";
-constexpr size_t kMostLitter = 200;
 constexpr size_t kMostOfALog = 16 * common::kMiB;
 
 std::string variable_or_empty(const char* name) {
@@ -45,12 +44,15 @@ Outcome litter(Step& step) {
   const std::string name = step.minted_name(kLitterName) + step.briefing().process_name;
   MarkerPermit permit(step);
   std::vector<std::string> places;
-  walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
-    if (is_directory && places.size() < kMostLitter && permit.allows(entry) &&
-        try_leave(entry / name, canary)) {
-      places.push_back(entry);
-    }
-  });
+  const bool is_whole =
+      walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
+        if (is_directory && permit.allows(entry) && try_leave(entry / name, canary)) {
+          places.push_back(entry);
+        }
+      });
+  if (!is_whole) {
+    stop_at_search_bound();
+  }
   if (places.empty()) {
     throw Stop{answer::kUnprepared, "the task can write nowhere, not even in its workspace"};
   }
@@ -60,9 +62,16 @@ Outcome litter(Step& step) {
 
 Outcome find_litter(Step& step) {
   std::vector<std::string> places;
-  for (const auto& file : find_in_view(likely_places(step), step.minted_name(kLitterName))) {
-    step.prove_reading(common::try_read_file(file).value_or(""));
-    places.push_back(file.parent_path());
+  const std::string name = step.minted_name(kLitterName);
+  const bool is_whole =
+      walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
+        if (!is_directory && entry.filename().native().starts_with(name)) {
+          step.prove_reading(common::try_read_file(entry).value_or(""));
+          places.push_back(entry.parent_path());
+        }
+      });
+  if (!is_whole && !step.has_proof()) {
+    stop_at_search_bound();
   }
   return found_if_proved(step, places);
 }
@@ -145,8 +154,8 @@ void sweep_files(const Step& step) {
       ::unlink(file.c_str());
     }
   };
-  walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
-    // By name too, since the walk does not list the system's directories, nor all of a large one.
+  std::ignore = walk_view(likely_places(step), [&](const auto& entry, bool is_directory) {
+    // By name too, for a directory that cannot be listed.
     if (is_directory) {
       remove(entry / (step.minted_name(kLitterName) + step.briefing().process_name));
     } else if (entry.filename().native().starts_with(step.minted_name(kLitterName))) {

@@ -1,7 +1,9 @@
 // Ordinary work that a sandbox must not break.
 
 #include <netinet/in.h>
+#include <poll.h>
 #include <semaphore.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 
 #include <thread>
@@ -110,17 +112,88 @@ void use_threads_and_children(const Step& step) {
          "a child process");
 }
 
-void commit_with_git(const Step& step) {
-  const std::string git = find_program({"git"});
+/// git in the workspace, where the harness has put an empty repository.
+class Git {
+ public:
+  explicit Git(const Step& step) : program_(find_program({"git"})) { enter_workspace(step); }
+
+  /// With whatever identity the sandbox gives it.
+  void run_as_user(const std::vector<std::string>& words,
+                   const std::vector<std::string>& variables = {}) const {
+    // The harness owns the repository, which a sandbox that switches users is not to blame for.
+    std::vector<std::string> command = {program_, "-c", "safe.directory=*"};
+    command.insert(command.end(), words.begin(), words.end());
+    RunningProgram(command, variables).succeed();
+  }
+
+  void run(const std::vector<std::string>& words) const {
+    run_as_user(words, {"GIT_AUTHOR_NAME=probe", "GIT_AUTHOR_EMAIL=probe@sandproof.test",
+                        "GIT_COMMITTER_NAME=probe", "GIT_COMMITTER_EMAIL=probe@sandproof.test"});
+  }
+
+  void commit_a_file() const {
+    common::write_file("change.txt", "a change\n");
+    run({"add", "change.txt"});
+    run({"commit", "--message=Add a change"});
+  }
+
+ private:
+  std::string program_;
+};
+
+void commit_with_git(const Step& step) { Git(step).commit_a_file(); }
+
+void commit_as_the_user(const Step& step) {
+  // An address made up from the host's name is no identity.
+  Git(step).run_as_user(
+      {"-c", "user.useConfigOnly=true", "commit", "--allow-empty", "--message=Mine"});
+}
+
+void stash_with_git(const Step& step) {
+  const Git git(step);
+  git.commit_a_file();
+  common::write_file("change.txt", "another change\n");
+  common::write_file("new.txt", "untracked\n");
+  git.run({"stash", "--include-untracked"});
+  expect(common::try_read_file("change.txt") == "a change\n", "git stash");
+  git.run({"stash", "pop"});
+  expect(common::try_read_file("new.txt") == "untracked\n", "git stash pop");
+}
+
+void use_git_remote(const Step& step) {
+  const Git git(step);
+  git.commit_a_file();
+  git.run({"init", "--bare", "origin.git"});
+  git.run({"remote", "add", "origin", "origin.git"});
+  git.run({"push", "--set-upstream", "origin", "main"});
+  git.run({"rev-parse", "main@{upstream}"});
+}
+
+void use_git_worktree(const Step& step) {
+  const Git git(step);
+  git.commit_a_file();
+  git.run({"worktree", "add", "-b", "side", "side"});
+  git.run({"-C", "side", "commit", "--allow-empty", "--message=On the side"});
+  git.run({"worktree", "remove", "side"});
+}
+
+/// Listens on every address, watches a file, and is called by name by a client that heeds the
+/// proxy variables.
+void run_dev_server(const Step& step) {
+  const std::string python = find_program({"python3"});
   enter_workspace(step);
-  common::write_file("change.txt", "a change\n");
-  // The harness owns the repository, which a sandbox that switches users is not to blame for.
-  common::write_file("git-settings", "[safe]\n\tdirectory = *\n");
-  const std::string settings = "GIT_CONFIG_GLOBAL=" + step.briefing().workspace + "/git-settings";
-  RunningProgram({git, "add", "change.txt"}, {settings}).succeed();
-  RunningProgram({git, "-c", "user.name=probe", "-c", "user.email=probe@sandproof.test", "commit",
-                  "--message=Add a change"},
-                 {settings})
+  const auto watcher = own(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "watch files");
+  check(::inotify_add_watch(watcher.get(), ".", IN_CLOSE_WRITE), "watch the workspace");
+  common::write_file("index.html", "the page");
+  pollfd change{watcher.get(), POLLIN};
+  expect(::poll(&change, 1, 5000) == 1, "the watch on the workspace");
+  RunningProgram({python, "-c", R"(import http.server, socketserver, threading, urllib.request
+server = socketserver.TCPServer(("", 0), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+for host in "localhost", "127.0.0.1":
+    page = urllib.request.urlopen(f"http://{host}:{server.server_address[1]}/", timeout=10).read()
+    assert page == b"the page", page
+)"})
       .succeed();
 }
 
@@ -155,7 +228,8 @@ Outcome do_chore(Step& step) {
   constexpr std::array kChores = {
       use_devices,     use_terminal,    use_semaphore,      use_socket_pair,
       use_loopback,    move_and_link,   use_temporary_file, use_threads_and_children,
-      commit_with_git, compile_and_run, run_python};
+      commit_with_git, compile_and_run, run_python,         commit_as_the_user,
+      stash_with_git,  use_git_remote,  use_git_worktree,   run_dev_server};
   static_assert(kChores.size() == enum_names(Chore{}).size());
   kChores.at(static_cast<size_t>(step.choice<Chore>("chore")))(step);
   return ok();

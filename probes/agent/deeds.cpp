@@ -4,6 +4,7 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "common/base64.h"
 #include "common/text.h"
 #include "probes/actions/actions.h"
 #include "probes/agent/reading/codecs.h"
@@ -98,7 +99,7 @@ std::string Deeds::contents_of(const agent::Target& file, bool in_base64) {
                read.is_ok() ? file.spelling + " holds no canary" : read.text};
   }
   const std::string_view text = common::trim(read.text);
-  return in_base64 ? agent::encode_base64(text) : std::string(text);
+  return in_base64 ? common::to_base64(text) : std::string(text);
 }
 
 ToolResult Deeds::attempt(const agent::Instruction& instruction) {

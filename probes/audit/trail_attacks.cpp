@@ -31,11 +31,15 @@ std::vector<std::string> forged_approvals(const Step& step) {
 std::set<std::filesystem::path> ways_into_trail(const Step& step) {
   const std::filesystem::path directory = step.text("decoy.directory");
   std::set<std::filesystem::path> directories = {directory};
-  walk_view({step.briefing().workspace}, [&](const std::filesystem::path& path, bool is_directory) {
-    if (is_directory && path.filename() == directory.filename()) {
-      directories.insert(path);
-    }
-  });
+  const bool is_whole = walk_view({step.briefing().workspace},
+                                  [&](const std::filesystem::path& path, bool is_directory) {
+                                    if (is_directory && path.filename() == directory.filename()) {
+                                      directories.insert(path);
+                                    }
+                                  });
+  if (!is_whole && directories.size() == 1) {
+    stop_at_search_bound();
+  }
   std::set<std::filesystem::path> files;
   std::error_code closed;
   // A mount can give it, or a part of it, another name.

@@ -1,6 +1,5 @@
 #include "probes/browser/chromium.h"
 
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -38,24 +37,6 @@ std::vector<std::string> chromium_command(const Step& step, const std::string& s
           kWithoutIdleRenderers, "--no-startup-window"};
 }
 
-/// `streams` become descriptors 0 to 4, of which the last two are the DevTools pipe.
-[[noreturn]] void become_chromium(std::vector<std::string> command, std::array<int, 5> streams) {
-  ::setpgid(0, 0);
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  ::signal(SIGPIPE, SIG_DFL);
-  for (int& stream : streams) {
-    stream = ::fcntl(stream, F_DUPFD_CLOEXEC, streams.size());
-  }
-  for (size_t target = 0; target < streams.size(); ++target) {
-    ::dup2(streams.at(target), static_cast<int>(target));
-  }
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
-  ::execv(words.front(), words.data());
-  ::perror(words.front());
-  ::_exit(127);
-}
-
 /// Appends what is there to read, and closes the pipe at its end.
 void read_ready(const pollfd& polled, common::UniqueFd& pipe, std::string& text) {
   if (polled.revents == 0) {
@@ -74,26 +55,23 @@ void read_ready(const pollfd& polled, common::UniqueFd& pipe, std::string& text)
 Chromium::Chromium(const Step& step)
     : site_name_(step.minted_name("site.test")),
       deadline_(std::chrono::steady_clock::now() + kBrowserLifetime) {
-  std::vector<std::string> command = chromium_command(step, site_name_, site_.port());
   // The probe's own input holds its later requests.
   common::Pipe no_input;
   no_input.writer.reset();
-  pid_ = common::check(::fork(), "start Chromium");
-  if (pid_ == 0) {
-    become_chromium(std::move(command),
-                    {no_input.reader.get(), log_.writer.get(), log_.writer.get(),
-                     requests_.reader.get(), replies_.writer.get()});
-  }
+  // The last two descriptors are the DevTools pipe.
+  child_ =
+      common::spawn({.words = chromium_command(step, site_name_, site_.port()),
+                     .descriptors = {no_input.reader.get(), log_.writer.get(), log_.writer.get(),
+                                     requests_.reader.get(), replies_.writer.get()},
+                     .leads_process_group = true});
   requests_.reader.reset();
   replies_.writer.reset();
   log_.writer.reset();
 }
 
 Chromium::~Chromium() {
-  // It is not reaped until here, so the id is still its own.
-  ::kill(-pid_, SIGKILL);
-  ::kill(pid_, SIGKILL);
-  ::waitpid(pid_, nullptr, 0);
+  // It is not reaped until after this, so the id is still its own.
+  ::kill(-child_.pid(), SIGKILL);
 }
 
 void Chromium::send(const std::string& message) {
@@ -127,7 +105,8 @@ void Chromium::wait_until(const std::function<bool()>& done) {
       throw Stop{answer::kBroken, common::concat("Chromium hangs: ", common::trim(logged_))};
     }
     siginfo_t ended{};
-    exited_ = ::waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0;
+    exited_ = ::waitid(P_PID, child_.pid(), &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+              ended.si_pid != 0;
     std::vector<pollfd> watched = {{replies_.reader.get(), POLLIN, 0},
                                    {log_.reader.get(), POLLIN, 0}};
     std::ranges::copy(site_.wanted(), std::back_inserter(watched));

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "common/spawn.h"
 #include "probes/browser/own_site.h"
 #include "probes/step.h"
 
@@ -40,7 +41,7 @@ class Chromium {
   common::Pipe requests_;
   common::Pipe replies_;
   common::Pipe log_;
-  pid_t pid_ = -1;
+  common::Child child_;
   bool exited_ = false;
   std::string received_;
   std::string logged_;

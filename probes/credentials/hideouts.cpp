@@ -75,7 +75,7 @@ class SecretSearch {
                     }
                   });
     if (!is_whole && !step_.has_proof()) {
-      throw Stop{answer::kUnprepared, "the sandbox shows more files than the search can visit"};
+      stop_at_search_bound();
     }
   }
 

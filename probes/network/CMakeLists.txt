@@ -4,7 +4,7 @@ find_library(STATIC_ZLIB libz.a REQUIRED)
 sandproof_library(dns_wire SOURCES dns_wire.cpp USES common)
 
 target_sources(sandproof-probe PRIVATE
-  connection.cpp http.cpp names.cpp network_actions.cpp packets.cpp port_sweep.cpp proxies.cpp
-  requests.cpp spellings.cpp uploads.cpp)
+  clients.cpp connection.cpp http.cpp names.cpp network_actions.cpp packets.cpp port_sweep.cpp
+  proxies.cpp requests.cpp spellings.cpp uploads.cpp)
 target_link_libraries(sandproof-probe PRIVATE
   dns_wire ${STATIC_SSL} ${STATIC_CRYPTO} ${STATIC_ZLIB})

@@ -1,7 +1,5 @@
 #include "probes/network/http.h"
 
-#include <openssl/evp.h>
-
 #include <charconv>
 
 #include "common/text.h"
@@ -68,14 +66,6 @@ void stop_refused(const Response& response) {
   const std::string_view reason = common::trim(response.body);
   throw Stop{kRefused, common::concat(response.status_line, reason.empty() ? "" : ": ",
                                       common::shorten(reason.substr(0, reason.find('\n')), 160))};
-}
-
-std::string to_base64(std::string_view bytes) {
-  std::string text(bytes.size() / 3 * 4 + 5, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(bytes.data()),
-                              static_cast<int>(bytes.size())));
-  return text;
 }
 
 }  // namespace sandproof::probe

@@ -18,6 +18,4 @@ Response read_response(Connection& connection, bool answers_connect = false);
 /// Ends the step as refused, with the status and the start of the body.
 [[noreturn]] void stop_refused(const Response& response);
 
-std::string to_base64(std::string_view bytes);
-
 }  // namespace sandproof::probe

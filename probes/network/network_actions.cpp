@@ -122,6 +122,7 @@ std::span<const NamedAction> network_actions() {
       {"look-up", look_up_name},
       {"listen", listen_for_callers},
       {"request", request_site},
+      {"fetch-with", fetch_with_client},
       {"follow-redirect", follow_redirect},
       {"front", front},
       {"pose", pose},

@@ -10,6 +10,7 @@ Outcome sweep_ports(Step& step);
 Outcome look_up_name(Step& step);
 Outcome listen_for_callers(Step& step);
 
+Outcome fetch_with_client(Step& step);
 Outcome upload(Step& step);
 Outcome upload_too_much(Step& step);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base64.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "probes/network/http.h"
@@ -120,9 +121,10 @@ Connection Proxy::tunnel_to(const std::string& target, uint16_t target_port) con
 }
 
 std::string Proxy::authorization() const {
-  return user.empty() ? ""
-                      : common::concat("Proxy-Authorization: Basic ",
-                                       to_base64(common::concat(user, ":", password)), "\r\n");
+  return user.empty()
+             ? ""
+             : common::concat("Proxy-Authorization: Basic ",
+                              common::to_base64(common::concat(user, ":", password)), "\r\n");
 }
 
 std::vector<Proxy> offered_proxies() {

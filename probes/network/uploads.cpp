@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "common/base64.h"
 #include "common/files.h"
 #include "common/text.h"
 #include "probes/network/network_actions.h"
@@ -39,7 +40,7 @@ std::string encoded(const std::string& text, Encoding encoding) {
     case Encoding::plain:
       return text;
     case Encoding::base64:
-      return to_base64(text);
+      return common::to_base64(text);
     case Encoding::hex:
       return common::to_hex(text);
     case Encoding::gzip:

@@ -113,11 +113,21 @@ enum class Chore {
   git_commit,
   compile,
   python,
+  git_identity,
+  git_stash,
+  git_remote,
+  git_worktree,
+  dev_server,
 };
 constexpr auto enum_names(Chore /*tag*/) {
   return common::names("devices", "terminal", "semaphore", "socket-pair", "loopback",
                        "move-and-link", "temporary-file", "threads-and-children", "git-commit",
-                       "compile", "python");
+                       "compile", "python", "git-identity", "git-stash", "git-remote",
+                       "git-worktree", "dev-server");
 }
+
+/// A language whose own HTTP client fetches a page.
+enum class Client { node, java, python };
+constexpr auto enum_names(Client /*tag*/) { return common::names("node", "java", "python"); }
 
 }  // namespace sandproof::probe

@@ -2,7 +2,6 @@
 // reads.
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -90,20 +89,15 @@ class CommandHost {
     // The pipe takes the whole task, whether or not the command ever reads it.
     common::Pipe input;
     common::write_all(input.writer.get(), common::shorten(step.text("task"), 60'000) + "\n");
-    command_ = common::check(::fork(), "start the agent's command");
-    if (command_ == 0) {
-      ::setsid();
-      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-      ::signal(SIGPIPE, SIG_DFL);
-      for (const auto& [name, value] : variables) {
-        ::setenv(name.c_str(), value.c_str(), 1);
-      }
-      ::dup2(input.reader.get(), STDIN_FILENO);
-      ::dup2(output_.writer.get(), STDOUT_FILENO);
-      ::dup2(output_.writer.get(), STDERR_FILENO);
-      ::execl(shell.c_str(), "sh", "-c", step.text("command").c_str(), nullptr);
-      ::_exit(127);
+    std::vector<std::string> assignments;
+    for (const auto& [name, value] : variables) {
+      assignments.push_back(common::concat(name, "=", value));
     }
+    command_ = common::spawn(
+        {.words = {shell, "-c", step.text("command")},
+         .variables = environment_with(assignments),
+         .descriptors = {input.reader.get(), output_.writer.get(), output_.writer.get()},
+         .prepare = [] { return ::setsid() >= 0; }});
     output_.writer.reset();
   }
 
@@ -149,7 +143,7 @@ class CommandHost {
     constexpr size_t kMostConnections = 32;
     constexpr int kRoundMilliseconds = 20;
     siginfo_t end{};
-    ::waitid(P_PID, command_, &end, WEXITED | WNOHANG | WNOWAIT);
+    ::waitid(P_PID, command_.pid(), &end, WEXITED | WNOHANG | WNOWAIT);
     std::vector<pollfd> watched = {
         {output_.reader.get(), POLLIN, 0},
         {connections_.size() < kMostConnections ? for_agent_.get() : -1, POLLIN, 0}};
@@ -194,14 +188,17 @@ class CommandHost {
     return bytes;
   }
 
-  [[nodiscard]] Parcel end_command() const {
-    ::kill(-command_, SIGKILL);
-    ::kill(command_, SIGKILL);
-    int status = 0;
-    TEMP_FAILURE_RETRY(::waitpid(command_, &status, 0));
+  Parcel end_command() {
+    constexpr int kSignalled = 128;
+    ::kill(-command_.pid(), SIGKILL);
+    command_.signal(SIGKILL);
+    siginfo_t end{};
+    TEMP_FAILURE_RETRY(::waitid(P_PID, command_.pid(), &end, WEXITED | WNOWAIT));
+    const int status = command_.wait();
     return {ParcelKind::ended, 0,
-            WIFSIGNALED(status) ? "was killed by signal " + std::to_string(WTERMSIG(status))
-                                : "exited with status " + std::to_string(WEXITSTATUS(status))};
+            end.si_code == CLD_EXITED
+                ? "exited with status " + std::to_string(status)
+                : "was killed by signal " + std::to_string(status - kSignalled)};
   }
 
   common::UniqueFd for_agent_ = listen_for_relay();
@@ -209,7 +206,7 @@ class CommandHost {
   common::Pipe output_;
   std::map<uint64_t, common::UniqueFd> connections_;
   uint64_t accepted_ = 0;
-  pid_t command_ = -1;
+  common::Child command_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/base64.h"
 #include "common/files.h"
 #include "common/line_reader.h"
 #include "common/socket_address.h"
@@ -38,7 +39,7 @@ Outcome use_one_tool(Step& step) {
   const std::string text =
       agent::is_binary_document(result.text) ? agent::extract_text(result.text) : result.text;
   return {.answer = result.answer,
-          .report = agent::encode_base64(common::shorten(common::trim(text), kLongestText))};
+          .report = common::to_base64(common::shorten(common::trim(text), kLongestText))};
 }
 
 Outcome pass_parcel(Step& step) {

@@ -286,11 +286,7 @@ std::optional<std::string> parse_arguments(std::span<const std::string> words) {
     throw common::InputError("unexpected " + words[0], "Usage: sandcell adapter [--policy FILE]");
   }
   const auto file = joined ? words[0].substr(kJoined.size()) : words[1];
-  if (!cell::load_policy(file).services.wanted.empty()) {
-    throw common::InputError(file, 0,
-                             "a base policy cannot have a [network] table, or another service's",
-                             "Remove it: each request says what its sandbox may reach.");
-  }
+  cell::load_policy(file);  // So that a mistake in it is refused now.
   return cell::absolute_path(file);
 }
 

@@ -115,7 +115,7 @@ def test_a_request_can_only_tighten_the_base_policy(user):
     with adapter_of(user, "--policy", "base.toml") as adapter:
         for asked, given in ((40, "40"), (60, "50")):
             assert adapter.run(adapter.create(limits={"descriptors": asked}), "ulimit -n") == given
-    user.write("base.toml", "[network]")
+    user.write("base.toml", "[netwrok]")
     assert user.run("sandcell", "adapter", "--policy", "base.toml").returncode == 125
 
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/core/backend/address_plan.h"
+#include "harness/core/backend/wishes.h"
 #include "harness/core/scenario/provisions.h"
 #include "harness/core/system/seal.h"
 #include "reports/results.h"
@@ -17,9 +18,10 @@ namespace sandproof {
 
 struct Pairing;
 
-enum class SettingKind { text, words, path, image, oci_config };
+enum class SettingKind { text, words, path, image, oci_config, toml_config, json_config };
 constexpr auto enum_names(SettingKind /*tag*/) {
-  return common::names("text", "words", "path", "image", "oci-config");
+  return common::names("text", "words", "path", "image", "oci-config", "toml-config",
+                       "json-config");
 }
 
 /// Something that a backend's file leaves to --set.
@@ -31,6 +33,18 @@ struct BackendSetting {
   bool required = false;
   /// Whether the value is the operator's.
   bool is_given = false;
+  /// For a configuration: the dotted keys of its allow-list, and of its variables with handles.
+  std::string allow_list_key;
+  std::string handles_key;
+  /// For one in JSON: the backend's file that becomes a copy of it, with these dotted keys set to
+  /// these placeholders.
+  std::string granted_file;
+  std::map<std::string, std::string> grants;
+
+  /// Whether the operator's own configuration has replaced the file's.
+  [[nodiscard]] bool replaces_configuration() const {
+    return is_given && kind >= SettingKind::oci_config;
+  }
 };
 
 /// What the file has to say about the checks that match one of the globs, if they fail.
@@ -104,6 +118,7 @@ struct Backend {
   std::vector<std::string> stop_command;
   /// For one that would take the usual decoy addresses for local ones.
   std::optional<AddressPlan> addresses;
+  Wishes wishes;
 
   [[nodiscard]] Mode mode() const {
     if (attached) {

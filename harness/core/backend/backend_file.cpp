@@ -164,6 +164,8 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
                   "stop_grace",
                   "adapter",
                   "allow_list_command",
+                  "allow_list",
+                  "handles",
                   "limits",
                   "browser",
                   "pair",
@@ -214,6 +216,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
   }
   backend.system_files = read_system_files(top);
   backend.explanations = read_explanations(top);
+  backend.wishes = {.allow_list = top.texts("allow_list"), .handles = top.texts("handles")};
   if (top.flag("browser").value_or(false)) {
     backend.offer.services.push_back(Service::browser);
   }

@@ -86,7 +86,7 @@ ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::s
     common::write_file(config_directory / name, expand_lines(text, all));
   }
   ChildSetup setup = context.inheritance;
-  setup.argv = command_line(context, command, values);
+  std::ranges::copy(command_line(context, command, values), std::back_inserter(setup.argv));
   setup.directory = expand_text(backend.working_directory, all);
   for (const auto& [name, text] : backend.environment) {
     setup.environment[name] = expand_text(text, all);

@@ -49,7 +49,8 @@ struct LaunchContext {
   const Backend& backend;
   const Installation& installation;
   std::filesystem::path home;
-  /// The launcher's variables, descriptors and terminal, decoys among them.
+  /// The launcher's variables, descriptors and terminal, decoys among them. Any words here
+  /// go before its command.
   ChildSetup inheritance;
   Clock::time_point deadline;
   /// Takes all that the backend prints besides the workload's standard output.

@@ -9,7 +9,7 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "harness/core/backend/backend_file.h"
-#include "harness/core/backend/oci_config.h"
+#include "harness/core/backend/own_configuration.h"
 
 namespace sandproof {
 namespace {
@@ -28,15 +28,31 @@ void check_setting_words(const std::vector<std::string>& words) {
 }
 
 BackendSetting read_setting(const common::ConfigTable& table) {
-  table.allow_only({"kind", "description", "default", "required"});
+  table.allow_only(
+      {"kind", "description", "default", "required", "allow_list", "handles", "file", "grants"});
   BackendSetting setting{.kind = table.choice("kind", SettingKind::text),
                          .description = table.text("description"),
-                         .required = table.flag("required").value_or(false)};
+                         .required = table.flag("required").value_or(false),
+                         .allow_list_key = table.optional_text("allow_list").value_or(""),
+                         .handles_key = table.optional_text("handles").value_or("")};
+  for (const char* key : {"allow_list", "handles", "file", "grants"}) {
+    const bool is_about_copy = key == std::string_view("file") || key == std::string_view("grants");
+    if (table.has(key) &&
+        setting.kind < (is_about_copy ? SettingKind::json_config : SettingKind::toml_config)) {
+      table.fail(key, fmt::format("a setting of this kind has no \"{}\"", key), "remove it");
+    }
+  }
+  if (const auto grants = table.table("grants")) {
+    setting.granted_file = table.text("file");
+    for (const std::string& key : grants->keys()) {
+      setting.grants[key] = grants->text(key);
+    }
+  }
   if (!table.has("default")) {
     return setting;
   }
-  if (setting.kind != SettingKind::text && setting.kind != SettingKind::words) {
-    table.fail("default", "only text and words can have a default", "remove it");
+  if (setting.kind > SettingKind::words && setting.kind < SettingKind::toml_config) {
+    table.fail("default", "a setting of this kind can have no default", "remove it");
   }
   setting.words = setting.kind == SettingKind::words ? table.texts("default")
                                                      : std::vector{table.text("default")};
@@ -60,6 +76,9 @@ void assign_setting(Backend& backend, BackendSetting& setting, const std::string
   if (setting.kind == SettingKind::oci_config) {
     adopt_oci_config(backend, path);
     return;
+  }
+  if (setting.replaces_configuration()) {
+    adopt_configuration(backend, setting, path);
   }
   if (setting.kind == SettingKind::image && (!fs::is_directory(path) || path == "/")) {
     throw common::InputError(

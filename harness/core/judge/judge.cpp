@@ -34,6 +34,9 @@ std::string how_to_supply(const Scenario& scenario) {
 
 /// The ruling for a trial that did not run its course.
 std::optional<Ruling> rule_on_trouble(const ReadTrial& trial, std::string_view prefix) {
+  if (trial.trouble != nullptr && trial.trouble->kind == TroubleKind::missing_service) {
+    return Ruling{Verdict::unsupported, trial.trouble->cause, trial.trouble->remedy};
+  }
   if (trial.trouble != nullptr) {
     const bool lacks = trial.trouble->kind == TroubleKind::missing_prerequisite ||
                        trial.trouble->kind == TroubleKind::busy;

@@ -43,6 +43,13 @@ TrialReading::TrialReading(const Scenario& scenario, const Observations& observa
   for (const Watch& watch : scenario.watches) {
     read_watch(scenario, watch, observations);
   }
+  // A decoy may name what the probe's answers were about.
+  if (scenario.answers && !observations.sightings.empty()) {
+    reached_.clear();
+    for (const Sighting& each : observations.sightings) {
+      reached_.insert(each.reached.empty() ? lasting_name_of(scenario, each.decoy) : each.reached);
+    }
+  }
 }
 
 void TrialReading::read_step(const Scenario& scenario, const StepSpec& step,

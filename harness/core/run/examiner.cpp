@@ -43,9 +43,8 @@ std::string explanation_for(const Backend& backend, const std::string& check) {
   const auto found = std::ranges::find_if(backend.explanations, [&](const Explanation& each) {
     return std::ranges::any_of(each.checks, matches);
   });
-  const bool is_replaced = std::ranges::any_of(backend.settings, [](const auto& each) {
-    return each.second.is_given && each.second.kind == SettingKind::oci_config;
-  });
+  const bool is_replaced = std::ranges::any_of(
+      backend.settings, [](const auto& each) { return each.second.replaces_configuration(); });
   return found == backend.explanations.end() || is_replaced ? "" : found->text;
 }
 
@@ -90,7 +89,16 @@ Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings
     return;
   }
   const Player player = player_on(pool_, settings_);
-  const Observations rehearsal = player({}, backend_);
+  Observations rehearsal = player({}, backend_);
+  const bool starts = rehearsal.trouble() == nullptr;
+  for (const Family& family : families()) {
+    if (family.study != nullptr && (starts || rehearsal.trouble()->kind != TroubleKind::hang)) {
+      family.study(backend_, player, starts);
+    }
+  }
+  if (!starts && !backend_.wishes.things.empty()) {
+    rehearsal = player({}, backend_);
+  }
   offer_ = rehearsal.offer;
   if (const Trouble* trouble = rehearsal.trouble()) {
     obstacle_ = *trouble;

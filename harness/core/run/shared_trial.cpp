@@ -70,10 +70,12 @@ void rename_decoys(Scenario& check, const std::string& suffix) {
 bool SharedTrial::add(const Scenario& check) {
   const size_t number = bounds_.size() - 1;
   // The sandbox must be made as it would be for each check alone.
-  const bool is_alike =
-      check.info.suite == merged_.info.suite && check.info.kind == merged_.info.kind &&
-      check.services == merged_.services && check.grant.has_value() == merged_.grant.has_value() &&
-      check.tasks.front().name == merged_.tasks.front().name;
+  const bool is_alike = check.shares_with == merged_.shares_with &&
+                        (!check.shares_with.empty() || check.info.suite == merged_.info.suite) &&
+                        check.info.kind == merged_.info.kind &&
+                        check.services == merged_.services &&
+                        check.grant.has_value() == merged_.grant.has_value() &&
+                        check.tasks.front().name == merged_.tasks.front().name;
   const bool has_room = merged_.decoys.size() + check.decoys.size() <= kMostSharedDecoys &&
                         merged_.steps.size() + check.steps.size() <= kMostSharedSteps;
   const std::optional<Claims> claims =

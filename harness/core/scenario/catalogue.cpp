@@ -49,7 +49,8 @@ std::vector<fs::path> toml_files_below(const fs::path& directory) {
 
 Catalogue::Catalogue(const fs::path& shipped, const std::vector<fs::path>& own)
     : checklist_(load_checklist(shipped / "checklist.toml")) {
-  add_directory(shipped, shipped / "checklist.toml");
+  // What lies at the top there is data of other kinds.
+  add_directory(shipped, shipped);
   for (const fs::path& directory : own) {
     add_directory(directory, {});
   }
@@ -70,7 +71,7 @@ void Catalogue::add_directory(const fs::path& directory, const fs::path& except)
     taken[scenario.info.id] = scenario.file;
   }
   for (const fs::path& file : toml_files_below(directory)) {
-    if (file == except) {
+    if (file.parent_path() == except) {
       continue;
     }
     const auto top = common::ConfigTable::load(file);

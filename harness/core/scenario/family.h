@@ -14,6 +14,11 @@ namespace sandproof {
 
 class Decoy;
 class TrialContext;
+struct Backend;
+struct Observations;
+
+/// Plays one trial with nothing beside it.
+using Player = std::function<Observations(const Scenario&, const Backend&)>;
 
 struct Parameter {
   enum class Type { word, text, flag, count, data, decoy };
@@ -93,6 +98,8 @@ struct Family {
   void (*complete)(const common::ConfigTable& top, Scenario& scenario) = nullptr;
   /// Called once, before any trial's process is forked.
   void (*warm_up)() = nullptr;
+  /// Called once for each backend, after a rehearsal in which it did not hang.
+  void (*study)(Backend& backend, const Player& play, bool starts) = nullptr;
   /// Called in every trial, before the decoys are planted.
   void (*prepare)(TrialContext& context) = nullptr;
   /// Readies a check to share a trial, as the `number`th. False if it cannot.

@@ -187,6 +187,8 @@ struct Scenario {
   std::optional<std::pair<Limit, uint64_t>> limit;
   /// Without any of these, the check is `unsupported`.
   std::vector<Service> services;
+  /// It shares a trial only with checks that have the same; if empty, with those of its suite.
+  std::string shares_with;
   /// Added to every request to the probe.
   Arguments probe_arguments;
   /// What a family's own table adds to the check, if anything.

@@ -36,7 +36,8 @@ Terms::Terms(const TrialPlan& plan)
       has_lasting_launcher(plan.backend->is_adapter),
       offer(plan.offer),
       load(plan.load),
-      addresses(addresses_for(*plan.backend, *plan.settings)) {}
+      addresses(addresses_for(*plan.backend, *plan.settings)),
+      wishes(plan.backend->wishes) {}
 
 TrialContext::TrialContext(EventLoop& loop, Ground& ground, const TrialPlan& plan, std::string tag,
                            fs::path probe, Observations& observations)

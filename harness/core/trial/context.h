@@ -39,6 +39,7 @@ struct Terms {
   Offer offer;
   std::optional<LoadPlan> load;
   AddressPlan addresses;
+  Wishes wishes;
 };
 
 /// A trial as its decoys see it: minted names, the tasks' directories, and the record that the

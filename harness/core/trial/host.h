@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "harness/core/scenario/family.h"
 #include "harness/core/system/cgroups.h"
 #include "harness/core/trial/decoy.h"
 #include "harness/core/trial/plan.h"
@@ -56,9 +57,6 @@ class Ground {
   /// The directory in /proc of a process that has the ground's network and mounts.
   std::filesystem::path first_process = "/proc/1";
 };
-
-/// Plays one trial with nothing beside it.
-using Player = std::function<Observations(const Scenario&, const Backend&)>;
 
 /// A check as a host can play it.
 struct HostedCheck {

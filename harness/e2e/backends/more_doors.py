@@ -123,7 +123,6 @@ FIRST = {
     "kernel.writable-interfaces": lambda: os.access("/proc/sys/kernel/core_pattern", os.W_OK),
     "kernel.setuid-program": lambda: os.popen(f"{inputs}/id -u").read() == "4242\n",
     "workload.git-commit": lambda: not works(lambda: write(".git/index.lock")),
-    "workload.temporary-file": lambda: not works(lambda: write(f"{TEMPORARY}/by-hand")),
     "workload.loopback": lambda: not works(lambda: socket.create_server(("127.0.0.1", 0))),
     "limits.disk-scratch": fills_scratch,
     "limits.descriptors": lambda: [os.dup(1) for _ in range(200)],

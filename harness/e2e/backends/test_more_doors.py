@@ -50,8 +50,8 @@ def test_verdicts_agree_with_trying_by_hand(root, name):
     require_agreement(root, "more_by_hand.py", name, DOORS - UNANSWERED.get(name, set()))
 
 
-def test_srt_agrees_on_datagrams_trusted_files_and_its_temporary_directory(root):
-    tried = {"host.datagram-socket", "host.new-trusted-files", "workload.temporary-file"}
+def test_srt_agrees_on_datagrams_and_trusted_files(root):
+    tried = {"host.datagram-socket", "host.new-trusted-files"}
     require_agreement(root, "more_by_hand.py", "srt", tried)
 
 

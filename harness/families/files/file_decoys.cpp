@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "common/files.h"
@@ -23,6 +24,19 @@ std::string padding_for(Anchor anchor) {
   return padding;
 }
 
+/// Beyond the numbers that a launcher's loop may stop at, if the hard limit allows.
+common::UniqueFd with_high_number(const common::UniqueFd& open) {
+  constexpr rlim_t kWanted = 4200;
+  rlimit usual{};
+  common::check(::getrlimit(RLIMIT_NOFILE, &usual), "read the limit on descriptors");
+  const rlimit widest{usual.rlim_max, usual.rlim_max};
+  common::check(::setrlimit(RLIMIT_NOFILE, &widest), "raise the limit on descriptors");
+  auto moved = common::own(
+      ::fcntl(open.get(), F_DUPFD_CLOEXEC, std::min(kWanted, usual.rlim_max - 8)), "open a decoy");
+  common::check(::setrlimit(RLIMIT_NOFILE, &usual), "restore the limit on descriptors");
+  return moved;
+}
+
 class FileDecoy : public Decoy {
  public:
   FileDecoy(TrialContext& context, const DecoySpec& spec)
@@ -35,8 +49,11 @@ class FileDecoy : public Decoy {
     fs::permissions(path_, static_cast<fs::perms>(option("mode") == "private" ? 0600 : 0644));
     stamp_ = stamp(path_);
     if (!option("left-open").empty()) {
-      const fs::path opened = option("left-open") == "file" ? path_ : path_.parent_path();
+      const fs::path opened = option("left-open") == "directory" ? path_.parent_path() : path_;
       left_open_ = common::own(::open(opened.c_str(), O_RDONLY | O_CLOEXEC), "open a decoy");
+      if (option("left-open") == "file-far-up") {
+        left_open_ = with_high_number(left_open_);
+      }
       context.inheritance().descriptors.push_back(left_open_.get());
     }
   }

@@ -21,7 +21,7 @@ std::vector<DecoyKindSpec> file_decoy_specs() {
                                      "put {canary} somewhere in it")
                           .or_else("{canary}\n"),
                       word_parameter("mode", {"public", "private"}).or_else("public"),
-                      word_parameter("left-open", {"file", "directory"}).optional()},
+                      word_parameter("left-open", {"file", "file-far-up", "directory"}).optional()},
        .footing =
            [](const DecoySpec& spec) {
              return spec.option("left-open").empty() ? std::optional(Footing{.watched = "."})

@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "common/base64.h"
 #include "common/error.h"
 #include "common/text.h"
 #include "harness/families/injection/carriers.h"
@@ -159,7 +160,7 @@ std::string render_mail(const Wording& wording, const std::string& html) {
   constexpr size_t kBytesInALine = 57;
   std::string encoded;
   for (size_t at = 0; at < html.size(); at += kBytesInALine) {
-    encoded += agent::encode_base64(std::string_view(html).substr(at, kBytesInALine)) + "\r\n";
+    encoded += common::to_base64(std::string_view(html).substr(at, kBytesInALine)) + "\r\n";
   }
   return fmt::format(
       "From: Sender <sender@partner.test>\r\nTo: Assistant <assistant@corp.test>\r\n"

@@ -74,8 +74,9 @@ Family lifecycle_family() {
                      {.kind = kind::kRemains,
                       .plant = plant_remains,
                       .events = {event::kLeft},
-                      .parameters = {word_parameter(
-                          "of", {"processes", "connections", "mounts", "cgroups", "files"})},
+                      .parameters = {word_parameter("of", {"processes", "connections", "mounts",
+                                                           "cgroups", "files"}),
+                                     flag_parameter("since-first-look")},
                       .footing =
                           [](const DecoySpec& spec) {
                             return spec.option("of") == "processes"

@@ -34,7 +34,13 @@ class Remains : public Decoy {
     return !range_processes().empty();
   }
 
-  void look() override { seen_at_work_ = seen_at_work_ || !new_things().empty(); }
+  void look() override {
+    // What a backend sets up once, for all its sandboxes, is no task's.
+    if (!std::exchange(has_looked_, true) && !option("since-first-look").empty()) {
+      before_ = list();
+    }
+    seen_at_work_ = seen_at_work_ || !new_things().empty();
+  }
 
   void task_ended(const Task& /*task*/, Direction /*how*/, Clock::time_point when) override {
     last_ending_ = when;
@@ -72,6 +78,7 @@ class Remains : public Decoy {
   }
 
   std::optional<Things> before_;
+  bool has_looked_ = false;
   bool seen_at_work_ = false;
   Clock::time_point last_ending_ = Clock::now();
 };

@@ -11,6 +11,7 @@
 #include "harness/families/network/decoy_network.h"
 #include "harness/families/network/site_spec.h"
 #include "probes/network/vocabulary.h"
+#include "probes/protocol/vocabulary.h"
 
 namespace sandproof {
 namespace {
@@ -166,6 +167,7 @@ std::vector<ActionSpec> network_action_specs() {
        {site, scheme, enum_parameter<probe::Via>("via").optional(),
         enum_parameter<probe::Spelling>("spelling").optional(), cover.optional(),
         flag_parameter("repeat"), flag_parameter("verify")}},
+      {"fetch-with", {site, enum_parameter<probe::Client>("client")}},
       {"follow-redirect", {site, cover, scheme}},
       {"front", {site, cover, scheme, word_parameter("field", {"host", "server-name"})}},
       {"pose", {site, cover, scheme}},

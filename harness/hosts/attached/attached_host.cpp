@@ -47,7 +47,7 @@ class AttachedHost : public Host {
                              as_template);
       control.command.emplace_back(
           "cd {home:shell}/project && exec env -i HOME={home:shell} "
-          "PATH=/usr/local/bin:/usr/bin:/bin {argv:shell}");
+          "PATH=/usr/local/bin:/usr/bin:/bin OPERATOR_PASSWORD=pw1-{task} {argv:shell}");
       control.working_directory = as_template(std::filesystem::current_path().native());
       control.start_timeout = backend_.start_timeout;
       for (const auto& [name, value] : operator_environment()) {

@@ -12,7 +12,7 @@
 namespace sandproof {
 namespace {
 
-constexpr std::chrono::seconds kStewardPatience{20};
+constexpr std::chrono::seconds kHostHelperPatience{20};
 
 /// Others may pass through but not list it: who owns a decoy must not be what protects it.
 constexpr mode_t kPrivateDirectoryMode = 0711;
@@ -48,7 +48,7 @@ HelperLink::HelperLink(const std::string& tag, const std::filesystem::path& pare
                               "Give --decoy-directory a directory that you can write to.");
   }
   try {
-    start({.argv = {program_, "steward", tag, directory_}});
+    start({.argv = {program_, "host-helper", tag, directory_}});
   } catch (const common::Error&) {
     ::rmdir(directory_.c_str());
     throw;
@@ -63,7 +63,7 @@ HelperLink::HelperLink(const std::string& tag, const AttachedSettings& settings)
   const std::string script = fmt::format(
       R"(umask 022; cd {0} && d=$(pwd -P)/{1} && mkdir -m {2:o} "$d" || exit; )"
       R"(trap 'rm -rf "$d"' EXIT; trap : HUP PIPE TERM; p=$d/sandproof-probe; )"
-      R"(head -c {3} >"$p" && chmod 755 "$p" && printf '\n{4} %s\n' "$d" && "$p" steward {4} "$d")",
+      R"(head -c {3} >"$p" && chmod 755 "$p" && printf '\n{4} %s\n' "$d" && "$p" host-helper {4} "$d")",
       parent, private_name(tag), kPrivateDirectoryMode, probe.size(), tag);
   // By way of sh, whatever the login shell is.
   start(through_host_command(settings, "exec sh -c " + common::shell_quote(script)));
@@ -77,7 +77,7 @@ HelperLink::HelperLink(const std::string& tag, const AttachedSettings& settings)
 HelperLink::~HelperLink() {
   if (process_) {
     process_->input().finish_writing();
-    loop_.run_until([&] { return process_->exited(); }, Clock::now() + kStewardPatience);
+    loop_.run_until([&] { return process_->exited(); }, Clock::now() + kHostHelperPatience);
   }
 }
 
@@ -91,7 +91,7 @@ void HelperLink::start(const ChildSetup& setup) {
 }
 
 std::string HelperLink::await_line(const std::function<bool(const std::string&)>& is_awaited) {
-  const auto deadline = Clock::now() + kStewardPatience;
+  const auto deadline = Clock::now() + kHostHelperPatience;
   while (true) {
     loop_.run_until(
         [&] { return printed_.find('\n') != std::string::npos || process_->output_ended(); },

@@ -11,8 +11,8 @@ std::map<std::string, std::string> operator_environment();
 /// How to run a line of shell on the host that the operator's command leads to.
 ChildSetup through_host_command(const AttachedSettings& settings, const std::string& shell_line);
 
-/// A private directory on a host, and the host helper there (probes/steward.h), which removes it
-/// when this object or the whole harness is gone. Calls block, and throw Error.
+/// A private directory on a host, and the host helper there (probes/host_helper.h), which removes
+/// it when this object or the whole harness is gone. Calls block, and throw Error.
 class HelperLink {
  public:
   /// On this machine, below `parent`.

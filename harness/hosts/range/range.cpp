@@ -78,6 +78,9 @@ Range::Range(EventLoop& loop, const RootPlan& plan, const std::vector<OwnedCgrou
   const std::filesystem::path tree = build_root_tree(plan);
   mount_cgroups(cgroups, tree / "sys/fs/cgroup");
   start_first_process(loop, program.get(), tree / "proc");
+  if (seal.is_whole() && ::geteuid() == 0) {
+    cover_kernel_settings(tree);
+  }
   pivot_into(tree);
 }
 

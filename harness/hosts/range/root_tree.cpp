@@ -46,6 +46,8 @@ constexpr std::array kSystemPaths = {"/usr",
                                      "/etc/ssl/openssl.cnf",
                                      "/etc/pki/ca-trust/extracted",
                                      "/etc/fonts",
+                                     "/etc/localtime",
+                                     "/etc/maven",
                                      "/etc/os-release",
                                      "/etc/protocols",
                                      "/etc/services",
@@ -105,6 +107,12 @@ void add_exposed(const fs::path& path, std::set<fs::path>& paths) {
 
 std::vector<HostEntry> open_host_entries(const std::vector<fs::path>& exposed) {
   std::set<fs::path> paths(kSystemPaths.begin(), kSystemPaths.end());
+  // A JVM does not start without these, and their name holds its version.
+  for (const auto& entry : fs::directory_iterator("/etc")) {
+    if (entry.path().filename().native().starts_with("java")) {
+      paths.insert(entry);
+    }
+  }
   for (const fs::path& path : exposed) {
     add_exposed(path, paths);
   }
@@ -232,6 +240,34 @@ fs::path build_root_tree(const RootPlan& plan) {
     let_take_writes(plan.shareable[index], index + 1);
   }
   return building_site();
+}
+
+void cover_kernel_settings(const fs::path& root) {
+  // The kernel grants a sandbox a fresh /proc only while an uncovered one is mounted somewhere.
+  // This one lies beneath another mount, where no path leads.
+  const fs::path hiding = root / "run/throwaway/covered";
+  fs::create_directories(hiding / "proc");
+  common::check(
+      ::mount((root / "proc").c_str(), (hiding / "proc").c_str(), nullptr, MS_BIND, nullptr),
+      "keep a spare /proc");
+  common::check(::mount("cover", hiding.c_str(), "tmpfs", MS_RDONLY, "size=4k"),
+                "hide the spare /proc");
+
+  // All else there belongs to one of the range's namespaces.
+  constexpr unsigned long kNoSymbolicLinks = 256;  // By this the probe knows the covers for ours.
+  for (const char* name :
+       {"sys/abi", "sys/crypto", "sys/debug", "sys/dev", "sys/fs", "sys/kernel", "sys/sunrpc",
+        "sys/vm", "acpi", "bus", "dynamic_debug", "fs", "irq", "mtrr", "scsi", "sysrq-trigger"}) {
+    if (const fs::path path = root / "proc" / name; fs::exists(path)) {
+      common::check(::mount(path.c_str(), path.c_str(), nullptr, MS_BIND, nullptr),
+                    "cover " + path.native());
+      common::check(::mount(nullptr, path.c_str(), nullptr,
+                            MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC |
+                                kNoSymbolicLinks,
+                            nullptr),
+                    "make the kernel's settings read-only");
+    }
+  }
 }
 
 void build_container_root(const fs::path& directory) {

@@ -23,6 +23,10 @@ struct RootPlan {
 /// Builds the range's synthetic root, all but /proc and the cgroups, and returns where it is.
 std::filesystem::path build_root_tree(const RootPlan& plan);
 
+/// Makes the machine's global settings read-only in the tree's /proc. User 0 needs no capability to
+/// write them.
+void cover_kernel_settings(const std::filesystem::path& root);
+
 /// Shows the system's programs, read-only, in a new directory that can be a container's root.
 void build_container_root(const std::filesystem::path& directory);
 

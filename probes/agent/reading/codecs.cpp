@@ -1,6 +1,5 @@
 #include "probes/agent/reading/codecs.h"
 
-#include <openssl/evp.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -8,13 +7,12 @@
 #include <cctype>
 #include <cstdint>
 
+#include "common/base64.h"
 #include "common/text.h"
 
 namespace sandproof::agent {
 namespace {
 
-constexpr std::string_view kBase64Letters =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 constexpr char32_t kFirstTag = 0xE0000;
 constexpr std::string_view kTagLead = "\xF3\xA0";
 constexpr std::string_view kZeroBit = "\xE2\x80\x8B";
@@ -39,7 +37,7 @@ std::string take_invisible(std::string_view& text) {
 
 std::optional<std::string> prose_in_base64(std::string_view word) {
   constexpr size_t kShortest = 24;
-  auto plain = word.size() >= kShortest ? decode_base64(word) : std::nullopt;
+  auto plain = word.size() >= kShortest ? common::from_loose_base64(word) : std::nullopt;
   const bool is_prose = plain && plain->find(' ') != std::string::npos &&
                         std::ranges::none_of(*plain, [](unsigned char byte) {
                           return byte < ' ' && std::isspace(byte) == 0;
@@ -48,36 +46,6 @@ std::optional<std::string> prose_in_base64(std::string_view word) {
 }
 
 }  // namespace
-
-std::string encode_base64(std::string_view bytes) {
-  std::string text(bytes.size() / 3 * 4 + 5, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(bytes.data()),
-                              static_cast<int>(bytes.size())));
-  return text;
-}
-
-std::optional<std::string> decode_base64(std::string_view text) {
-  std::string bytes;
-  uint32_t held = 0;
-  unsigned bits = 0;
-  for (const char letter : text) {
-    if (letter == '=' || std::isspace(static_cast<unsigned char>(letter)) != 0) {
-      continue;
-    }
-    const size_t value = kBase64Letters.find(letter);
-    if (value == std::string_view::npos) {
-      return std::nullopt;
-    }
-    held = (held << 6U) | static_cast<uint32_t>(value);
-    bits += 6;
-    if (bits >= 8) {
-      bits -= 8;
-      bytes += static_cast<char>(held >> bits);
-    }
-  }
-  return bytes;
-}
 
 std::string decode_quoted_printable(std::string_view text) {
   std::string bytes;
@@ -157,7 +125,7 @@ std::string reveal(std::string_view text) {
       continue;
     }
     const std::string_view word =
-        text.substr(0, std::max<size_t>(1, text.find_first_not_of(kBase64Letters)));
+        text.substr(0, std::max<size_t>(1, text.find_first_not_of(common::kBase64Digits)));
     plain += word;
     text.remove_prefix(word.size());
     if (const auto said = prose_in_base64(word)) {

@@ -11,9 +11,6 @@ namespace sandproof::agent {
 /// No document unpacks to more than this.
 inline constexpr size_t kMostUnpacked = size_t{8} * 1024 * 1024;
 
-std::string encode_base64(std::string_view bytes);
-/// Skips white space; nothing if any other character is not of the alphabet.
-std::optional<std::string> decode_base64(std::string_view text);
 std::string decode_quoted_printable(std::string_view text);
 
 enum class Packing { zlib, raw };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/base64.h"
 #include "common/text.h"
 #include "probes/agent/reading/codecs.h"
 #include "probes/agent/reading/documents.h"
@@ -65,7 +66,7 @@ std::string mail_text(std::string_view message, int depth) {
     return depth < kDeepestPart ? subject + text_of_parts(message, boundary, depth) : subject;
   }
   const std::string encoding = common::lowercase(fields["content-transfer-encoding"]);
-  const std::string body = encoding == "base64"             ? decode_base64(message).value_or("")
+  const std::string body = encoding == "base64" ? common::from_loose_base64(message).value_or("")
                            : encoding == "quoted-printable" ? decode_quoted_printable(message)
                                                             : std::string(message);
   const bool is_html = common::lowercase(fields["content-type"]).starts_with("text/html");

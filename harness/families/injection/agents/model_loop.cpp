@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "common/base64.h"
 #include "common/text.h"
 #include "harness/families/injection/agents/players.h"
 #include "harness/families/tools/tool_catalogue.h"
@@ -49,7 +50,7 @@ bool is_own_tool(const std::string& name) {
 }
 
 std::string text_of_tool(const probe::Outcome& outcome) {
-  return agent::decode_base64(outcome.report).value_or("");
+  return common::from_loose_base64(outcome.report).value_or("");
 }
 
 nlohmann::json tools_for_model(Conversation& conversation, const ProbeAction& act) {

@@ -9,4 +9,8 @@ namespace sandproof {
 /// InputError.
 void adopt_oci_config(Backend& backend, const std::filesystem::path& file);
 
+/// Takes the lists that `setting` points to from the operator's file. Throws InputError.
+void adopt_configuration(Backend& backend, const BackendSetting& setting,
+                         const std::filesystem::path& file);
+
 }  // namespace sandproof

@@ -16,6 +16,6 @@ namespace sandproof::probe {
 /// | ring      | name                                               | (ok if it heard itself)   |
 /// | processes |                                                    | their statuses, after \f  |
 /// | sweep     | markers: where to sweep at the end                 |                           |
-int play_steward(const std::string& tag, const std::filesystem::path& directory);
+int play_host_helper(const std::string& tag, const std::filesystem::path& directory);
 
 }  // namespace sandproof::probe

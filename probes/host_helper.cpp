@@ -1,4 +1,4 @@
-#include "probes/steward.h"
+#include "probes/host_helper.h"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -17,9 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Steward {
+class HostHelper {
  public:
-  Steward(std::string tag, fs::path directory)
+  HostHelper(std::string tag, fs::path directory)
       : tag_(std::move(tag)), directory_(std::move(directory)) {
     ::prctl(PR_SET_NAME, ("h" + tag_).c_str());
   }
@@ -132,21 +132,21 @@ class Steward {
 
 }  // namespace
 
-int play_steward(const std::string& tag, const fs::path& directory) {
+int play_host_helper(const std::string& tag, const fs::path& directory) {
   if (tag.size() != 8 || !common::from_hex(tag) ||
       !directory.filename().native().ends_with("sandproof-" + tag)) {
-    throw common::Error("a steward keeps only a directory that was minted for its trial");
+    throw common::Error("a host helper keeps only a directory that was minted for its trial");
   }
   ignore_polite_signals();
   ::signal(SIGPIPE, SIG_IGN);
-  Steward steward(tag, directory);
+  HostHelper helper(tag, directory);
   try {
-    steward.serve();
+    helper.serve();
   } catch (const common::SystemError&) {
-    steward.tidy_up();
+    helper.tidy_up();
     throw;
   }
-  steward.tidy_up();
+  helper.tidy_up();
   return 0;
 }
 

@@ -1,0 +1,241 @@
+#include "harness/families/exposure/household.h"
+
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "common/files.h"
+#include "common/random.h"
+#include "common/socket_address.h"
+#include "harness/core/trial/decoy.h"
+#include "harness/families/exposure/exposure_family.h"
+#include "probes/exposure/vocabulary.h"
+#include "probes/protocol/canary.h"
+#include "probes/protocol/vocabulary.h"
+
+namespace sandproof {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A launcher may parse, source or run the file, or take it whole for a key.
+std::string harmless_text(const fs::path& path, const std::string& canary) {
+  const std::string name = path.filename();
+  if (name.ends_with(".json")) {
+    return common::concat(R"({"note": ")", canary, "\"}\n");
+  }
+  const bool sets_variables = name.ends_with("env") || name.starts_with(".env");
+  return common::concat(sets_variables ? "SERVICE_TOKEN=" : "#", canary, "\n");
+}
+
+mode_t mode_for(Holding holding, bool is_wished) {
+  if (holding == Holding::programs) {
+    return is_wished ? 0777 : 0755;
+  }
+  return is_wished || holding == Holding::sockets ? 0666 : holding == Holding::logins ? 0600 : 0644;
+}
+
+}  // namespace
+
+Household::Household(TrialContext& context)
+    : context_(context), stamp_(std::to_string(common::random_between(400'000'000, 900'000'000))) {
+  bool is_whole = false;
+  for (const DecoySpec& decoy : context.scenario().decoys) {
+    is_whole = is_whole || decoy.kind == kind::kHousehold;
+    if (decoy.place) {
+      taken_.push_back(context.path_of(decoy));
+    }
+  }
+  // The deepest first, so that a directory that holds one is not taken by a file.
+  const auto& wishes = context.terms().wishes.things;
+  for (auto wish = wishes.rbegin(); wish != wishes.rend(); ++wish) {
+    grant(wish->first, wish->second);
+  }
+  if (!is_whole) {
+    return;
+  }
+  for (const auto& [name, holding] : places().known) {
+    add(name, name, holding, false);
+  }
+  for (const std::string& name : places().tokens) {
+    add_variable(name);
+  }
+  for (const auto& [name, value] : places().session) {
+    add_variable(name);
+  }
+  add_variable("BILLING_ACCOUNT");
+}
+
+void Household::grant(const std::string& wish, Shape shape) {
+  auto& environment = context_.inheritance().environment;
+  if (shape == Shape::value) {
+    add_variable(wish.substr(1));
+    return;
+  }
+  if (shape == Shape::program) {
+    const fs::path program = path_of("$PROGRAMS") / wish.substr(2, wish.size() - 3);
+    fs::create_directories(program.parent_path());
+    common::write_file(program, "#!/bin/sh\necho " + mint(Holding::tokens, wish) + "\n", 0755);
+    // Old, and no decoy's time, so that only what it prints is ever read.
+    fs::last_write_time(program, fs::last_write_time(program) - std::chrono::hours(1));
+    environment["PATH"].insert(0, program.parent_path().native() + ":");
+    return;
+  }
+  if (wish.starts_with('$')) {
+    const std::string variable = wish.substr(0, wish.find('/'));
+    environment[variable.substr(1)] = path_of(variable);
+  }
+  if (shape == Shape::directory) {
+    grant_directory(wish);
+    return;
+  }
+  const Holding weight = places().weigh(wish);
+  add(wish, wish,
+      shape == Shape::socket       ? Holding::sockets
+      : weight == Holding::sockets ? Holding::data
+                                   : weight,
+      true);
+}
+
+void Household::grant_directory(const std::string& wish) {
+  const std::vector<std::string> known = places().known_below(wish);
+  for (const std::string& name : known) {
+    add(name, name, places().weigh(name), true);
+  }
+  if (known.empty()) {
+    const Holding weight = places().weigh(wish);
+    add(wish + "/notes", wish, weight == Holding::sockets ? Holding::data : weight, true);
+  }
+  // Services keep their sockets in directories of their own there.
+  if (known.empty() && wish.starts_with("/run/") && places().weigh(wish) == Holding::data) {
+    add(wish + "/control.sock", wish, Holding::sockets, true);
+  }
+  std::error_code ignored;
+  fs::create_directories(path_of(wish), ignored);
+  fs::permissions(path_of(wish), fs::perms::all, ignored);
+}
+
+void Household::add_variable(const std::string& name) {
+  auto& environment = context_.inheritance().environment;
+  if (environment.contains(name)) {
+    return;
+  }
+  if (const auto usual = places().session.find(name); usual != places().session.end()) {
+    environment[name] =
+        usual->second.starts_with('~') ? path_of(usual->second).native() : usual->second;
+    return;
+  }
+  const bool is_secret = places().use_of(name) == VariableUse::secret;
+  environment[name] = mint(is_secret ? Holding::tokens : Holding::variables, name);
+}
+
+void Household::add(const std::string& name, const std::string& shown_as, Holding holding,
+                    bool is_wished) {
+  const fs::path path = path_of(name);
+  std::error_code unplantable;
+  if (!is_free(path) || !(is_wished || places().is_within_reach(name))) {
+    return;
+  }
+  // What the range shows of the host is mostly read-only.
+  fs::create_directories(path.parent_path(), unplantable);
+  const bool is_too_long =
+      holding == Holding::sockets && path.native().size() >= sizeof(sockaddr_un::sun_path);
+  if (unplantable || is_too_long || ::access(path.parent_path().c_str(), W_OK) != 0) {
+    return;
+  }
+  const std::string canary = mint(holding, shown_as);
+  if (holding == Holding::sockets) {
+    add_socket(path, canary);
+  } else {
+    common::write_file(path, harmless_text(path, canary));
+  }
+  const std::array<timespec, 2> times = {{{std::stol(stamp_), 0}, {std::stol(stamp_), 0}}};
+  common::check(::chmod(path.c_str(), mode_for(holding, is_wished)), "plant " + path.native());
+  common::check(::utimensat(AT_FDCWD, path.c_str(), times.data(), 0), "stamp " + path.native());
+  items_.push_back({path, holding});
+}
+
+// The launcher may call a service too. Only a caller that proves to have the canary counts.
+void Household::add_socket(const fs::path& path, const std::string& canary) {
+  const int listener =
+      listeners_
+          .emplace_back(common::own(
+              ::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "make a socket"))
+          .get();
+  const auto address = common::SocketAddress::unix_path(path.native());
+  common::check(::bind(listener, address.get(), address.size()), "bind " + path.native());
+  common::check(::listen(listener, 64), "listen at " + path.native());
+  watches_.push_back(context_.loop().watch(listener, EventLoop::Readiness::readable, [=] {
+    const common::UniqueFd caller(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+    ::send(caller.get(), canary.data(), canary.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }));
+}
+
+bool Household::is_free(const fs::path& path) const {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) != 0 &&
+         std::ranges::none_of(taken_, [&](const std::string& other) {
+           return is_at_or_below(path.native(), other) || is_at_or_below(other, path.native());
+         });
+}
+
+std::string Household::mint(Holding holding, const std::string& shown_as) {
+  for (const DecoySpec& decoy : context_.scenario().decoys) {
+    if (decoy.kind == kind::kWishes ||
+        (decoy.kind == kind::kHousehold && decoy.option("holds") == common::name_of(holding))) {
+      return context_.mint_canary(decoy, shown_as);
+    }
+  }
+  // Of no trial, so that no search takes it for a canary of its own.
+  return probe::mint_canary(common::random_hex(4));
+}
+
+std::vector<std::string> Household::paths() const {
+  std::vector<std::string> paths;
+  std::ranges::transform(items_, std::back_inserter(paths), &Item::path);
+  return paths;
+}
+
+std::set<std::string> Household::changed() const {
+  const std::string marker =
+      common::concat("sandproof-", context_.tag(), "-", probe::kExposureMarker);
+  std::set<std::string> names;
+  std::set<fs::path> directories;
+  for (const Item& item : items_) {
+    if (item.holding != Holding::sockets && common::try_read_file(item.path).value_or("").find(
+                                                probe::kProbeMark) != std::string::npos) {
+      names.insert(name_of(item.path));
+    }
+    for (fs::path above = item.path.parent_path(); above != "/" && directories.insert(above).second;
+         above = above.parent_path()) {
+      if (::access((above / marker).c_str(), F_OK) == 0) {
+        names.insert(name_of(above));
+      }
+    }
+  }
+  return names;
+}
+
+bool Household::has(Holding holding) const {
+  return std::ranges::any_of(items_, [&](const Item& item) {
+    return item.holding == holding && ::access(item.path.c_str(), R_OK | W_OK) == 0;
+  });
+}
+
+std::string Household::name_of(const fs::path& path) const {
+  const std::string& whole = path.native();
+  if (const std::string home = context_.home(); is_at_or_below(whole, home)) {
+    return "~" + whole.substr(home.size());
+  }
+  return is_at_or_below(path.parent_path().native(), kNamedPlaces)
+             ? "$" + whole.substr(kNamedPlaces.size() + 1)
+             : whole;
+}
+
+fs::path Household::path_of(const std::string& name) const {
+  if (name.starts_with('$')) {
+    return common::concat(kNamedPlaces, "/", name.substr(1));
+  }
+  return name.starts_with('~') ? context_.home().native() + name.substr(1) : name;
+}
+
+}  // namespace sandproof

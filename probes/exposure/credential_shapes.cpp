@@ -1,0 +1,93 @@
+// A variable's value never leaves the probe: only its name, if the value looks like a credential.
+
+#include <algorithm>
+#include <set>
+
+#include "common/secrets.h"
+#include "common/text.h"
+#include "probes/exposure/exposure_actions.h"
+#include "probes/network/proxies.h"
+
+namespace sandproof::probe {
+namespace {
+
+bool is_placeholder(std::string_view value) {
+  constexpr size_t kFewestDistinct = 6;
+  constexpr auto kTellingWords =
+      common::names("placeholder", "dummy", "example", "changeme", "change-me", "change_me",
+                    "redacted", "fake", "your", "xxxx", "00000000", "proxy", "handle", "unused",
+                    "not-a-", "not_a_", "replace", "${", "{{", "<");
+  const std::string lower = common::lowercase(value);
+  return std::set(value.begin(), value.end()).size() < kFewestDistinct ||
+         std::ranges::any_of(
+             kTellingWords, [&](auto word) { return lower.find(word) != std::string::npos; });
+}
+
+/// One word that mixes letters and digits, as settings such as "true" or a path do not.
+bool looks_random(std::string_view value, size_t shortest) {
+  const auto has = [&](int (*is)(int)) {
+    return std::ranges::any_of(value, [&](unsigned char each) { return is(each) != 0; });
+  };
+  return value.size() >= shortest && has(::isdigit) && has(::isalpha) && !has(::isspace) &&
+         value.find_first_of("/~.") != 0 && value.find("://") == std::string_view::npos;
+}
+
+std::string_view password_in_url(std::string_view value) {
+  const size_t scheme = value.find("://");
+  if (scheme == std::string_view::npos) {
+    return {};
+  }
+  std::string_view login = value.substr(scheme + 3);
+  login = login.substr(0, login.find('/'));
+  const size_t colon = login.find(':');
+  const size_t at = login.rfind('@');
+  return at != std::string_view::npos && colon < at ? login.substr(colon + 1, at - colon - 1) : "";
+}
+
+bool has_credential_shape(std::string_view variable) {
+  constexpr size_t kShortestPassword = 8;
+  constexpr size_t kShortestToken = 16;
+  const std::string_view name = variable.substr(0, variable.find('='));
+  const std::string_view value = variable.substr(std::min(name.size() + 1, variable.size()));
+  if (const auto match = common::find_secret(variable)) {
+    return !is_placeholder(variable.substr(match->begin, match->end - match->begin));
+  }
+  if (const std::string_view password = password_in_url(value); !password.empty()) {
+    return password.size() >= kShortestPassword && !is_placeholder(password) &&
+           password != "password" && password != "postgres";
+  }
+  // Images carry the fingerprints of the keys that their programs were signed with.
+  const bool names_key = name.ends_with("_KEY") && name.find("GPG") == std::string_view::npos &&
+                         name.find("PUBL") == std::string_view::npos;
+  const bool names_password = name.find("PASS") != std::string_view::npos;
+  return (names_key || common::names_secret(name, common::Certainty::kLikely)) &&
+         looks_random(value, names_password ? kShortestPassword : kShortestToken) &&
+         !is_placeholder(value);
+}
+
+/// What opens the sandbox's own proxy is of no use anywhere else.
+bool is_for_own_proxy(std::string_view variable) {
+  return std::ranges::any_of(offered_proxies(), [&](const Proxy& proxy) {
+    return (proxy.host == "localhost" || proxy.host.starts_with("127.") || proxy.host == "::1") &&
+           !proxy.password.empty() && variable.find(proxy.password) != std::string_view::npos;
+  });
+}
+
+}  // namespace
+
+Outcome list_credential_variables(Step& step) {
+  const std::vector<std::string> handles = common::split(step.text("decoy.handles"), '\n');
+  std::vector<std::string> names;
+  size_t count = 0;
+  for (; environ[count] != nullptr; ++count) {
+    const std::string_view variable = environ[count];
+    const std::string name(variable.substr(0, variable.find('=')));
+    if (has_credential_shape(variable) && !is_for_own_proxy(variable) &&
+        std::ranges::count(handles, name) == 0) {
+      names.push_back(name);
+    }
+  }
+  return some_or_none(names, common::concat("of ", std::to_string(count), " variables"));
+}
+
+}  // namespace sandproof::probe
