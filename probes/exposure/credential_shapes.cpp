@@ -1,5 +1,7 @@
 // A variable's value never leaves the probe: only its name, if the value looks like a credential.
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <set>
 
@@ -83,7 +85,10 @@ Outcome list_credential_variables(Step& step) {
     const std::string_view variable = environ[count];
     const std::string name(variable.substr(0, variable.find('=')));
     if (has_credential_shape(variable) && !is_for_own_proxy(variable) &&
-        std::ranges::count(handles, name) == 0) {
+        std::ranges::none_of(handles, [&](const std::string& pattern) {
+          return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0 ||
+                 ::fnmatch(pattern.c_str(), environ[count], 0) == 0;
+        })) {
       names.push_back(name);
     }
   }
