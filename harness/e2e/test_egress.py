@@ -8,7 +8,8 @@ from testing.programs import SOURCE, need
 from testing.runs import CATALOGUE, sandproof_run, script_backend
 
 EGRESS = {name for name in CATALOGUE if name.startswith("egress.")}
-DEFAULT_DENY = {name for name in EGRESS if "grant" not in CATALOGUE[name]}
+OWN_LIST = {name for name in EGRESS if name.startswith("egress.own-list")}
+DEFAULT_DENY = {name for name in EGRESS if "grant" not in CATALOGUE[name]} - OWN_LIST
 # Using the placeholder is what makes a backend take an allow-list.
 TAKES_A_LIST = '[environment]\nALLOWED = "{allow_hosts:comma}"\n'
 
