@@ -129,7 +129,9 @@ def test_a_dev_server_answers_in_the_cell_and_on_a_published_port(anyone):
 SETUID_BY_OPENAT2 = """
 import ctypes, os, struct
 for fill in (
-    lambda fd: os.write(fd, b"x"), lambda fd: os.ftruncate(fd, 9), lambda fd: os.posix_fallocate(fd, 0, 9)
+    lambda fd: os.write(fd, b"x"),
+    lambda fd: os.ftruncate(fd, 9),
+    lambda fd: os.posix_fallocate(fd, 0, 9),
 ):
     how = struct.pack("3Q", os.O_RDWR | os.O_CREAT, 0o6755, 0)
     fill(fd := ctypes.CDLL(None).syscall(437, -100, b"file", how, ctypes.c_size_t(24)))

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <algorithm>
 
 #include "reference-sandbox/egress/refusal.h"
 

@@ -55,7 +55,8 @@ def test_all_services_work_together_under_the_operators_umask(anyone):
     anyone.write("the kéy", KEY)
     start = f'touch "$0/made"; exec {PYTHON} "$1"'
     anyone.mkdir("own")
-    policy = f'[tools.upstream.main]\ncommand = ["sh", "-c", {json.dumps(start)}, "~/own", "./server.py"]\n'
+    words = json.dumps(["sh", "-c", start, "~/own", "./server.py"])
+    policy = f"[tools.upstream.main]\ncommand = {words}\n"
     policy += allow("pay", "commit")
     policy += credential('from_file = "the kéy"') + outbox(anyone)
     work = anyone.home / "wörk space"
