@@ -31,7 +31,7 @@ class Furnisher {
   /// Last, since a mode may forbid adding to the directory.
   ~Furnisher() {
     for (const auto& [path, mode] : std::views::reverse(made_)) {
-      ::fchmodat(tree_.layer.get(), path.c_str(), mode, 0);
+      std::ignore = ::fchmodat(tree_.layer.get(), path.c_str(), mode, 0);
     }
   }
 
