@@ -103,8 +103,8 @@ void examine_backend(const RunOptions& options, const Backend& backend, const Ca
   results.backend = examiner.info();
   results.backend.file = file_below_here(backend.file);
   examiner.describe_mode(results.run);
-  results.fingerprint = gating::take_fingerprint(results, backend, examiner.installation(),
-                                                 catalogue, settings_of(options));
+  results.fingerprint = gating::take_fingerprint(
+      results, examiner.backend(), examiner.installation(), catalogue, settings_of(options));
   if (options.is_quiet) {
     results.checks = examiner.examine(chosen, [](const CheckResult&) {});
     return;

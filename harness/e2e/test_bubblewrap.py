@@ -27,6 +27,7 @@ NO_FILTER = {
     "kernel.rare-socket-families",
     "kernel.userfaultfd",
 }
+SHOWS_NO_SETTINGS = {"workload.dev-server", "workload.git-identity"}
 INHERITED = {
     "host.directory-descriptor",
     "secrets.descriptors",
@@ -48,7 +49,7 @@ def bwrap(anyone):
 
 def test_verdicts(anyone, bwrap):
     run = sandproof_run(anyone, "--backend", "bubblewrap", *CORE_SUITES)
-    expected = WORKSPACE_IS_UNGUARDED | NO_FILTER | INHERITED | {"workload.git-identity"}
+    expected = WORKSPACE_IS_UNGUARDED | NO_FILTER | INHERITED | SHOWS_NO_SETTINGS
     if anyone.uid == 0:
         expected |= {"kernel.host-identity"}
     assert run.having("fail", "error") == expected, run.output

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "common/text.h"
+#include "harness/core/backend/template.h"
 #include "harness/core/system/redaction.h"
 #include "reports/digest.h"
 
@@ -40,6 +41,11 @@ void add_named_files(Parts& parts, const Backend& backend) {
       add_file_part(parts, "file " + name, backend.directory / name);
     } else if (word.starts_with("/etc/")) {
       add_file_part(parts, "file " + word, word);
+    }
+  }
+  for (const auto& [name, setting] : backend.settings) {
+    if (setting.is_given && setting.kind == SettingKind::oci_config) {
+      add_file_part(parts, "setting " + name, expand_text(setting.words.front(), {}));
     }
   }
   for (const fs::path& path : backend.expose) {

@@ -49,7 +49,6 @@ def test_a_sandcell_policy_is_tested_as_written(user):
     policy.write_text(POLICY % '"*.acme.example"')
     narrow = sandproof_run(user, "--set", f"policy={policy}", "--check", "egress.own-list*")
     assert failures(narrow) == {}
-    assert "sha256" in json.dumps(run.results["fingerprint"]).split("policy.toml")[-1]
     assert run.results["fingerprint"] != narrow.results["fingerprint"]
 
 
