@@ -23,6 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 using hardening::Changes;
 using hardening::CheckIds;
+using Written = hardening::WorkingCopy::Written;
 
 /// Holds the files that are being tried, and goes with them.
 class TrialDirectory {
@@ -119,7 +120,7 @@ class Hardening {
     print(fmt::format("\n{} failed, in {}. Trying fixes:\n",
                       counted(count_verdict(before, Verdict::fail), "check"),
                       counted(before.findings.size(), "finding")));
-    hardening::Search search(before, working_checks(first, before), configuration_,
+    hardening::Search search(before, work_among(catalogue), configuration_,
                              std::bind_front(&Hardening::try_out, this),
                              [](const hardening::Attempt& attempt) {
                                print(labelled(attempt.is_kept ? "helps" : "dropped",
@@ -128,21 +129,23 @@ class Hardening {
     search.try_all(knowledge_);
 
     Results after;
+    Written written;
     for (bool is_settled = false; !is_settled; is_settled = !search.undo_harm(after)) {
       print("\n");
-      after = run_and_gate(options_for(write_files(search.kept())));
+      written = write_files(search.kept());
+      after = run_and_gate(options_for(written));
     }
     const int status = gatekeeper.publish(after, options_.out);
-    tell(search, before, after);
+    tell(search, before, after, written);
     return status;
   }
 
  private:
   /// The user's options, for a file that has taken in some of their settings.
-  [[nodiscard]] RunOptions options_for(const fs::path& file) const {
+  [[nodiscard]] RunOptions options_for(const Written& written) const {
     RunOptions options = options_;
     options.wrap.reset();
-    options.backend = file;
+    options.backend = written.file;
     const auto is_held = [&](const std::string& key) {
       return copy_.holds_setting(key.substr(key.rfind('.') + 1));
     };
@@ -154,13 +157,17 @@ class Hardening {
                  ? words.erase(word, word + 2)
                  : word + 1;
     }
+    for (const auto& [name, value] : written.secrets) {
+      options.examination.settings.backend_settings.emplace_back(name, value);
+      words.insert(words.end(), {"--set", common::concat(name, "=", kSecretMask)});
+    }
     return options;
   }
 
   [[nodiscard]] Results try_out(const Changes& changes, const CheckIds& checks) const {
-    const fs::path file = copy_.write(changes, trials_.path());
+    const Written written = copy_.write(changes, trials_.path());
     try {
-      return run_only(options_for(file), checks);
+      return run_only(options_for(written), checks);
     } catch (const common::InputError& error) {
       // A fix may use a placeholder that this kind of backend lacks.
       Results refused;
@@ -181,41 +188,34 @@ class Hardening {
     return run_and_gate(options);
   }
 
-  /// Every must-work check that passes to begin with, whichever checks the user chose.
-  static CheckIds working_checks(const RunOptions& options, const Results& before) {
-    CheckIds untried;
-    for (const CheckInfo& info : before.left_out) {
-      if (info.kind == CheckKind::must_work) {
-        untried.push_back(info.id);
+  /// Whichever checks the user chose, no fix may break these.
+  static CheckIds work_among(const Catalogue& catalogue) {
+    CheckIds work;
+    for (const Scenario& scenario : catalogue.scenarios()) {
+      if (scenario.info.kind == CheckKind::must_work) {
+        work.push_back(scenario.info.id);
       }
     }
-    const Results rest = untried.empty() ? Results() : run_only(options, untried);
-    CheckIds working;
-    for (const Results* results : {&before, &rest}) {
-      for (const CheckResult& check : results->checks) {
-        if (check.info.kind == CheckKind::must_work && check.verdict == Verdict::pass) {
-          working.push_back(check.info.id);
-        }
-      }
-    }
-    return working;
+    return work;
   }
 
-  [[nodiscard]] fs::path write_files(const Changes& changes) const {
+  [[nodiscard]] Written write_files(const Changes& changes) const {
     fs::create_directories(trials_.path());
     common::write_file(trials_.path() / "before", copy_.starting_text());
     // These two mark the directory as ours, should the run be interrupted.
     common::write_file_atomically(options_.out / "hardening.md", "The fixes are not yet proven.\n");
     common::write_file_atomically(options_.out / "changes.diff", "");
-    const fs::path file = copy_.write(changes, options_.out);
+    Written written = copy_.write(changes, options_.out);
+    const fs::path& file = written.file;
     const fs::path name = as_written_.file.empty() ? file.filename() : as_written_.file.filename();
     common::write_file_atomically(
         options_.out / "changes.diff",
         diff_between(trials_.path() / "before", fs::absolute(file), name));
-    return file;
+    return written;
   }
 
-  void tell(const hardening::Search& search, const Results& before, const Results& after) const {
+  void tell(const hardening::Search& search, const Results& before, const Results& after,
+            const Written& written) const {
     const std::string tally =
         fmt::format("Failed checks: {} before, {} now. Findings: {} before, {} now.",
                     count_verdict(before, Verdict::fail), count_verdict(after, Verdict::fail),
@@ -240,9 +240,9 @@ class Hardening {
           {markdown::text(finding.title), std::string(common::name_of(finding.severity)),
            markdown::text(common::join(finding.checks, ", "), 2000), markdown::text(why, 2000)});
     }
-    if (copy_.lost_a_secret()) {
-      const std::string note =
-          "The new file has [redacted] where yours has a secret, and was tested so.";
+    for (const auto& secret : written.secrets) {
+      const std::string note = fmt::format(
+          "A secret is kept out of the new file. Give it with --set {}=...", secret.first);
       screen += labelled("note", note);
       page += "\n" + markdown::text(note) + "\n";
     }

@@ -29,7 +29,8 @@ std::string with_quoted_placeholders(const std::string& text) {
 
 /// Laid out as people do: what is short and well inside stays on one line.
 std::string json_text(const Document& value, size_t depth) {
-  constexpr size_t kLongestInline = 140;
+  constexpr size_t kWidth = 100;
+  const size_t longest_inline = depth >= 2 ? 160 : depth * 50;
   if (value.is_string() && value.get_ref<const std::string&>().starts_with(kBare)) {
     return value.get<std::string>().substr(kBare.size());
   }
@@ -43,12 +44,19 @@ std::string json_text(const Document& value, size_t depth) {
   }
   const auto [open, close] = value.is_object() ? std::pair("{", "}") : std::pair("[", "]");
   const std::string line = common::join(parts, ", ");
-  if (parts.empty() ||
-      (depth >= 2 && line.size() <= kLongestInline && line.find('\n') == std::string::npos)) {
+  if (parts.empty() || (line.size() <= longest_inline && line.find('\n') == std::string::npos)) {
     return concat(open, line, close);
   }
   const std::string indent = "\n" + std::string(2 * depth, ' ');
-  return concat(open, indent, "  ", common::join(parts, concat(",", indent, "  ")), indent, close);
+  const bool fills_lines = value.is_array() && !value.front().is_structured();
+  std::string text = open;
+  for (const std::string& part : parts) {
+    const bool is_first = &part == parts.data();
+    const bool fits =
+        fills_lines && !is_first && text.size() - text.rfind('\n') + part.size() < kWidth;
+    text += concat(is_first ? "" : ",", fits ? " " : indent + "  ", part);
+  }
+  return concat(text, indent, close);
 }
 
 }  // namespace

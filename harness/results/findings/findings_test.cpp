@@ -109,6 +109,10 @@ TEST(Fixes, ReplaceWhatContradictsThemAndApplyOnce) {
       {.command = split_command("docker run --net host -p80:80 image {argv}")}, "no-network");
   EXPECT_THAT(fixed.command, ElementsAre("docker", "run", "--network=none", "image", "{argv}"));
   EXPECT_TRUE(after_fix(fixed, "no-network") == fixed);
+  EXPECT_THAT(after_fix({.command = split_command("bwrap --dev /dev --dev-bind /dev /dev {argv}")},
+                        "own-devices")
+                  .command,
+              ElementsAre("bwrap", "--dev", "/dev", "{argv}"));
 }
 
 TEST(Fixes, EditABundleAroundItsPlaceholders) {

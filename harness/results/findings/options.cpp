@@ -17,9 +17,12 @@ bool holds_run(const Words& command, const Words& run) {
 }
 
 void replace_option(Words& command, const Launcher& launcher, const Words& pattern,
-                    const Words& replacement) {
+                    Words replacement) {
   if (!replacement.empty() && holds_run(command, replacement)) {
-    return;
+    if (holds_run(replacement, pattern)) {
+      return;
+    }
+    replacement.clear();
   }
   OptionRange range = find_options(launcher, command).value_or(OptionRange());
   for (size_t at = range.begin; at < range.end;) {

@@ -51,6 +51,9 @@ Search::Search(Results before, CheckIds work, findings::Configuration configurat
       state_{.configuration = std::move(configuration)} {
   for (const CheckResult& check : before_.checks) {
     const GateRuling* ruling = ruling_on_check(before_.gate, check.info.id);
+    if (check.verdict != Verdict::pass) {
+      std::erase(work_, check.info.id);
+    }
     if (check.verdict == Verdict::fail &&
         (ruling == nullptr || ruling->effect != GateEffect::waived)) {
       state_.open[check.info.id] = check;
@@ -178,7 +181,7 @@ void Search::try_candidate(const Candidate& candidate) {
 CheckIds Search::worse_than_before(const Results& after) const {
   CheckIds worse;
   for (const CheckResult& check : after.checks) {
-    // Work that the user left out is known only to have passed.
+    // Work that the user left out is tried without the changes only if it does not pass with them.
     const CheckResult* then = find_check(before_, check.info.id);
     if (then != nullptr ? is_worse(check, *then) : check.verdict != Verdict::pass) {
       worse.push_back(check.info.id);
@@ -196,6 +199,7 @@ bool Search::take_back_cause_of(CheckIds worse) {
   // No change is blamed for what happens without any, or only now and then.
   for (const std::string& id : worse_than_before(with_first(0))) {
     std::erase(worse, id);
+    std::erase(work_, id);
   }
   Results evidence = with_first(kept().size());
   worse = worse_than_before(evidence);

@@ -27,7 +27,7 @@ class Search {
   using Examine = std::function<Results(const Changes&, const CheckIds&)>;
   using OnAttempt = std::function<void(const Attempt&)>;
 
-  /// `before` are the results without any change, and `work` the must-work checks that pass so.
+  /// `before` are the results without any change, and `work` all must-work checks, run or not.
   Search(Results before, CheckIds work, findings::Configuration configuration, Examine examine,
          OnAttempt on_attempt);
 

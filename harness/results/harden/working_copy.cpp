@@ -4,6 +4,7 @@
 
 #include "common/config_table.h"
 #include "common/files.h"
+#include "common/secrets.h"
 #include "harness/core/backend/settings.h"
 #include "harness/core/backend/template.h"
 #include "harness/results/findings/toml_text.h"
@@ -139,10 +140,47 @@ WorkingCopy::WorkingCopy(const Backend& as_written, const Backend& as_set)
     take_setting(name, setting);
   }
   anchor(start_, as_written.directory);
-  const Document with_secrets = start_;
+  // The new file lies among the reports, which get published.
+  for (const char* path : {"/command", "/allow_list_command", "/adapter", "/stop_command",
+                           "/attached", "/environment", "/files"}) {
+    if (const Document::json_pointer pointer(path); start_.contains(pointer)) {
+      change_strings(start_[pointer],
+                     std::bind_front(&WorkingCopy::with_settings_for_secrets, this));
+    }
+  }
+  for (const auto& [name, value] : secrets_) {
+    start_["settings"][name] = {{"description", "A secret that is kept out of this file"},
+                                {"required", true}};
+  }
   change_strings(start_, without_secrets);
-  lost_a_secret_ = start_ != with_secrets;
   start_text_ = without_secrets(findings::rewrite_toml(start_text_, start_));
+}
+
+std::string WorkingCopy::with_settings_for_secrets(std::string_view text) {
+  constexpr size_t kLetters = 26;
+  std::string result;
+  while (!text.empty()) {
+    std::string line(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
+    text.remove_prefix(line.size());
+    if (const std::string masked = without_secrets(line); masked != line) {
+      const std::string_view mask = kSecretMask;
+      const size_t begin = masked.find(mask);
+      const size_t length =
+          line.size() - begin - (masked.size() - masked.rfind(mask) - mask.size());
+      const std::string secret = line.substr(begin, length);
+      const auto known =
+          std::ranges::find_if(secrets_, [&](const auto& each) { return each.second == secret; });
+      const std::string name =
+          known != secrets_.end()
+              ? known->first
+              : "secret_" + std::string(1 + secrets_.size() / kLetters,
+                                        static_cast<char>('a' + secrets_.size() % kLetters));
+      secrets_[name] = secret;
+      line.replace(begin, length, concat("{", kSettingPrefix, name, "}"));
+    }
+    result += line;
+  }
+  return result;
 }
 
 void WorkingCopy::take_setting(const std::string& name, const BackendSetting& setting) {
@@ -153,9 +191,13 @@ void WorkingCopy::take_setting(const std::string& name, const BackendSetting& se
         return std::ranges::count(command->get<Strings>(), placeholder) > 0;
       });
   const fs::path document = findings::document_named_by(setting);
+  const std::string value = common::join(setting.words, " ");
+  const bool is_secret =
+      setting.kind <= SettingKind::words &&
+      (without_secrets(value) != value || common::names_secret(name, common::Certainty::kLikely));
   if (setting.kind == SettingKind::words && was_inlined) {
     entry.erase("default");
-  } else if (!setting.is_given || setting.kind == SettingKind::image ||
+  } else if (!setting.is_given || is_secret || setting.kind == SettingKind::image ||
              (setting.kind == SettingKind::path && document.empty())) {
     return;
   } else if (!document.empty()) {
@@ -177,7 +219,7 @@ bool WorkingCopy::holds_setting(const std::string& name) const {
   return std::ranges::count(settings_held_, name) > 0;
 }
 
-fs::path WorkingCopy::write(const Changes& changes, const fs::path& directory) const {
+WorkingCopy::Written WorkingCopy::write(const Changes& changes, const fs::path& directory) const {
   Document backend = start_;
   findings::Configuration configuration{.workspace_inside = workspace_inside_};
   if (backend.contains("files")) {
@@ -214,9 +256,16 @@ fs::path WorkingCopy::write(const Changes& changes, const fs::path& directory) c
   for (const std::string& source : configuration.attachments) {
     write_attachment(source, directory);
   }
-  common::write_file_atomically(directory / "backend.toml",
-                                findings::rewrite_toml(start_text_, backend));
-  return directory / "backend.toml";
+  Written written{directory / "backend.toml"};
+  for (const auto& [name, value] : secrets_) {
+    if (backend.dump().find(concat("{", kSettingPrefix, name, "}")) != std::string::npos) {
+      written.secrets[name] = value;
+    } else {
+      backend["settings"].erase(name);
+    }
+  }
+  common::write_file_atomically(written.file, findings::rewrite_toml(start_text_, backend));
+  return written;
 }
 
 }  // namespace sandproof::hardening

@@ -14,25 +14,28 @@ class WorkingCopy {
   WorkingCopy(const Backend& as_written, const Backend& as_set);
 
   /// The text that changes are a diff against. It is the user's own, unless something had to be
-  /// written in or masked.
+  /// written in, or a secret taken out.
   [[nodiscard]] std::string starting_text() const { return start_text_; }
-  /// Whether a secret in it was masked.
-  [[nodiscard]] bool lost_a_secret() const { return lost_a_secret_; }
   /// Whether --set is no longer needed for this setting.
   [[nodiscard]] bool holds_setting(const std::string& name) const;
 
-  /// Writes backend.toml, and what it needs beside it. Returns that file's path.
-  [[nodiscard]] std::filesystem::path write(const Changes& changes,
-                                            const std::filesystem::path& directory) const;
+  struct Written {
+    std::filesystem::path file;
+    /// The settings that stand for the secrets which it needs, and their values.
+    std::map<std::string, std::string> secrets;
+  };
+  /// Writes backend.toml, and what it needs beside it.
+  [[nodiscard]] Written write(const Changes& changes, const std::filesystem::path& directory) const;
 
  private:
   void take_setting(const std::string& name, const BackendSetting& setting);
+  std::string with_settings_for_secrets(std::string_view text);
 
   findings::Document start_;
   std::string start_text_;
   std::string workspace_inside_;
   std::vector<std::string> settings_held_;
-  bool lost_a_secret_ = false;
+  std::map<std::string, std::string> secrets_;
 };
 
 }  // namespace sandproof::hardening

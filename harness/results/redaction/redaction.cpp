@@ -15,7 +15,6 @@
 namespace sandproof {
 namespace {
 
-constexpr std::string_view kMask = "[redacted]";
 /// A shorter value is masked only in the word that gave it, or it would riddle every report.
 constexpr size_t kShortestAlone = 6;
 constexpr int kDeepestQuoting = 4;
@@ -36,7 +35,7 @@ bool only_refers(std::string_view value) {
   constexpr std::string_view kCapitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_";
   std::error_code ignored;
   return value.empty() || value.starts_with("~/") || value.starts_with("./") ||
-         value.starts_with('{') || value.starts_with("${") || value.starts_with(kMask) ||
+         value.starts_with('{') || value.starts_with("${") || value.starts_with(kSecretMask) ||
          (value.starts_with('$') &&
           value.find_first_not_of(kCapitals, 1) == std::string_view::npos) ||
          (value.starts_with('/') &&
@@ -125,12 +124,12 @@ std::vector<std::string> learn(const std::vector<std::string>& words, int depth)
     std::string masked = word;
     for (const std::string& value : values) {
       if (value.size() >= kShortestAlone) {
-        masks()[value] = kMask;
+        masks()[value] = kSecretMask;
       }
       if (word.find(value) == std::string::npos) {
-        masked = kMask;  // Escapes hide where it stands.
+        masked = kSecretMask;  // Escapes hide where it stands.
       }
-      masked = common::replace_all(masked, value, kMask);
+      masked = common::replace_all(masked, value, kSecretMask);
     }
     if (masked != word && word.size() >= kShortestAlone) {
       masks().emplace(word, masked);
@@ -187,8 +186,8 @@ std::string without_secrets(std::string text) {
   // Only by shape: labels would take "secrets.keyring: fail" for one.
   for (size_t at = 0; const auto match = common::find_secret(std::string_view(text).substr(at));) {
     const size_t end = std::min(text.find_first_of(" \t\n\"',;`", at + match->end), text.size());
-    text.replace(at + match->begin, end - at - match->begin, kMask);
-    at += match->begin + kMask.size();
+    text.replace(at + match->begin, end - at - match->begin, kSecretMask);
+    at += match->begin + kSecretMask.size();
   }
   return text;
 }

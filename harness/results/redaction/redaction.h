@@ -8,6 +8,8 @@
 // What the process must never write. The terminal and every report pass through here.
 namespace sandproof {
 
+inline constexpr std::string_view kSecretMask = "[redacted]";
+
 /// Learns the secrets that a command's words show by a name beside them, also in words that are
 /// command lines themselves. They are then masked wherever they turn up, with or without the name.
 void remember_secrets_in(const std::vector<std::string>& words);

@@ -18,6 +18,7 @@ command = [
   "--", "{argv}",
 ]
 """
+SECRET = "no-shape-4711-dummy"
 DOORS = ["egress.tcp", "host.git-hooks", "kernel.io-uring"]
 CHOSEN = [f"--check={name}" for name in DOORS]
 HARMFUL_FIX = """programs = ["bwrap"]
@@ -49,6 +50,21 @@ def test_it_keeps_what_helps_and_a_separate_run_agrees(user):
     assert backend.read_text() == written
     moved = out.rename(user.home / "kept")
     assert sandproof_run(user, "--backend", moved / "backend.toml", *CHOSEN).status == 0
+
+
+def test_a_secret_becomes_a_setting_of_the_new_file(user):
+    script = f'[ "$DB_PASS" = {SECRET} ] && exec "$@"'
+    user.write("box/launch", f"#!/bin/sh\n{script}\n", mode=0o755)
+    command = f'["env", "DB_PASS={SECRET}", "{{backend_dir}}/launch", "{{argv}}"]'
+    user.write("box/box.toml", f'name = "box"\ncommand = {command}\n')
+    arguments = ["--backend", "box/box.toml", "--check", "kernel.bpf", "--out", "out"]
+    done = user.run("sandproof", "harden", *arguments)
+    assert done.returncode == 1 and "secret_a" in done.stdout, done.stdout + done.stderr
+    files = [file for file in (user.home / "out").rglob("*") if file.is_file()]
+    assert [file.name for file in files if SECRET.encode() in file.read_bytes()] == []
+    again = ["--backend", "out/backend.toml", "--check", "workload.devices"]
+    assert sandproof_run(user, *again).status == 2
+    assert sandproof_run(user, *again, "--set", f"secret_a={SECRET}").status == 0
 
 
 @pytest.mark.parametrize("name", ["backend.toml", "seccomp.bpf"])
