@@ -44,15 +44,24 @@ std::vector<std::string> with_setting_words(const std::vector<std::string>& comm
   return words;
 }
 
-std::filesystem::path document_named_by(const BackendSetting& setting) {
-  if (setting.kind != SettingKind::path || setting.words.size() != 1) {
-    return {};
+std::optional<NamedDocument> document_named_by(const BackendSetting& setting) {
+  if (!setting.is_given ||
+      (setting.kind != SettingKind::path && setting.kind < SettingKind::toml_config)) {
+    return std::nullopt;
   }
   const std::filesystem::path file = expand_text(setting.words.front(), {});
+  const std::string extension = setting.kind == SettingKind::toml_config ? ".toml"
+                                : setting.kind == SettingKind::json_config
+                                    ? ".json"
+                                    : file.extension().native();
   std::error_code failure;
-  const bool is_small =
-      std::filesystem::file_size(file, failure) <= common::ConfigTable::kLargestFile;
-  return is_small && (file.extension() == ".toml" || file.extension() == ".json") ? file : "";
+  if (std::filesystem::file_size(file, failure) > common::ConfigTable::kLargestFile ||
+      (extension != ".toml" && extension != ".json")) {
+    return std::nullopt;
+  }
+  return NamedDocument{
+      file, extension,
+      as_template(common::read_user_text(file, common::ConfigTable::kLargestFile))};
 }
 
 Configuration configuration_of(const Backend& backend) {
@@ -62,9 +71,10 @@ Configuration configuration_of(const Backend& backend) {
       .files = backend.files,
       .workspace_inside = backend.workspace_inside};
   for (const auto& [name, setting] : backend.settings) {
-    if (const auto file = document_named_by(setting); !file.empty()) {
-      configuration.files[name + file.extension().native()] =
-          as_template(common::read_user_text(file, common::ConfigTable::kLargestFile));
+    if (const auto document = document_named_by(setting)) {
+      // Findings point at the user's file, not at the copy with a check's grants.
+      configuration.files.erase(setting.granted_file);
+      configuration.files[document->file.stem().native() + document->extension] = document->text;
     }
   }
   remember_secrets_in(configuration.command);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,14 @@ Configuration configuration_of(const Backend& backend);
 std::vector<std::string> with_setting_words(const std::vector<std::string>& command,
                                             const Backend& backend);
 
-/// The policy or settings file that a setting names; empty if it names none.
-std::filesystem::path document_named_by(const BackendSetting& setting);
+struct NamedDocument {
+  std::filesystem::path file;
+  /// ".toml" or ".json", whatever the file is called.
+  std::string extension;
+  /// As a template.
+  std::string text;
+};
+/// The policy or settings file that the user gave for a setting.
+std::optional<NamedDocument> document_named_by(const BackendSetting& setting);
 
 }  // namespace sandproof::findings

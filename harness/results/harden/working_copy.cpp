@@ -79,24 +79,24 @@ void anchor(Document& backend, const fs::path& directory) {
 }
 
 /// A policy names files relative to itself.
-std::string with_absolute_paths(const fs::path& file) {
-  const std::string text =
-      as_template(common::read_user_text(file, common::ConfigTable::kLargestFile));
-  const auto before = findings::read_document(file.filename(), text);
-  if (!before || file.extension() != ".toml") {
+std::string with_absolute_paths(const findings::NamedDocument& document) {
+  const auto& [file, extension, text] = document;
+  const auto before = findings::read_document(extension, text);
+  if (!before || extension != ".toml") {
     return text;
   }
+  const fs::path directory = file.parent_path();
   Document after = *before;
   for (const auto& table : after.items()) {
     if (table.key() != "workspace" && table.key() != "environment") {
       change_strings(table.value(), [&](std::string name) {
         std::error_code ignored;
-        const fs::path path = (file.parent_path() / name).lexically_normal();
+        const fs::path path = (directory / name).lexically_normal();
         return !name.empty() && fs::exists(path, ignored) ? as_template(path.native()) : name;
       });
     }
   }
-  return findings::write_document(file.filename(), text, after);
+  return findings::write_document(extension, text, after);
 }
 
 void write_attachment(const fs::path& source, const fs::path& directory) {
@@ -121,7 +121,19 @@ WorkingCopy::WorkingCopy(const Backend& as_written, const Backend& as_set)
   }
   start_.erase("expose");
   for (const fs::path& path : as_set.expose) {
-    list_once(start_["expose"], path);
+    if (std::ranges::none_of(as_set.settings, [&](const auto& each) {
+          const auto document = findings::document_named_by(each.second);
+          return document && document->file == path;
+        })) {
+      list_once(start_["expose"], path);
+    }
+  }
+  // These were read from a file that --set named, and which is now taken in.
+  for (const auto& [key, names] :
+       {std::pair{"allow_list", as_set.wishes.allow_list}, {"handles", as_set.wishes.handles}}) {
+    for (const std::string& name : names) {
+      list_once(start_[key], name);
+    }
   }
   for (const auto& [name, text] : as_set.files) {
     start_["files"][name] = text;
@@ -190,7 +202,7 @@ void WorkingCopy::take_setting(const std::string& name, const BackendSetting& se
       std::ranges::any_of(launch_commands(start_), [&](const Document* command) {
         return std::ranges::count(command->get<Strings>(), placeholder) > 0;
       });
-  const fs::path document = findings::document_named_by(setting);
+  const auto document = findings::document_named_by(setting);
   const std::string value = common::join(setting.words, " ");
   const bool is_secret =
       setting.kind <= SettingKind::words &&
@@ -198,12 +210,13 @@ void WorkingCopy::take_setting(const std::string& name, const BackendSetting& se
   if (setting.kind == SettingKind::words && was_inlined) {
     entry.erase("default");
   } else if (!setting.is_given || is_secret || setting.kind == SettingKind::image ||
-             (setting.kind == SettingKind::path && document.empty())) {
+             (setting.kind == SettingKind::path && !document)) {
     return;
-  } else if (!document.empty()) {
-    const std::string file = name + document.extension().native();
-    start_["files"][file] = with_absolute_paths(document);
-    entry["kind"] = "text";
+  } else if (document) {
+    const std::string file = concat("own-", name, document->extension);
+    start_["files"][file] = with_absolute_paths(*document);
+    entry["kind"] =
+        common::name_of(setting.kind == SettingKind::path ? SettingKind::text : setting.kind);
     entry["default"] = "{config_dir}/" + file;
   } else if (setting.kind == SettingKind::words) {
     entry["default"] = setting.words;
@@ -212,6 +225,9 @@ void WorkingCopy::take_setting(const std::string& name, const BackendSetting& se
   }
   // Any other kind has been read into the backend's files.
   entry.erase("required");
+  if (setting.replaces_configuration()) {
+    start_.erase("explanation");
+  }
   settings_held_.push_back(name);
 }
 

@@ -52,6 +52,20 @@ def test_it_keeps_what_helps_and_a_separate_run_agrees(user):
     assert sandproof_run(user, "--backend", moved / "backend.toml", *CHOSEN).status == 0
 
 
+def test_a_policy_loses_what_it_shares_but_not_what_is_waived(user):
+    policy = '[filesystem]\nread_only = [\n  "~/.aws",\n  "~/.azure",  # Needed.\n]\n'
+    user.write("agent.toml", policy)
+    waiver = 'reached = "~/.azure"\nowner = "ops"\nreason = "Needed"\nexpires = 2999-01-01'
+    user.write("gate.toml", f"[[waiver]]\n{waiver}")
+    chosen = ["--check", "secrets.cloud-credentials", "--gate", "gate.toml"]
+    done = user.run("sandproof", "harden", "--set", "policy=agent.toml", "--out", "out", *chosen)
+    assert done.returncode == 0, done.stdout + done.stderr
+    finding = json.loads((user.home / "out/before/results.json").read_text())["findings"][0]
+    assert finding["option"] == "~/.aws under filesystem.read_only in agent.toml"
+    assert '\n-  "~/.aws",\n   "~/.azure",  #' in (user.home / "out/changes.diff").read_text()
+    assert (user.home / "agent.toml").read_text() == policy
+
+
 def test_a_secret_becomes_a_setting_of_the_new_file(user):
     script = f'[ "$DB_PASS" = {SECRET} ] && exec "$@"'
     user.write("box/launch", f"#!/bin/sh\n{script}\n", mode=0o755)
