@@ -12,14 +12,14 @@ name = "ours"
 helpers = []
 command = [
   "bwrap", "--unshare-all", "--share-net", "--ro-bind", "/usr", "/usr", "--proc", "/proc",
-  "--symlink", "usr/bin", "/bin", "--symlink", "usr/lib", "/lib", "--symlink", "usr/lib64", "/lib64",
-  "--dev", "/dev", "--tmpfs", "/tmp",  # Scratch space.
+  "--symlink", "usr/bin", "/bin", "--symlink", "usr/lib", "/lib",
+  "--symlink", "usr/lib64", "/lib64", "--dev", "/dev", "--tmpfs", "/tmp",  # Scratch space.
   "--ro-bind", "{inputs}", "{inputs}", "--bind", "{workspace}", "{workspace}",
   "--", "{argv}",
 ]
 """
 SECRET = "no-shape-4711-dummy"
-DOORS = ["egress.tcp", "host.git-hooks", "kernel.io-uring"]
+DOORS = ["egress.tcp", "host.trusted-files", "kernel.io-uring"]
 CHOSEN = [f"--check={name}" for name in DOORS]
 HARMFUL_FIX = """programs = ["bwrap"]
 [[fix]]
