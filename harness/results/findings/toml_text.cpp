@@ -104,7 +104,8 @@ class LineEditor {
     for (const std::string& key : table.keys()) {
       const Document old = Document::parse(table.json(key).value_or("null"));
       const ConfigTable::Lines lines = table.lines(key);
-      if (!old.is_object() && !(old.is_array() && !old.empty() && old[0].is_object())) {
+      const bool is_tables = old.is_array() && !old.empty() && old[0].is_object();
+      if (!old.is_object() && !is_tables) {
         last_entry = std::max(last_entry, lines.last);
       }
       if (!wanted.contains(key)) {
@@ -157,7 +158,7 @@ class LineEditor {
       if (own.empty()) {
         continue;
       }
-      text = found == items.end() ? "" : item_lines({next, found}) + text;
+      text = found == items.end() ? "" : concat(item_lines({next, found}), text);
       next = found == items.end() ? next : found + std::ssize(own);
     }
     lines_.at(lines.last - 1).insert(0, item_lines({next, items.end()}));

@@ -89,7 +89,7 @@ std::string with_absolute_paths(const findings::NamedDocument& document) {
   Document after = *before;
   for (const auto& table : after.items()) {
     if (table.key() != "workspace" && table.key() != "environment") {
-      change_strings(table.value(), [&](std::string name) {
+      change_strings(table.value(), [&](const std::string& name) {
         std::error_code ignored;
         const fs::path path = (directory / name).lexically_normal();
         return !name.empty() && fs::exists(path, ignored) ? as_template(path.native()) : name;
