@@ -28,7 +28,9 @@ std::string shown_value(const nlohmann::json& value) {
 std::string tally_line(const char* title, const TrailSummary::Tally& tally) {
   constexpr size_t kMostNamed = 6;
   std::vector<std::pair<std::string, uint64_t>> sorted(tally.begin(), tally.end());
-  std::ranges::sort(sorted, [](const auto& one, const auto& other) { return std::tie(other.second, one.first) < std::tie(one.second, other.first); });
+  std::ranges::sort(sorted, [](const auto& one, const auto& other) {
+    return std::tie(other.second, one.first) < std::tie(one.second, other.first);
+  });
   uint64_t total = 0;
   std::vector<std::string> named;
   for (const auto& [name, count] : sorted) {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <random>
 #include <algorithm>
+#include <random>
 
 #include "reference-sandbox/egress/refusal.h"
 
