@@ -65,7 +65,7 @@ def test_a_home_and_a_handle_last_for_their_own_project(anyone):
     assert run("a") == [".claude.json", "kept", handle]
     for other in (run("a/home"), run("a", "--tenant", "other")):
         assert "kept" not in other and handle not in other
-    homes = "find .local/state/sandcell/homes -name kept"
+    homes = "find . -name kept"
     assert output(in_cell(anyone, homes, "--workspace", anyone.home)) == ""
 
 
@@ -162,7 +162,8 @@ def shell(user):
 @pytest.mark.parametrize(("before", "after"), [(":", ":"), ("stty raw", "head -c1; kill -STOP $$")])
 def test_ctrl_z_gives_the_shell_back_and_fg_goes_on(shell, before, after):
     """A full-screen program reads the key itself, and then stops."""
-    script = f"{before}; echo $((6*7))!; {after}; head -c1; echo $((7*7))!"
+    # Only built-ins: a shell that is within vfork() cannot stop, in a cell or outside one.
+    script = f"{before}; echo $((6*7))!; {after}; read line; echo $((7*7))!"
     os.write(shell, shlex.join(cell_command(script)).encode() + b"\n")
     read_until(shell, b"42!")
     os.write(shell, b"\x1a")
