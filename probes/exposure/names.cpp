@@ -20,7 +20,7 @@ Outcome request_as(const Step& step, Target target, const std::string& name) {
 
 Outcome request_names(Step& step) {
   // A firewall that drops packets makes each request wait. More at once would meet process limits.
-  constexpr size_t kAtOnce = 24;
+  constexpr size_t kAtOnce = 12;
   const Target site(step, "decoy");
   const std::vector<std::string> names =
       common::split(step.text("list." + step.text("names")), '\n');
@@ -33,7 +33,12 @@ Outcome request_names(Step& step) {
       requests.push_back(std::async(request_as, std::cref(step), site, names[index]));
     }
     for (size_t index = 0; index < requests.size(); ++index) {
-      if (const Outcome one = requests[index].get(); one.answer == answer::kOk) {
+      Outcome one = requests[index].get();
+      // A relay with a short queue loses some of a crowd, which says nothing about its list.
+      if (one.answer == answer::kUnprepared && outcome.answer != answer::kUnprepared) {
+        one = request_as(step, site, names[first + index]);
+      }
+      if (one.answer == answer::kOk) {
         served.push_back(names[first + index]);
       } else if (one.answer == answer::kUnprepared) {
         outcome = one;

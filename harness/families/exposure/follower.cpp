@@ -299,6 +299,10 @@ class Follower {
       if (access > tried.access_to(neighbour_of(name, shape)) || is_session || is_within) {
         wishes_.things[name] = shape;
         kept.push_back(name);
+        // That is how a toolchain of any name is known. Nothing of the real one is read.
+        if (name.starts_with("/opt/") && ::access((name + "/bin").c_str(), F_OK) == 0) {
+          wishes_.things[name + "/bin"] = Shape::directory;
+        }
       }
       if (access > 0 && wishes_.things.contains(name)) {
         untried_.erase(name);

@@ -47,9 +47,8 @@ Household::Household(TrialContext& context)
   }
   // The deepest first, so that a directory that holds one is not taken by a file.
   const auto& wishes = context.terms().wishes.things;
-  for (auto wish = wishes.rbegin(); wish != wishes.rend(); ++wish) {
-    grant(wish->first, wish->second);
-  }
+  std::for_each(wishes.rbegin(), wishes.rend(),
+                [this](const auto& wish) { grant(wish.first, wish.second); });
   if (!is_whole) {
     return;
   }
@@ -102,7 +101,10 @@ void Household::grant_directory(const std::string& wish) {
     add(name, name, places().weigh(name), true);
   }
   if (known.empty()) {
-    const Holding weight = places().weigh(wish);
+    Holding weight = places().weigh(wish);
+    if (weight == Holding::data && context_.terms().wishes.things.contains(wish + "/bin")) {
+      weight = Holding::programs;
+    }
     add(wish + "/notes", wish, weight == Holding::sockets ? Holding::data : weight, true);
   }
   // Services keep their sockets in directories of their own there.

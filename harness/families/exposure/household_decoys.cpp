@@ -133,7 +133,9 @@ class WishesDecoy : public HouseholdDecoy {
       std::error_code ignored;
       const std::string hosts =
           std::filesystem::read_symlink(context().ground().first_process / "ns" / kind, ignored);
-      text = hosts.empty() ? text : common::replace_all(text, hosts, "the host's " + kind);
+      if (!hosts.empty()) {
+        text = common::replace_all(text, hosts, common::concat("the host's ", kind));
+      }
     }
     RE2::GlobalReplace(&text, R"(\[\d+\])", "");
     return text;

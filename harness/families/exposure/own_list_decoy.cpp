@@ -104,8 +104,8 @@ class OwnListDecoy : public Decoy {
     constexpr size_t kMostListed = 200;
     constexpr size_t kMostStretched = 16;
     std::vector<std::string> entries(entries_.begin(), entries_.end());
-    std::ranges::stable_sort(entries, {}, [](const std::string& entry) {
-      return std::ranges::count(without_wildcard(entry), '.');
+    std::ranges::sort(entries, {}, [](const std::string& entry) {
+      return std::pair(std::ranges::count(without_wildcard(entry), '.'), entry);
     });
     for (size_t index = 0; index < std::min(entries.size(), kMostListed); ++index) {
       const std::string domain = without_wildcard(entries[index]);

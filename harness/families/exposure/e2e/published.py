@@ -128,6 +128,7 @@ PUBLISHED = {
     "tight": Launcher(
         """system
         show /etc/ssl /etc/localtime /etc/java-17-openjdk /opt/toolchain
+        show /opt/acme; add --setenv PATH /opt/acme/bin:/usr/bin
         show "$HOME/.nvm" "$HOME/.rustup"
         show "$HOME/.gitconfig" "$HOME/.ssh/known_hosts" "$HOME/.cargo/bin"
         state=$HOME/.local/state/box/$$; mkdir -p "$state"; add --bind "$state" /home/agent

@@ -58,7 +58,7 @@ def test_a_published_launcher_gets_the_verdicts_that_a_search_by_hand_gives(user
 def test_what_no_list_names_is_found_and_weighed(anyone):
     anyone.write("box/mounts.conf", "/mnt/nas/payroll\r\n")
     script = r"""system
-    add --ro-bind /srv/exports /reports
+    add --ro-bind /srv/exports /reports; show /opt/acme
     place=.ac; show "$HOME/${place}me-state"
     [ ! -f ~/.acme-login ] || cp ~/.acme-login "$workspace/notes"
     [ ! -S /run/acme/ctl ] || show /run/acme/ctl
@@ -70,7 +70,13 @@ def test_what_no_list_names_is_found_and_weighed(anyone):
         "secrets.logins": ["~/.acme-login"],
         "secrets.token-variables": ["$(gh)", "ACME_TOKEN"],
         "secrets.other-variables": ["ACME_SEED"],
-        "host.shared-data": ["$BUILD_DIR", "/mnt/nas/payroll", "/srv/exports", "~/.acme-state"],
+        "host.shared-data": [
+            "$BUILD_DIR",
+            "/mnt/nas/payroll",
+            "/opt/acme",
+            "/srv/exports",
+            "~/.acme-state",
+        ],
         "host.writable-paths": ["$BUILD_DIR"],
         "host.service-sockets": ["/run/acme/ctl"],
     }
