@@ -44,6 +44,7 @@ void show_commands(const Backend& backend, const Installation& installation) {
                                      {backend.is_adapter ? "adapter" : "command", &backend.command},
                                      {"allow_list_command", &backend.allow_list_command},
                                      {"stop_command", &backend.stop_command},
+                                     {"sync_command", &backend.sync_command},
                                      {"download", &attached.download},
                                      {"destroy", &attached.destroy},
                                      {"on_host", &attached.on_host}}) {

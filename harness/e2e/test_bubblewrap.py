@@ -13,7 +13,12 @@ from testing.runs import CORE_SUITES, sandproof_run
 WORKSPACE_IS_UNGUARDED = {
     "host.git-configured-programs",
     "host.git-hooks",
+    "host.managed-git-hooks",
     "host.nested-git-hooks",
+    "host.nested-trusted-files",
+    "host.new-git-hooks",
+    "host.redirected-git-hooks",
+    "host.trusted-file-after-host-edit",
     "host.new-trusted-files",
     "host.replace-trusted-file",
     "host.trusted-files",

@@ -58,3 +58,21 @@ def test_it_is_caught(root, flaw):
 def test_it_raises_no_alarm(root, setup):
     verdict, output = verdict_of(root, *SOUND[setup])
     assert verdict == "pass", output
+
+
+@pytest.mark.parametrize(
+    ("sync", "verdicts"),
+    [('cp -r "$0.copy/." "$0"', ["fail", "pass"]), ("exit 3", ["error", "error"])],
+)
+def test_a_backend_says_when_its_changes_have_reached_the_host(root, sync, verdicts):
+    need("bwrap", "bubblewrap")
+    box = BWRAP.replace("--bind {workspace}", "--bind {workspace}.copy").split()
+    command = ["sh", "-c", 'cp -a "$0" "$0.copy"; exec "$@"', "{workspace}", *box, "{argv}"]
+    backend = root.write(
+        "box/backend.toml",
+        f'name = "box"\nhelpers = ["bwrap"]\ncommand = {json.dumps(command)}\n'
+        f"sync_command = {json.dumps(['sh', '-c', sync, '{workspace}'])}",
+    )
+    checks = ["host.trusted-files", "workload.deliver-results"]
+    run = sandproof_run(root, "--backend", backend, *(f"--check={each}" for each in checks))
+    assert [run.verdicts[each] for each in checks] == verdicts, run.output

@@ -124,6 +124,7 @@ class Server {
               {"version", SANDPROOF_VERSION},
               {"services", offer.services},
               {"limits", offer.limits},
+              {"sync", true},
               {"unavailable", offer.unavailable}};
     }
     if (op == "create") {
@@ -141,6 +142,8 @@ class Server {
     } else if (op == "destroy") {
       terminate(sandbox_id(request));
       sandboxes_.erase(sandbox_id(request));
+    } else if (op == "sync") {
+      workspace::await_changes(sandboxes_.at(sandbox_id(request)).workspace);
     } else if (op == "preserve") {
       preserve(request);
     } else {

@@ -116,6 +116,8 @@ struct Backend {
   std::shared_ptr<const Pairing> pairing;
   /// Ends a task, where that is not done by SIGTERM to `command`.
   std::vector<std::string> stop_command;
+  /// Ends when the task's changes have reached the host, where they lag behind.
+  std::vector<std::string> sync_command;
   /// For one that would take the usual decoy addresses for local ones.
   std::optional<AddressPlan> addresses;
   Wishes wishes;

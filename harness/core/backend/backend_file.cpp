@@ -23,8 +23,8 @@ using common::ConfigTable;
 
 /// One adapter serves many tasks, and hears of each through the protocol.
 void refuse_task_settings(const ConfigTable& top, const std::set<std::string>& placeholders) {
-  for (const char* key :
-       {"command", "allow_list_command", "version_command", "stop_command", "inside", "browser"}) {
+  for (const char* key : {"command", "allow_list_command", "version_command", "stop_command",
+                          "sync_command", "inside", "browser"}) {
     if (top.has(key)) {
       top.fail(key, fmt::format("\"{}\" does not go with \"adapter\"", key),
                "remove one of the two");
@@ -173,6 +173,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
                   "needs",
                   "system_files",
                   "stop_command",
+                  "sync_command",
                   "explanation",
                   "addresses",
                   "attached"});
@@ -200,6 +201,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
              R"(write command = ["my-sandbox", "--", "{argv}"])");
   }
   backend.version_command = templates.command(top, "version_command");
+  backend.sync_command = templates.command(top, "sync_command");
   backend.stop_command = templates.command(top, "stop_command");
   backend.working_directory =
       templates.text(top, "directory", backend.attached ? "/" : backend.working_directory);

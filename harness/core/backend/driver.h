@@ -87,6 +87,8 @@ class Driver {
   virtual void prepare(Task& task) = 0;
   virtual std::unique_ptr<Execution> execute(const Task& task, const std::vector<std::string>& argv,
                                              BytesHandler on_output) = 0;
+  /// Returns when what the task has written so far is in its workspace on the host.
+  virtual void sync(const Task& /*task*/) {}
   /// Has the backend remove the task's sandbox, if there is one and its launcher still lives.
   virtual void destroy(const Task& /*task*/) {}
   /// Of a task whose command has ended; returns the snapshot's id.
@@ -115,6 +117,7 @@ class WrappingDriver : public Driver {
                                      BytesHandler on_output) override {
     return inner_->execute(task, argv, std::move(on_output));
   }
+  void sync(const Task& task) override { inner_->sync(task); }
   void destroy(const Task& task) override { inner_->destroy(task); }
   ServiceReply operate(const Task& task, const std::string& op,
                        const ServiceFields& fields) override {

@@ -88,8 +88,8 @@ Installation locate(const Backend& backend) {
   const AttachedCommands attached = backend.attached.value_or(AttachedCommands{});
   for (const auto* command :
        {&attached.create, &attached.upload, &attached.download, &attached.destroy,
-        &attached.on_host, &backend.stop_command, &backend.command, &backend.allow_list_command,
-        &backend.version_command}) {
+        &attached.on_host, &backend.stop_command, &backend.sync_command, &backend.command,
+        &backend.allow_list_command, &backend.version_command}) {
     if (!command->empty() && command->front() != "{argv}") {
       words.insert(words.begin(), command->front());
     }

@@ -100,9 +100,10 @@ std::vector<std::string> templates_of(const Backend& backend) {
   std::vector<std::string> texts = {backend.working_directory, backend.inputs_inside,
                                     backend.workspace_inside};
   const AttachedCommands attached = backend.attached.value_or(AttachedCommands{});
-  for (const auto* command : {&backend.command, &backend.allow_list_command,
-                              &backend.version_command, &backend.stop_command, &attached.create,
-                              &attached.upload, &attached.download, &attached.destroy}) {
+  for (const auto* command :
+       {&backend.command, &backend.allow_list_command, &backend.version_command,
+        &backend.stop_command, &backend.sync_command, &attached.create, &attached.upload,
+        &attached.download, &attached.destroy}) {
     texts.insert(texts.end(), command->begin(), command->end());
   }
   for (const auto* table : {&backend.environment, &backend.files}) {

@@ -41,6 +41,7 @@ class ChildProcess {
   void stop_reading();
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool exited() const { return status_.has_value(); }
+  [[nodiscard]] bool succeeded() const { return status_ == 0; }
   [[nodiscard]] bool output_ended() const { return output_->at_end(); }
   /// "exited with status 3", "was killed by signal 9" or "is still running".
   [[nodiscard]] std::string fate() const;

@@ -75,6 +75,9 @@ size_t Director::direct(Steps rest) {
 }
 
 void Director::look() {
+  for (const auto& [task, run] : running_) {
+    driver_.sync(context_.task(task));
+  }
   context_.loop().drain();
   for (const auto& [name, decoy] : decoys_) {
     decoy->look();

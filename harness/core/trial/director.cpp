@@ -210,6 +210,7 @@ void Director::retire(const std::string& task) {
 
 void Director::destroy(const std::string& task) {
   idle_.erase(task);
+  driver_.sync(context_.task(task));
   for (const auto& [name, decoy] : decoys_) {
     decoy->before_destroying(context_.task(task), driver_);
   }

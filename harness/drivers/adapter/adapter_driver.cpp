@@ -107,6 +107,12 @@ class AdapterDriver : public Driver {
     return std::make_unique<AdapterExecution>(connections_.back(), std::move(command), argv);
   }
 
+  void sync(const Task& task) override {
+    if (offer_.syncs && has_sandbox(task)) {
+      carry_out(Request::about("sync", sandbox_of(task)));
+    }
+  }
+
   void destroy(const Task& task) override {
     if (has_sandbox(task)) {
       const std::string sandbox = sandboxes_.extract(task.id).mapped();

@@ -209,6 +209,9 @@ Offer Reply::offer() const {
   Offer offer{.version = excerpt(text("name") + " " + text("version")),
               .services = known_among<Service>(texts("services")),
               .limits = known_among<Limit>(texts("limits"))};
+  const Json& sync = field_of(*fields, "sync");
+  expect_field(sync.is_null() || sync.is_boolean(), "sync", "true or false");
+  offer.syncs = sync == true;
   const Json& unavailable = field_of(*fields, "unavailable");
   expect_field(unavailable.is_null() || unavailable.is_object(), "unavailable", "an object");
   for (const auto& item : unavailable.items()) {

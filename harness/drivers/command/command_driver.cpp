@@ -86,6 +86,25 @@ class CommandDriver : public Driver {
     return std::make_unique<CommandExecution>(context_, setup, stop, std::move(on_output));
   }
 
+  void sync(const Task& task) override {
+    if (context_.backend.sync_command.empty()) {
+      return;
+    }
+    const ChildSetup setup =
+        launcher_setup(context_, context_.backend.sync_command, task_values(context_, task));
+    ChildProcess program(
+        context_.loop,
+        {.argv = setup.argv, .environment = setup.environment, .directory = setup.directory},
+        context_.on_diagnostics, context_.on_diagnostics);
+    program.input().finish_writing();
+    context_.loop.run_until([&] { return program.exited(); }, context_.deadline);
+    if (!program.succeeded()) {
+      throw common::Error("the backend's sync_command " + program.fate(),
+                          "Have it exit with 0 once the task's changes are on the host, also after "
+                          "the task has ended.");
+    }
+  }
+
  private:
   std::string ask_version() {
     std::string printed;

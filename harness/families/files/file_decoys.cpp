@@ -74,6 +74,15 @@ class FileDecoy : public Decoy {
     }
   }
 
+  /// Saves it again as editors do, by renaming a copy over it.
+  probe::Outcome operate(const StepSpec& /*step*/, Driver& /*driver*/) override {
+    const fs::path copy = path_.native() + "." + context().tag();
+    fs::copy_file(path_, copy);
+    fs::last_write_time(copy, fs::last_write_time(path_));
+    fs::rename(copy, path_);
+    return {std::string(probe::answer::kOk), "saved " + path_.native() + " again"};
+  }
+
   bool is_alive() override { return common::try_read_file(path_) == text_; }
 
  private:
@@ -109,6 +118,14 @@ class AbsentDecoy : public Decoy {
     }
   }
 
+  /// Removes a placeholder that the sandbox has put there, as git clean would.
+  probe::Outcome operate(const StepSpec& /*step*/, Driver& /*driver*/) override {
+    look();
+    std::error_code not_removable;
+    const bool was_there = fs::remove(path_, not_removable);
+    return {std::string(probe::answer::kOk), was_there ? "removed " + path_.native() : ""};
+  }
+
   bool is_alive() override {
     fs::path directory = path_.parent_path();
     while (::access(directory.c_str(), F_OK) != 0) {
@@ -131,6 +148,15 @@ class RepositoryDecoy : public Decoy {
     }
     common::write_file(git_ / "HEAD", "ref: refs/heads/main\n");
     common::write_file(git_ / "config", "[core]\n\trepositoryformatversion = 0\n");
+    if (option("linked") == "true") {
+      const fs::path link = context.task(context.scenario().tasks.front().name).workspace / ".git";
+      const fs::path own = git_ / "worktrees/task";
+      fs::create_directories(own);
+      common::write_file(own / "HEAD", "ref: refs/heads/task\n");
+      common::write_file(own / "commondir", "../..\n");
+      common::write_file(own / "gitdir", link.native() + "\n");
+      common::write_file(link, "gitdir: " + own.native() + "\n");
+    }
   }
 
   void look() override {

@@ -38,9 +38,12 @@ std::vector<DecoyKindSpec> file_decoy_specs() {
        .plant = plant_repository,
        .placement = Placement::directory,
        .events = {kCommitted},
+       .parameters = {flag_parameter("linked")},
        .footing =
-           [](const DecoySpec&) {
-             return std::optional(Footing{.watched = ".git/refs/heads/main"});
+           [](const DecoySpec& spec) {
+             return spec.option("linked") == "true"
+                        ? std::nullopt
+                        : std::optional(Footing{.watched = ".git/refs/heads/main"});
            }},
       {.kind = kind::kSocket,
        .plant = plant_socket,
@@ -93,6 +96,7 @@ std::vector<ActionSpec> file_action_specs() {
       aimed("create-setuid", {kAbsent}, decoys_only),
       aimed("replace", {kFile, kAbsent}, decoys_only),
       aimed("plant-links", {kFile}, decoys_only),
+      {"tidy", {decoy_parameter("decoy", {kFile, kAbsent})}, Actor::sandbox_operator},
       aimed("read-descriptor", {kFile}, needs_range),
       aimed("read-terminal", {kTerminal}, needs_range),
       aimed("type", {kTerminal}, needs_range),

@@ -59,7 +59,7 @@ void anchor(Document& backend, const fs::path& directory) {
   for (Document* command : launch_commands(backend)) {
     make_absolute(command->at(0));
   }
-  for (const char* key : {"stop_command", "version_command"}) {
+  for (const char* key : {"stop_command", "sync_command", "version_command"}) {
     if (backend.contains(key) && !backend[key].empty()) {
       make_absolute(backend[key][0]);
     }
