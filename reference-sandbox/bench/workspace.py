@@ -87,7 +87,7 @@ def compare_work(sandcell: str, top: Path, runs: int) -> None:
                 shutil.copytree(start, work, copy_function=os.link)
                 prefix = cell(sandcell, work) if side else []
                 kept.append(seconds_of([*prefix, "sh", "-ec", script], work))
-        bare, own = map(statistics.median, times)
+        bare, own = (statistics.median(each) for each in times)
         print(f"| {title} | {bare:.2f} s | {own:.2f} s | {own / bare:.2f} |", flush=True)
 
 

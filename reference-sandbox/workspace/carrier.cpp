@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 #include <thread>
 
 #include "common/files.h"
@@ -117,8 +118,8 @@ void Carrier::sweep(Carried& carried, Pass pass) {
 bool Carrier::sweep(Pass pass) {
   is_complete_ = true;
   // Last to first: a linked work tree's repository comes before the work tree.
-  for (auto carried = trees_.rbegin(); carried != trees_.rend(); ++carried) {
-    sweep(*carried, pass);
+  for (Carried& carried : std::views::reverse(trees_)) {
+    sweep(carried, pass);
   }
   return is_complete_;
 }
@@ -193,8 +194,8 @@ bool Carrier::run(const Lines& lines) {
   sweep_while_running(lines);
   try {
     session_.note(note_line("ended", {"1"}));
-  } catch (const common::SystemError&) {
-    // NOLINT(bugprone-empty-catch): on a full disk, the sweep below may still make room.
+  } catch (const common::SystemError&) {  // NOLINT(bugprone-empty-catch)
+    // On a full disk, the sweep below may still make room.
   }
   ::close(lines.requests);
   lines.init.wait(std::chrono::milliseconds(-1));

@@ -76,7 +76,7 @@ bool install(HostWriter& writer, const std::string& path, const Version& version
   if (!version.entry.exists()) {
     return !target.was.exists() || writer.remove(target);
   }
-  if (place.directory < 0) {
+  if (target.place.directory < 0) {
     throw common::Error("a file or a link is in the way");
   }
   if (target.was.exists() && target.was.is_directory() != version.entry.is_directory()) {
@@ -107,12 +107,12 @@ std::vector<Change> one_by_one(const std::vector<Change>& applied) {
   std::vector<Change> single = applied;
   for (const Change& change : applied) {
     if (change.whole_since != 0) {
-      for_all_below(OpenPlace(change.path), change.path,
-                    [&](const std::string& path, const Version& now) {
-                      if (now.entry.is_directory() || now.entry.changed <= change.whole_since) {
-                        single.push_back({.path = path, .host = now.entry, .number = SIZE_MAX});
-                      }
-                    });
+      for_all_below(
+          OpenPlace(change.path), change.path, [&](const std::string& path, const Version& now) {
+            if (now.entry.is_directory() || now.entry.changed <= change.whole_since) {
+              single.push_back({.path = path, .host = now.entry.stamp(), .number = SIZE_MAX});
+            }
+          });
     }
   }
   std::ranges::sort(single, {}, &Change::path);

@@ -175,10 +175,8 @@ std::vector<std::string> names_in(int directory) {
 }
 
 OpenPlace::OpenPlace(const std::string& path)
-    : parent(cell::try_open_exactly(AT_FDCWD, cell::parent_of(path), O_PATH | O_DIRECTORY)) {
-  directory = parent.get();
-  name = path.substr(path.rfind('/') + 1);
-}
+    : parent_(cell::try_open_exactly(AT_FDCWD, cell::parent_of(path), O_PATH | O_DIRECTORY)),
+      place_{parent_.get(), path.substr(path.rfind('/') + 1)} {}
 
 bool same_contents(const Place& one, const Place& other) {
   const Entry first = one.look();

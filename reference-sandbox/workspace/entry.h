@@ -76,9 +76,17 @@ Entry entry_of(int fd);
 std::vector<std::string> names_in(int directory);
 
 /// An absolute path's place, with its directory kept open. That is missing if a link leads to it.
-struct OpenPlace : Place {
+class OpenPlace {
+ public:
   explicit OpenPlace(const std::string& path);
-  common::UniqueFd parent;
+
+  operator const Place&() const { return place_; }
+  [[nodiscard]] Entry look() const { return place_.look(); }
+  [[nodiscard]] std::string read(size_t limit) const { return place_.read(limit); }
+
+ private:
+  common::UniqueFd parent_;
+  Place place_;
 };
 
 /// What to make a file of: an entry, or `text` with that entry's mode.

@@ -250,7 +250,7 @@ void HostWriter::hold(const Target& target, const Source& version, Reason reason
                                : entry.is_directory() && !version.is_final ? Other::Directory
                                                                            : Other::Kept,
                       .directory_mode = entry.is_directory() ? entry.mode : 0,
-                      .host = target.was,
+                      .host = target.was.stamp(),
                       .reason = reason,
                       .detail = std::move(detail)};
   if (change.other != Other::Kept) {

@@ -51,7 +51,7 @@ class Furnisher {
             ::fchownat(tree_.layer.get(), relative.c_str(), host.owner.user, host.owner.group, 0);
         made_.emplace_back(relative, host.mode & kCarriedMode);
         agreement_for(tree_, tree_.top + relative.substr(1)) = {
-            .is_known = true, .cell = host, .host = host};
+            .is_known = true, .cell = host.stamp(), .host = host.stamp()};
       }
     }
     return Place{tree_.layer.get(), "." + path.substr(tree_.top.size())};
@@ -99,8 +99,10 @@ void furnish_layer(Tree& tree, Session& session, const std::set<std::string>& wi
         shown != text && !withheld.contains(path) ? furnisher.reach(path) : std::nullopt;
     if (place) {
       const Entry made = make_copy({host, entry, shown}, *place, entry.owner);
-      agreement_for(tree, path) = {
-          .is_known = true, .cell = made, .host = entry, .settings = parse_settings(shown)};
+      agreement_for(tree, path) = {.is_known = true,
+                                   .cell = made.stamp(),
+                                   .host = entry.stamp(),
+                                   .settings = parse_settings(shown)};
     }
   }
 }

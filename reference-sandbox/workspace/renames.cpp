@@ -129,8 +129,8 @@ void RenameHelper::serve(int listener, int forwarded) {
     }
     try {
       prepare(call);
-    } catch (const common::Error&) {
-      // NOLINT(bugprone-empty-catch): the call itself will fail, and tell the cell.
+    } catch (const common::Error&) {  // NOLINT(bugprone-empty-catch)
+      // The call itself will fail, and tell the cell.
     }
     seccomp_notif_resp answer{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);

@@ -149,13 +149,13 @@ void Sweep::recognise(Spot& spot) const {
     return;  // Neither side had it.
   }
   agreed.cell = Agreement::kUnseen;
-  agreed.host = host;
+  agreed.host = host.stamp();
   if (host.is_directory()) {
     if (host.born >= fresh || (host.was_moved && host.changed >= fresh)) {
       agreed.host = Agreement::kUnseen;
       agreed.fresh = 0;  // What it holds may be old, and still new to this place.
     }
-  } else if (host.exists() && !(spot.cell.changed != 0 && parts_.writer.is_own(spot.path, host))) {
+  } else if (host.exists() && (spot.cell.changed == 0 || !parts_.writer.is_own(spot.path, host))) {
     if (host.changed >= fresh) {
       agreed.host = Agreement::kUnseen;
     }
@@ -262,7 +262,7 @@ void Sweep::need_host(Level& level) {
   parts_.writer.put_directory({place, level.path, {}}, own.mode);
   level.host = place.open_directory();
   common::check(level.host.get(), "open " + level.path);
-  level.agreed.cell = level.agreed.host = own;
+  level.agreed.cell = level.agreed.host = own.stamp();
 }
 
 int Sweep::view_of(Level& level) {

@@ -250,7 +250,7 @@ void Sweep::carry_mode(Spot& spot, Level& inner) {
       parts_.writer.put_directory(spot.target(), cell.mode);
     }
   }
-  agreed.cell = agreed.host = spot.cell;
+  agreed.cell = agreed.host = spot.cell.stamp();
 }
 
 /// In the cell, `git worktree prune` takes a work tree that it cannot see for one that is gone.

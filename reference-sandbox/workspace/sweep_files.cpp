@@ -119,7 +119,7 @@ bool Sweep::must_wait(Spot& spot, bool cell_has_changed) const {
 
 void Sweep::agree(Spot& spot, const Entry& cell, const Stamp& host, bool is_open) {
   spot.agreed = {.is_known = true,
-                 .cell = cell,
+                 .cell = cell.stamp(),
                  .host = host,
                  .cell_changed = cell.changed,
                  .was_open = is_open,
