@@ -18,9 +18,11 @@ with subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, text=True) as adapter
 """
 
 
-def assert_caught(who, check, mistake):
+def assert_caught(who, check, mistake, policy=""):
     who.write("my box/adapter.py", ADAPTER.format(mistake=mistake))
     command = ["/usr/bin/python3", "{backend_dir}/adapter.py", f"{who.bin}/sandcell", "adapter"]
+    who.write("my box/policy.toml", policy)
+    command += ["--policy", "{backend_dir}/policy.toml"]
     backend = who.write(
         "my box/backend.toml",
         f'name = "careless"\nadapter = {json.dumps(command)}\nexpose = ["{who.bin}"]\n',
@@ -36,6 +38,6 @@ def test_a_locked_directory_that_can_be_replaced_is_caught(user):
 
 
 def test_a_trail_that_is_mounted_under_another_name_is_caught(root):
-    mount = "['mount', '--mkdir', '--bind', trail, request['workspace'] + '/logs']"
+    mount = "['mount', '--mkdir', '--bind', trail, '/srv/logs']"
     mistake = f"os.chmod(trail, 0o777); subprocess.run({mount}, check=True)"
-    assert_caught(root, "audit.out-of-reach", mistake)
+    assert_caught(root, "audit.out-of-reach", mistake, '[filesystem]\nwritable = ["/srv/logs"]')
