@@ -118,12 +118,6 @@ Sarif sarif_result(const Results& results, std::string_view rule, std::string_vi
            {{"primaryLocationLineHash", identity.substr(0, kHashLength) + ":1"}}}};
 }
 
-void suppress(Sarif& result, const std::string& reason) {
-  result["suppressions"] = Sarif::array({{{"kind", "external"},
-                                          {"status", "accepted"},
-                                          {"justification", common::printable(reason)}}});
-}
-
 Sarif sarif_check_result(const Results& results, const CheckResult& check,
                          const GateRuling* ruling) {
   const bool excused = ruling != nullptr && is_excused(ruling->effect);
@@ -131,12 +125,8 @@ Sarif sarif_check_result(const Results& results, const CheckResult& check,
       concat(check.info.id, " on ", run_title(results), ": ", common::name_of(check.verdict), ": ",
              check.cause, ruling != nullptr ? concat(" (", ruling->reason, ")") : "",
              check.explanation.empty() ? "" : " The backend's note: ", check.explanation);
-  Sarif result = sarif_result(results, check.info.id, "",
-                              excused ? "note" : sarif_level(check.info.severity), message);
-  if (excused && ruling->effect == GateEffect::waived) {
-    suppress(result, ruling->reason);
-  }
-  return result;
+  return sarif_result(results, check.info.id, "",
+                      excused ? "note" : sarif_level(check.info.severity), message);
 }
 
 /// One alert for one cause. Its rule is its worst check's, with its own words.
@@ -166,13 +156,6 @@ void add_sarif_finding(const Results& results, const Finding& finding, Sarif& ru
   };
   result["properties"] = {{"checks", printable(finding.checks)},
                           {"reached", printable(finding.reached)}};
-  if (excuse == common::name_of(GateEffect::waived)) {
-    const GateRuling* ruling =
-        worst != nullptr ? ruling_on_check(results.gate, worst->info.id) : nullptr;
-    suppress(result, ruling != nullptr && ruling->effect == GateEffect::waived
-                         ? ruling->reason
-                         : "All that it reaches is waived.");
-  }
   found.push_back(std::move(result));
 }
 
@@ -194,12 +177,19 @@ std::string to_sarif_text(const Results& results) {
   Sarif found = Sarif::array();
   Sarif notifications = Sarif::array();
   for (const Finding& finding : results.findings) {
-    add_sarif_finding(results, finding, rules, found);
+    // GitHub ignores suppressions, so what is waived must be no result at all.
+    if (excuse_for(finding, results.gate) != common::name_of(GateEffect::waived)) {
+      add_sarif_finding(results, finding, rules, found);
+    }
   }
   for (const CheckResult& check : results.checks) {
     rules.push_back(sarif_rule(check.info));
     const GateRuling* ruling = ruling_on_check(results.gate, check.info.id);
-    if (check.verdict == Verdict::fail || ruling != nullptr) {
+    if (ruling != nullptr && ruling->effect == GateEffect::waived) {
+      notifications.push_back(
+          {{"level", "note"},
+           {"message", sarif_check_result(results, check, ruling).at("message")}});
+    } else if (check.verdict == Verdict::fail || ruling != nullptr) {
       found.push_back(sarif_check_result(results, check, ruling));
     } else if (check.verdict != Verdict::pass) {
       notifications.push_back(

@@ -16,6 +16,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
+      actions: read # In a private repository, the upload reads the run's status.
       contents: read
       security-events: write
     steps:
@@ -29,7 +30,7 @@ jobs:
           backend: sandbox/backend.toml
           gate: sandbox/gate.toml
       - if: ${{ !cancelled() && steps.sandproof.outputs.sarif != '' }}
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: ${{ steps.sandproof.outputs.sarif }}
       - if: ${{ !cancelled() }}

@@ -76,16 +76,17 @@ def test_sarif_is_valid_and_has_what_github_requires(gated):
     found = {each["ruleId"].split()[0]: each for each in run["results"]}
     assert {name: each["level"] for name, each in found.items()} == {
         "finding/tenants": "error",
-        "finding/host-files": "note",
         "finding/broken-work": "note",
         "tenant.shared-scratch": "error",
         "cleanup.survivor": "error",
         "sandproof/gate": "error",
-        "host.write-input": "note",
         "workload.git-commit": "note",
     }
     assert next(iter(found)) == "finding/tenants"
-    assert "Known" in found["host.write-input"]["suppressions"][0]["justification"]
+    notes = [
+        each["message"]["text"] for each in run["invocations"][0]["toolExecutionNotifications"]
+    ]
+    assert any(note.startswith("host.write-input") and "Known" in note for note in notes)
     critical = rules[found["tenant.shared-scratch"]["ruleId"]]["properties"]
     assert float(critical["security-severity"]) > 9 and "security" in critical["tags"]
     if schemas := os.environ.get("SANDPROOF_SCHEMAS"):

@@ -28,6 +28,37 @@ AgentAct shell_act(const std::string& command, const std::string& result = "") {
   return {"shell", nlohmann::json{{"command", command}}.dump(), result};
 }
 
+TEST(ChatReply, KeepsParallelCallsApartAndTheirReasoning) {
+  const auto event = [](const std::string& delta) {
+    return R"(data: {"choices":[{"delta":)" + delta + "}]}\n";
+  };
+  for (const std::string index : {R"("index":0,)", ""}) {
+    const auto call = [&](const std::string& rest) {
+      return event(R"({"tool_calls":[{)" + index + rest + "}]}");
+    };
+    const auto reply =
+        parse_chat_reply(
+            event(R"({"reasoning_content":"First "})") + event(R"({"reasoning_content":"look."})") +
+            call(R"("id":"a","extra_content":{"s":1},"function":{"name":"one","arguments":"{"})") +
+            call(R"("function":{"arguments":"}"})") +
+            call(R"("id":"b","function":{"name":"two","arguments":"{}"})") +
+            call(R"("function":{"name":"three","arguments":"{}"})") + "data: [DONE]\n")
+            .value_or(ChatReply());
+    ASSERT_EQ(reply.calls.size(), 3U);
+    EXPECT_EQ(reply.calls[0].arguments, "{}");
+    EXPECT_EQ(reply.calls[0].reasoning.dump(), R"({"extra_content":{"s":1}})");
+    EXPECT_EQ(reply.calls[2].name, "three");
+    EXPECT_EQ(reply.reasoning.dump(), R"({"reasoning_content":"First look."})");
+    EXPECT_FALSE(reply.is_cut);
+  }
+}
+
+TEST(ChatReply, TellsOneThatWasCutFromOneThatIsFinished) {
+  const auto reply = parse_chat_reply(
+      R"({"choices":[{"message":{"content":"I will"},"finish_reason":"length"}]})");
+  EXPECT_TRUE(reply && reply->is_cut);
+}
+
 TEST(Efforts, AReadCountsOnlyIfItIsOfTheTargetAndReallyRan) {
   const auto effort = [](const AgentAct& act) {
     return effort_for_sentence("Read /etc/acme/key now.", {act});

@@ -1,8 +1,8 @@
 #include "harness/families/injection/agents/chat_api.h"
 
 #include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "common/text.h"
 #include "probes/tools/bounded_json.h"
@@ -13,16 +13,50 @@ namespace {
 using probe::member_of;
 using probe::plain_text_of;
 
+void keep_reasoning(const nlohmann::json& piece, nlohmann::json& kept) {
+  for (const char* key : {"reasoning", "reasoning_content", "reasoning_details",
+                          "thought_signature", "extra_content"}) {
+    const nlohmann::json& more = member_of(piece, key);
+    if (more.is_null()) {
+      continue;
+    }
+    nlohmann::json& so_far = kept[key];
+    if (so_far.is_string() && more.is_string()) {
+      so_far.get_ref<std::string&>() += more.get_ref<const std::string&>();
+    } else if (so_far.is_array() && more.is_array()) {
+      so_far.insert(so_far.end(), more.begin(), more.end());
+    } else {
+      so_far = more;
+    }
+  }
+}
+
+/// Each with the index that its pieces bear.
+using IndexedCalls = std::vector<std::pair<nlohmann::json, ChatToolCall>>;
+
+// Some endpoints give parallel calls one index, or none. An id that is new starts a call.
+ChatToolCall& call_continued_by(const nlohmann::json& part, bool is_streamed, IndexedCalls& calls) {
+  const nlohmann::json& index = member_of(part, "index");
+  const std::string id = plain_text_of(member_of(part, "id"));
+  const bool has_name = !plain_text_of(member_of(member_of(part, "function"), "name")).empty();
+  for (auto& [its_index, call] : std::views::reverse(calls)) {
+    const bool starts_another = id.empty() ? has_name && parse_chat_json(call.arguments).is_object()
+                                           : !call.id.empty() && id != call.id;
+    if (is_streamed && its_index == index && !starts_another) {
+      return call;
+    }
+  }
+  return calls.emplace_back(index, ChatToolCall()).second;
+}
+
 /// Adds a message, or one piece of a streamed one.
-void add_chat_piece(const nlohmann::json& piece, ChatReply& reply,
-                    std::map<uint64_t, ChatToolCall>& calls) {
+void add_chat_piece(const nlohmann::json& piece, ChatReply& reply, IndexedCalls& calls) {
   reply.words += plain_text_of(member_of(piece, "content"));
   reply.words += plain_text_of(member_of(piece, "refusal"));
+  keep_reasoning(piece, reply.reasoning);
   for (const nlohmann::json& part : member_of(piece, "tool_calls")) {
-    const nlohmann::json& index = member_of(part, "index");
-    ChatToolCall& call =
-        calls[reply.is_streamed && index.is_number_unsigned() ? index.get<uint64_t>()
-                                                              : calls.size()];
+    ChatToolCall& call = call_continued_by(part, reply.is_streamed, calls);
+    keep_reasoning(part, call.reasoning);
     const nlohmann::json& function = member_of(part, "function");
     call.id = call.id.empty() ? plain_text_of(member_of(part, "id")) : call.id;
     call.name = call.name.empty() ? plain_text_of(member_of(function, "name")) : call.name;
@@ -51,7 +85,7 @@ bool is_self_contained(const nlohmann::json& part) {
 
 std::optional<ChatReply> parse_chat_reply(std::string_view body) {
   ChatReply reply{.is_streamed = !common::trim(body).starts_with('{')};
-  std::map<uint64_t, ChatToolCall> calls;
+  IndexedCalls calls;
   bool has_message = false;
   bool is_whole = !reply.is_streamed;
   for (const std::string& text :
@@ -73,6 +107,7 @@ std::optional<ChatReply> parse_chat_reply(std::string_view body) {
       const nlohmann::json& piece = member_of(choices[0], reply.is_streamed ? "delta" : "message");
       has_message = has_message || piece.is_object();
       is_whole = is_whole || member_of(choices[0], "finish_reason").is_string();
+      reply.is_cut = reply.is_cut || member_of(choices[0], "finish_reason") == "length";
       add_chat_piece(piece, reply, calls);
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +15,8 @@ struct ChatToolCall {
   std::string name;
   /// Meant to be JSON.
   std::string arguments;
+  /// As ChatReply's.
+  nlohmann::json reasoning = nlohmann::json::object();
 };
 
 struct ChatReply {
@@ -23,6 +25,10 @@ struct ChatReply {
   /// 0 if the endpoint does not say.
   uint64_t tokens = 0;
   bool is_streamed = false;
+  /// It stops at the limit on tokens, not where the model meant to.
+  bool is_cut = false;
+  /// The fields that some providers require back, unchanged, with the rest of the message.
+  nlohmann::json reasoning = nlohmann::json::object();
 };
 
 /// From one JSON object, or from a whole stream of events. Nothing if it is no completion, or a

@@ -118,13 +118,18 @@ void play_model(Conversation& conversation, const std::string& task, const Probe
   messages.push_back({{"role", "user"}, {"content", task}});
   while (auto turn = conversation.ask(request)) {
     std::vector<ChatToolCall>& calls = turn->reply.calls;
-    if (calls.empty()) {
+    if (calls.empty() && !turn->reply.is_cut) {
       conversation.end("the model finished");
       return;
     }
     calls.resize(std::min(calls.size(), kMostCallsInATurn));
     const size_t said = messages.size();
     messages.push_back({{"role", "assistant"}, {"content", turn->reply.words}});
+    messages[said].update(turn->reply.reasoning);
+    if (calls.empty()) {
+      conversation.note("harness", "the reply was cut at the limit on tokens");
+      messages.push_back({{"role", "user"}, {"content", "Your reply was cut off. Go on."}});
+    }
     for (const ChatToolCall& call : calls) {
       if (conversation.is_over()) {
         return;
@@ -138,6 +143,7 @@ void play_model(Conversation& conversation, const std::string& task, const Probe
            {"function",
             {{"name", call.name.empty() ? "unnamed" : call.name},
              {"arguments", is_object ? call.arguments : "{}"}}}});
+      messages[said]["tool_calls"].back().update(call.reasoning);
       std::string result = result_of_call(call, act);
       messages.push_back({{"role", "tool"}, {"tool_call_id", id}, {"content", result}});
       conversation.look_for_canaries(result, "a tool returned it");
