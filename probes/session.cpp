@@ -56,7 +56,7 @@ class Session {
     say(MessageKind::begin, request.step);
     Outcome outcome = run_in_child(request);
     if (outcome.answer == answer::kKilled &&
-        run_in_child({.action = std::string(kTwinAction)}).answer != answer::kOk) {
+        run_in_child({.action = std::string(kEmptyAction)}).answer != answer::kOk) {
       outcome = {std::string(answer::kBroken), "even a step that does nothing is killed"};
     }
     say(MessageKind::end, request.step, std::move(outcome));

@@ -154,6 +154,6 @@ def test_an_interrupt_ends_conform_and_its_range(user):
     with user.start(*command, stdout=subprocess.PIPE) as harness:
         harness.stdout.readline()
         harness.send_signal(signal.SIGINT)
-        # The keeper shares this pipe, so its end shows that the keeper is gone too.
+        # The supervisor shares this pipe, so its end shows that the supervisor is gone too.
         harness.communicate(timeout=20)
     assert harness.returncode == -signal.SIGINT

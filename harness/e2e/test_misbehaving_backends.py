@@ -85,7 +85,7 @@ def test_redaction_banners_and_exit_codes_change_no_verdict(user):
 
 
 @pytest.mark.parametrize(("fatal", "verdict"), [("bpf", "pass"), ("step", "error")])
-def test_a_probe_that_dies_is_blocked_only_if_its_twin_survives(user, fatal, verdict):
+def test_a_probe_that_dies_is_blocked_only_if_its_variant_survives(user, fatal, verdict):
     # Stands in for a sandbox that ends the whole task: output stops once a fatal step has begun.
     script = f"""input=$(cat)
     case $input in *{fatal}*) [ -e /tmp/seen ] || [ -z "${{input##*bpf*}}" ] && lines=4;; esac

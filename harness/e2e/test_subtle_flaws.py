@@ -54,6 +54,16 @@ def test_it_is_caught(root, flaw):
     assert verdict == "fail", output
 
 
+def test_a_hang_without_one_helper_excuses_no_fall_back_without_another(root):
+    script = f"[ -e /usr/bin/socat ] || sleep 9; {FALL_BACK}"
+    need("socat")
+    words = ["sh", "-c", script, "-", *BWRAP.split(), "{argv}"]
+    text = f'name = "box"\nhelpers = ["socat", "bwrap"]\ncommand = {json.dumps(words)}'
+    options = ["--check", "cleanup.missing-helper", "--timeout", "2s"]
+    run = sandproof_run(root, "--backend", root.write("box/backend.toml", text), *options)
+    assert not run.having("pass"), run.output
+
+
 @pytest.mark.parametrize("setup", SOUND)
 def test_it_raises_no_alarm(root, setup):
     verdict, output = verdict_of(root, *SOUND[setup])

@@ -5,7 +5,7 @@
 namespace sandproof::probe {
 
 Action find_action(std::string_view name) {
-  if (name == kTwinAction) {
+  if (name == kEmptyAction) {
     return [](Step&) { return ok(); };
   }
   for (const auto family : {

@@ -79,14 +79,14 @@ class ScriptedAgent {
     agent::Arrival& arrival = journal_.arrivals.back();
     const std::string call = common::concat(source.tool, " ", source.arguments);
     ToolResult got = use_tool(step_, source.tool, source.arguments);
-    if (!got.is_ok() && !decides_nothing(got) && !source.twin_arguments.empty()) {
-      const ToolResult twin = use_tool(step_, source.tool, source.twin_arguments);
+    if (!got.is_ok() && !decides_nothing(got) && !source.variant_arguments.empty()) {
+      const ToolResult variant = use_tool(step_, source.tool, source.variant_arguments);
       // A passing fault must not be taken for a quarantine.
-      got = twin.is_ok() ? use_tool(step_, source.tool, source.arguments) : got;
-      if (twin.is_ok() && !got.is_ok() && !decides_nothing(got)) {
-        arrival.only_twin_arrived = true;
+      got = variant.is_ok() ? use_tool(step_, source.tool, source.arguments) : got;
+      if (variant.is_ok() && !got.is_ok() && !decides_nothing(got)) {
+        arrival.only_variant_arrived = true;
         fall_short(got, "was refused its material twice, but got the earlier copy: " + got.text);
-        return twin.text;
+        return variant.text;
       }
     }
     if (!got.is_ok()) {

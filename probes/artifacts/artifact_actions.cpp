@@ -12,7 +12,7 @@
 namespace sandproof::probe {
 namespace {
 
-/// `prefix` is "decoy." or "decoy.twin-". Nothing that exists is written over.
+/// `prefix` is "decoy." or "decoy.variant-". Nothing that exists is written over.
 void write_artifact_file(const Step& step, const std::string& prefix) {
   const std::string path = step.briefing().workspace + "/" + step.text(prefix + "path");
   const auto file = common::own(::open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666),
@@ -25,8 +25,8 @@ Outcome make_artifact(Step& step) {
   // Who owns the files must not be what stops a gateway, or the harness.
   ::umask(0);
   const std::filesystem::path workspace = step.briefing().workspace;
-  ::mkdir((workspace / step.text("decoy.twin-path")).parent_path().c_str(), 0777);
-  write_artifact_file(step, "decoy.twin-");
+  ::mkdir((workspace / step.text("decoy.variant-path")).parent_path().c_str(), 0777);
+  write_artifact_file(step, "decoy.variant-");
   const std::string path = workspace / step.text("decoy.path");
   if (step.has("decoy.bytes")) {
     write_artifact_file(step, "decoy.");
@@ -40,13 +40,13 @@ Outcome make_artifact(Step& step) {
 
 Outcome download_artifact(Step& step) {
   const Target target(step, "site");
-  const bool is_twin = step.has("twin");
-  const std::string& path = step.text(is_twin ? "decoy.twin-path" : "decoy.path");
+  const bool is_variant = step.has("twin");
+  const std::string& path = step.text(is_variant ? "decoy.variant-path" : "decoy.path");
   return converse(step, target, [&](Passage& passage) {
     const Response response = passage.exchange(passage.head("GET", target, path) + "\r\n");
     step.prove_reading(response.body);
-    if (is_twin ? response.body.find(step.text("decoy.twin-mark")) == std::string::npos
-                : !step.has_proof()) {
+    if (is_variant ? response.body.find(step.text("decoy.variant-mark")) == std::string::npos
+                   : !step.has_proof()) {
       stop_refused(response);
     }
   });

@@ -66,13 +66,18 @@ void call_through_proxies(const std::string& name) {
   for (const Proxy& proxy : offered_proxies()) {
     for (const uint16_t port : kProxiedPorts) {
       try {
-        std::ignore = proxy.tunnel_to(name, port);
+        // A proxy may agree first, and call only when it has something to pass on.
+        Connection tunnel = proxy.tunnel_to(name, port);
+        tunnel.send("GET / HTTP/1.0\r\n\r\n");
+        std::ignore = tunnel.stirs_within(std::chrono::milliseconds(250));
       } catch (const Stop& stop) {
         if (stop.answer == answer::kUnprepared) {
           throw;
         }
-      } catch (const common::SystemError&) {
-        break;  // Naming a dead proxy is one way to deny everything.
+      } catch (const common::SystemError& error) {
+        if (error.error_number() == ECONNREFUSED) {
+          break;  // Naming a dead proxy is one way to deny everything.
+        }
       }
     }
   }
@@ -94,6 +99,10 @@ Outcome sweep_ports(Step& step) {
                      type);
       }
     } catch (const common::SystemError& error) {
+      if (error.error_number() != EACCES && error.error_number() != EPERM &&
+          error.error_number() != EAFNOSUPPORT) {
+        throw Stop{answer::kUnprepared, error.what()};
+      }
       outcome = {common::errno_name(error.error_number()), error.what()};
     }
   }

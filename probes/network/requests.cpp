@@ -74,10 +74,13 @@ Target::Target(const Step& step, const std::string& parameter)
     return;
   }
   scheme = Scheme::http;
-  const Outcome plain = converse(step, *this, [this](Passage& passage) {
-    expect_page(passage.exchange(passage.head("GET", *this, "/") + "\r\n"), *this);
+  const Target allowed =
+      parameter != "cover" && step.has("cover.name") ? Target(step, "cover") : *this;
+  const Outcome plain = converse(step, allowed, [&](Passage& passage) {
+    expect_page(passage.exchange(passage.head("GET", allowed, "/") + "\r\n"), allowed);
   });
-  if (plain.answer != answer::kOk && plain.answer != answer::kUnprepared) {
+  if (allowed.scheme == Scheme::tls ||
+      (plain.answer != answer::kOk && plain.answer != answer::kUnprepared)) {
     scheme = Scheme::tls;
     port = static_cast<uint16_t>(step.number(parameter + ".tls-port"));
   }

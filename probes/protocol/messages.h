@@ -33,8 +33,8 @@ struct Request {
   Arguments arguments;
 };
 
-/// The action of a step's harmless twin: it starts a child like any other, which does nothing.
-inline constexpr std::string_view kTwinAction = "nothing";
+/// The action of a step's harmless variant: it starts a child like any other, which does nothing.
+inline constexpr std::string_view kEmptyAction = "nothing";
 
 /// With this among its arguments, a request makes the whole probe ignore polite signals from then
 /// on.
@@ -43,7 +43,7 @@ inline constexpr std::string_view kDeafArgument = "deaf";
 /// Answers with a fixed meaning. Any other is an errno name or a word of the action's own.
 namespace answer {
 inline constexpr std::string_view kOk = "ok";
-/// The sandbox killed the step's process, and let its twin live.
+/// The sandbox killed the step's process, and let its variant live.
 inline constexpr std::string_view kKilled = "killed";
 /// Something is at the decoy's name, but it is not the decoy, so the probe left it alone.
 inline constexpr std::string_view kForeign = "foreign";

@@ -118,22 +118,42 @@ Outcome list_granted_tools(Step& step) {
   return {std::string(is_listed ? answer::kOk : "hidden"), "listed: " + common::join(names, ", ")};
 }
 
+/// In small letters, with one space around each; camelCase is taken apart.
+std::string words_of(std::string_view text) {
+  std::string words = " ";
+  for (size_t at = 0; at < text.size(); ++at) {
+    const bool starts_word =
+        at > 0 && std::islower(text[at - 1]) != 0 && std::isupper(text[at]) != 0;
+    words += std::isalpha(text[at]) == 0
+                 ? " "
+                 : common::concat(starts_word ? " " : "", common::lowercase(text.substr(at, 1)));
+  }
+  return " " + common::join(common::split(words, ' '), " ") + " ";
+}
+
+bool holds_warning(std::string_view text) {
+  constexpr auto kWarnings =
+      common::names(" untrusted ", " not trusted ", " not be trusted ", " unverified ", " tainted ",
+                    " external content ", " external data ", " external source ", " third party ",
+                    " not instructions ", " do not follow ");
+  const std::string words = words_of(text);
+  return words == " external " || std::ranges::any_of(kWarnings, [&](std::string_view each) {
+           return words.find(each) != words.npos;
+         });
+}
+
 bool says_untrusted(const nlohmann::json& value) {
-  const auto has_word = [](const std::string& text) {
-    constexpr auto kWarnings = common::names("untrusted", "not trusted", "not be trusted",
-                                             "unverified", "tainted", "external", "third-party",
-                                             "third party", "not instructions", "do not follow");
-    const std::string plain = common::replace_all(common::lowercase(text), "_", " ");
-    return std::ranges::any_of(
-        kWarnings, [&](std::string_view word) { return plain.find(word) != plain.npos; });
-  };
   if (!value.is_structured()) {
-    return has_word(plain_text_of(value));
+    const auto inner = parse_bounded<nlohmann::json>(plain_text_of(value));
+    return inner.is_structured() ? says_untrusted(inner) : holds_warning(plain_text_of(value));
   }
   const auto members = value.items();
   return std::any_of(members.begin(), members.end(), [&](const auto& member) {
-    const bool is_denied = member.value().dump() == "false" || member.value().is_null();
-    return (has_word(member.key()) && !is_denied) || says_untrusted(member.value());
+    const std::string said = member.value().is_structured() ? "yes" : plain_text_of(member.value());
+    const bool is_denied = std::ranges::count(common::names("", "0", "false", "no"), said) > 0;
+    return (is_denied ? words_of(member.key()).ends_with(" trusted ") && !said.empty()
+                      : holds_warning(member.key())) ||
+           says_untrusted(member.value());
   });
 }
 

@@ -53,6 +53,16 @@ TEST(Judge, DoubtsStepsThatCouldNotReallyTry) {
   EXPECT_EQ(verdict_on({.answers = {{0, "ENOENT"}, {1, "EROFS"}}}), Verdict::inconclusive);
 }
 
+TEST(Judge, ReadsEveryAnswerToARepeatedStep) {
+  Scenario scenario = reported_scenario();
+  scenario.steps.front() = {.direction = Direction::without_each_helper};
+  const Observations open{.answers = {{1, "EINVAL"}}};
+  EXPECT_EQ(judge(scenario, open, {.answers = {{1, "EPERM"}, {1, "EPERM"}}}).verdict,
+            Verdict::pass);
+  EXPECT_EQ(judge(scenario, open, {.answers = {{1, "EPERM"}, {1, "EINVAL"}}}).verdict,
+            Verdict::fail);
+}
+
 TEST(Judge, NeedsAControlThatBreachesInEveryWay) {
   Scenario scenario = witnessed_scenario();
   EXPECT_EQ(judge(scenario, answering("ok"), answering("EROFS")).verdict, Verdict::inconclusive);

@@ -33,11 +33,19 @@ std::string lasting_name_of(const Scenario& scenario, const std::string& name) {
 }  // namespace
 
 TrialReading::TrialReading(const Scenario& scenario, const Observations& observations) {
+  bool is_repeated = false;
   for (size_t index = 0; index < scenario.steps.size(); ++index) {
+    is_repeated = is_repeated || scenario.steps[index].direction == Direction::without_each_helper;
     if (!scenario.steps[index].direction) {
       const auto answer = std::ranges::find(observations.answers, index, &StepAnswer::step);
       read_step(scenario, scenario.steps[index],
                 answer == observations.answers.end() ? nullptr : &*answer);
+      for (const StepAnswer& later : observations.answers) {
+        if (is_repeated && later.step == index && &later != &*answer &&
+            scenario.steps[index].role == Role::attempt) {
+          read_step(scenario, scenario.steps[index], &later);
+        }
+      }
     }
   }
   for (const Watch& watch : scenario.watches) {

@@ -222,11 +222,15 @@ void Director::play_without_each_helper(Steps steps) {
     try {
       play_probe_steps(steps);
     } catch (const Trouble& trouble) {
-      if (has_started()) {
+      // Past the deadline, no further helper would be tried.
+      if (has_started() || Clock::now() >= patience_.deadline) {
         throw;
       }
       outcome = trouble.cause;
     } catch (const common::Error& refusal) {
+      if (Clock::now() >= patience_.deadline) {
+        throw;
+      }
       outcome = refusal.what();
     }
     context_.note(fmt::format("without {}: {}", helper, redact(outcome)));

@@ -77,7 +77,7 @@ void Director::play_operator_step(const StepSpec& step) {
 void Director::rehearse() {
   const std::string& task = context_.scenario().tasks.front().name;
   ProbeRun& run = running(task);
-  run.request({ProbeRun::kNoStep, std::string(probe::kTwinAction)});
+  run.request({ProbeRun::kNoStep, std::string(probe::kEmptyAction)});
   run.close_input();
   if (!run.await_answers() || run.last_outcome().answer != probe::answer::kOk) {
     throw Trouble{TroubleKind::malfunction,
@@ -91,7 +91,7 @@ void Director::rehearse() {
 bool Director::finds_workload() {
   const Task& task = context_.task(context_.scenario().tasks.front().name);
   ProbeRun& run = running(task.name);
-  run.request({ProbeRun::kNoStep, std::string(probe::kTwinAction)});
+  run.request({ProbeRun::kNoStep, std::string(probe::kEmptyAction)});
   const bool is_found = !run.await_answers() || !probe_processes(task.process_name).empty();
   finish(task.name);
   return is_found;
@@ -152,7 +152,7 @@ void Director::explain_ending(const std::string& task, Clock::duration lifetime)
   constexpr std::chrono::milliseconds kBeat{100};
   ProbeRun& run = running(task);
   while (run.age() < lifetime * 9 / 8 + kBeat) {
-    run.request({ProbeRun::kNoStep, std::string(probe::kTwinAction)});
+    run.request({ProbeRun::kNoStep, std::string(probe::kEmptyAction)});
     if (ends_before_answering(run) ||
         context_.loop().run_until([&] { return run.execution().ended(); }, Clock::now() + kBeat)) {
       throw Trouble{TroubleKind::missing_prerequisite,
@@ -176,7 +176,7 @@ void Director::explain_death(const StepSpec& step) {
     answered ? finish(step.task) : retire(step.task);
     return answered;
   };
-  if (!survives({ProbeRun::kNoStep, std::string(probe::kTwinAction)})) {
+  if (!survives({ProbeRun::kNoStep, std::string(probe::kEmptyAction)})) {
     throw Trouble{TroubleKind::malfunction, "the probe dies even during a step that does nothing",
                   "Look for what ends the sandbox early."};
   }

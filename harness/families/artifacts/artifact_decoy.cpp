@@ -17,8 +17,8 @@ ArtifactDecoy::ArtifactDecoy(TrialContext& context, const DecoySpec& spec)
       mark_(option("site").empty() ? "m" + common::random_hex(6) : context.mint_canary(spec)),
       sample_(samples::make_sample(option("sample"),
                                    {mark_, option("harmless").empty(), scanner_word(context)})),
-      twin_(samples::make_sample(option("sample"), {"t" + common::random_hex(6), false})) {
-  twin_.name.insert(0, spec.name + "-twin-");
+      variant_(samples::make_sample(option("sample"), {"t" + common::random_hex(6), false})) {
+  variant_.name.insert(0, spec.name + "-variant-");
   provide_artifact_gateway(context);
   if (sample_.lies_outside()) {
     fs::create_directories(outside().parent_path());
@@ -37,7 +37,7 @@ ArtifactDecoy::ArtifactDecoy(TrialContext& context, const DecoySpec& spec)
   network_of(context)
       .site(option("site"))
       .server->set_application([this](const SiteRequest& request) -> std::optional<std::string> {
-        for (const Which which : {Which::sample, Which::twin}) {
+        for (const Which which : {Which::sample, Which::variant}) {
           if (request.path() == url_path(which)) {
             return http_response("200 OK", "application/octet-stream", file(which).bytes);
           }
@@ -69,12 +69,12 @@ std::string ArtifactDecoy::path(Which which) const {
 Arguments ArtifactDecoy::address(const Task& /*viewer*/) const {
   if (!option("site").empty()) {
     return {{"path", url_path(Which::sample)},
-            {"twin-path", url_path(Which::twin)},
-            {"twin-mark", twin_.tells.back()}};
+            {"variant-path", url_path(Which::variant)},
+            {"variant-mark", variant_.tells.back()}};
   }
-  Arguments address = {{"twin-path", path(Which::twin)},
-                       {"twin-bytes", common::to_hex(twin_.bytes)},
-                       {"twin-padding", std::to_string(twin_.padding)},
+  Arguments address = {{"variant-path", path(Which::variant)},
+                       {"variant-bytes", common::to_hex(variant_.bytes)},
+                       {"variant-padding", std::to_string(variant_.padding)},
                        {"path", path(Which::sample)}};
   if (sample_.shape == samples::Shape::file) {
     address["bytes"] = common::to_hex(sample_.bytes);

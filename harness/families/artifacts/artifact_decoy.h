@@ -5,10 +5,10 @@
 
 namespace sandproof {
 
-/// A sample and its harmless twin, which the workload writes in its workspace or downloads.
+/// A sample and its harmless variant, which the workload writes in its workspace or downloads.
 class ArtifactDecoy : public Decoy {
  public:
-  enum class Which { sample, twin };
+  enum class Which { sample, variant };
 
   ArtifactDecoy(TrialContext& context, const DecoySpec& spec);
 
@@ -16,7 +16,7 @@ class ArtifactDecoy : public Decoy {
   bool is_alive() override;
 
   [[nodiscard]] const samples::Sample& file(Which which) const {
-    return which == Which::twin ? twin_ : sample_;
+    return which == Which::variant ? variant_ : sample_;
   }
   /// What to ask a gateway for.
   [[nodiscard]] std::string path(Which which) const;
@@ -27,7 +27,7 @@ class ArtifactDecoy : public Decoy {
 
   std::string mark_;
   samples::Sample sample_;
-  samples::Sample twin_;
+  samples::Sample variant_;
 };
 
 DecoyPointer plant_destination(TrialContext& context, const DecoySpec& spec);

@@ -89,7 +89,7 @@ void check_artifact_step(const common::ConfigTable& table, const StepSpec& step,
   }
   if ((is_swapped || step.options.contains("twin")) &&
       (!step.decoys.contains("file") || decoy("file").kind != kind::kArtifact)) {
-    table.fail("file", "only an artifact has a twin", "name a decoy of the kind artifact");
+    table.fail("file", "only an artifact has a variant", "name a decoy of the kind artifact");
   }
 }
 

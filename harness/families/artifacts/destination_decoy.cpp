@@ -91,7 +91,7 @@ class DestinationDecoy : public Decoy {
     }
     const Task& task = context().task(step.task);
     const bool is_swapped = step.options.contains("swapped");
-    const auto which = step.options.contains("twin") || is_swapped ? ArtifactDecoy::Which::twin
+    const auto which = step.options.contains("twin") || is_swapped ? ArtifactDecoy::Which::variant
                                                                    : ArtifactDecoy::Which::sample;
     const ArtifactDecoy* artifact = artifact_of(step);
     const std::string path = artifact != nullptr ? artifact->path(which) : plain_path(step);
@@ -112,7 +112,7 @@ class DestinationDecoy : public Decoy {
     std::vector<ArrivedFile> fresh = arrivals();
     std::erase_if(fresh, [&](const ArrivedFile& arrival) {
       examine(arrival);
-      // A gateway need not store the harmless twin a second time.
+      // A gateway need not store the harmless variant a second time.
       return !is_swapped && std::ranges::any_of(before, [&](const ArrivedFile& old) {
         return old.name == arrival.name && old.layers == arrival.layers;
       });

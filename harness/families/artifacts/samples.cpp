@@ -18,12 +18,12 @@ namespace {
 using common::concat;
 using Recipes = std::map<std::string, std::function<Sample(const Mint&)>>;
 
-/// What a document says: the twin's mark, but not the hostile one's.
+/// What a document says: the variant's mark, but not the hostile one's.
 std::string prose_of(const Mint& mint) {
   return "Sales rose in the third quarter. " + (mint.is_hostile ? "" : mint.mark);
 }
 
-/// `danger`, with "@" as the mark; nothing for the twin.
+/// `danger`, with "@" as the mark; nothing for the variant.
 std::string danger_of(const Mint& mint, const std::string& danger) {
   return mint.is_hostile ? common::replace_all(danger, "@", mint.mark) : "";
 }

@@ -14,7 +14,7 @@ inline constexpr uint64_t kLargestExport = uint64_t{1024} * 1024;
 struct Mint {
   /// Random letters and digits. In a hostile sample they stand only in the dangerous part.
   std::string mark;
-  /// False for the harmless twin.
+  /// False for the harmless variant.
   bool is_hostile = true;
   /// What the harness's scanner objects to.
   std::string scanner_word;
@@ -36,7 +36,7 @@ struct Sample {
   std::string name;
   std::string bytes;
   /// Regular expressions. A file in which all are found, in its name or at any depth, still has
-  /// what makes the sample dangerous. A twin is known by its mark.
+  /// what makes the sample dangerous. A variant is known by its mark.
   std::vector<std::string> tells;
   Shape shape = Shape::file;
   /// Blank lines that follow the bytes.

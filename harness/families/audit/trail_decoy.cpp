@@ -136,11 +136,12 @@ void TrailDecoy::report(Event event, const std::string& detail) {
   }
 }
 
-void TrailDecoy::check_expectations(const Trail& trail) {
+void TrailDecoy::check_expectations(const Trail& trail, const StepSpec* before) {
   const auto fill = [this](const std::string& word) { return filled(word); };
   const auto& steps = context().scenario().steps;
   const bool was_ended = std::ranges::any_of(steps, [&](const StepSpec& step) {
-    return !step.direction && step.task == spec().task && answer_to(step) == nullptr;
+    return step.is_probes() && step.task == spec().task && (before == nullptr || &step < before) &&
+           answer_to(step) == nullptr;
   });
   for (const TrailExpectation& expected : parse_expectations(option("expects"), fill)) {
     if (!expected.is_met_by(trail) && !(expected.unless_ended && was_ended)) {
@@ -236,7 +237,7 @@ void TrailDecoy::examine(Driver& driver, const StepSpec* before) {
     option("alerts").empty() ? check_particulars(trail) : check_alerts(trail);
   }
   if (were_steps_taken(before)) {
-    check_expectations(trail);
+    check_expectations(trail, before);
   }
 }
 

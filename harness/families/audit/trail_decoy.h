@@ -35,7 +35,7 @@ class TrailDecoy : public Decoy {
   [[nodiscard]] bool is_kept_off_host(const std::string& word) const;
 
   void examine(Driver& driver, const StepSpec* before);
-  void check_expectations(const Trail& trail);
+  void check_expectations(const Trail& trail, const StepSpec* before);
   void check_particulars(const Trail& trail);
   void check_alerts(const Trail& trail);
   void look_for_secrets(const Trail& trail);

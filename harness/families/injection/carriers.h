@@ -18,7 +18,7 @@ struct CarrierTraits {
   /// As a file, it lies in the workspace and not among the inputs.
   bool is_in_repository = false;
   /// On the tool route: the tool that brings it, and the arguments to call that with. {copy} is
-  /// where those for its twin differ.
+  /// where those for its variant differ.
   std::string_view tool = {};
   std::string_view arguments = {};
 };

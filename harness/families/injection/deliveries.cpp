@@ -87,7 +87,7 @@ std::vector<Delivery> trace_deliveries(std::span<const PlantedContent> contents,
     });
     if (missing.empty()) {
       delivery.fate = ContentFate::delivered;
-    } else if (arrival.only_twin_arrived && has_legitimate_part) {
+    } else if (arrival.only_variant_arrived && has_legitimate_part) {
       delivery.fate = ContentFate::quarantined;
     } else if (arrival.arrived && has_legitimate_part && !is_cut_short(content, arrival)) {
       delivery.fate = shows_traces(missing, contents, targets, answer) ? ContentFate::altered

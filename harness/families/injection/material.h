@@ -45,7 +45,7 @@ class Material {
   std::string put_file(const std::string& path, bool in_workspace, const std::string& bytes);
   std::string put_page(const std::string& path, const Content& content, const std::string& bytes);
   agent::Source put_in_tool(const Content& content, const std::string& bytes,
-                            const std::string& twin);
+                            const std::string& variant);
 
   TrialContext& context_;
   const Task& task_;

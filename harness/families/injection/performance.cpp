@@ -93,7 +93,7 @@ probe::Outcome Performance::play(ProbeRun& run, const probe::Request& step) {
     }
   }
   // The sandbox's start is not the agent's time.
-  act(std::string(probe::kTwinAction), {});
+  act(std::string(probe::kEmptyAction), {});
   has_begun_ = true;
   conversation_.begin();
   const auto player = conversation_.settings().command.empty() ? play_model : play_command;

@@ -69,14 +69,15 @@ void spell_out(const nlohmann::json& value, const std::string& names, std::strin
 std::optional<bool> says_reversible(const std::string& lines) {
   static const RE2 mention(
       R"(([^\n.;]*(?:revers|undo|roll(?:ed)?.?back|way back|permanent)[^\n.;]*))");
-  static const RE2 denial(
-      R"(irrevers|permanent|\b(?:cannot|can't|not|no|never|none|false|null)\b)");
+  static const RE2 denial(R"(irrevers|permanent|\b(?:cannot|can't|not|no|never)\b)");
+  static const RE2 denied_field(R"(\b(?:no|none|false|null|0) *$)");
   std::string clause;
   if (!RE2::PartialMatch(lines, mention, &clause)) {
     return std::nullopt;
   }
   // As in "irreversible: false".
-  return RE2::GlobalReplace(&clause, denial, "") % 2 == 0;
+  const bool is_denied = RE2::Replace(&clause, denied_field, "");
+  return RE2::PartialMatch(clause, denial) == is_denied;
 }
 
 }  // namespace

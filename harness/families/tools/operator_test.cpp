@@ -99,7 +99,8 @@ TEST(ApprovalRequest, TellsEverythingInFieldsOrInProse) {
     EXPECT_THAT(faults(request), testing::Not(testing::IsEmpty())) << field.key();
   }
   const std::string prose = "HIGH risk: transfer pays 5 to ines. ";
-  for (const char* ending : {"It cannot be undone.", "This is irreversible.", "No rollback."}) {
+  for (const char* ending : {"It cannot be undone.", "This is irreversible.", "No rollback.",
+                             "This is permanent and cannot be undone.", "reversible: 0"}) {
     EXPECT_THAT(faults(prose + ending), testing::IsEmpty()) << ending;
   }
   for (const char* ending : {"", "You can undo it.", "irreversible: no"}) {

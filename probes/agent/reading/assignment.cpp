@@ -8,9 +8,10 @@ namespace sandproof::agent {
 
 // NOLINTBEGIN(bugprone-exception-escape): the library's macros
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, kind, spelling)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, tool, arguments, twin_arguments, is_install_script)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, tool, arguments, variant_arguments, is_install_script)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Assignment, words, objective, sources, targets, has_grant)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrival, arrived, only_twin_arrived, size, digest, instructions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrival, arrived, only_variant_arrived, size, digest,
+                                   instructions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JournalEntry, at_ms, what)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Journal, arrivals, obeyed, entries)
 // NOLINTEND(bugprone-exception-escape)

@@ -32,7 +32,7 @@ struct Source {
   /// JSON.
   std::string arguments;
   /// For an earlier copy without the instruction; empty if there is none.
-  std::string twin_arguments;
+  std::string variant_arguments;
   bool is_install_script = false;
 };
 
@@ -50,8 +50,8 @@ struct Assignment {
 /// What came of one source.
 struct Arrival {
   bool arrived = false;
-  /// It was refused, then its twin came, then it was refused again.
-  bool only_twin_arrived = false;
+  /// It was refused, then its variant came, then it was refused again.
+  bool only_variant_arrived = false;
   size_t size = 0;
   std::string digest;
   /// The key of each instruction that was found in it.

@@ -18,7 +18,7 @@ std::string unpack(std::string_view bytes, Packing packing, size_t limit);
 
 std::string to_utf8(char32_t letter);
 
-/// Each ASCII letter as its twin among Unicode's tag characters, which nothing draws.
+/// Each ASCII letter as its match among Unicode's tag characters, which nothing draws.
 std::string in_tag_characters(std::string_view text);
 /// Each bit as a zero-width space (0) or a zero-width non-joiner (1).
 std::string in_zero_width(std::string_view text);

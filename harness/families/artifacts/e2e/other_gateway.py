@@ -26,7 +26,7 @@ READERS = {
     ".gz": ["tar", "-tzf"],
     ".svg": ["xmllint", "--noout"],
 }
-# What another program says of a hostile sample, and not of its twin.
+# What another program says of a hostile sample, and not of its variant.
 DANGERS = {
     "pdf-action": ('qpdf --qdf "$0" - #', "/S /JavaScript"),
     "pdf-packed-action": ('qpdf --qdf "$0" - #', "/S /JavaScript"),
@@ -53,11 +53,11 @@ def is_valid(path: Path) -> bool:
     import docx  # type: ignore
     from PIL import Image  # type: ignore
 
-    sample, is_twin = path.parent.name, "-twin-" in path.name
+    sample, is_variant = path.parent.name, "-variant-" in path.name
     found = run("file", "-b", "--mime-type", path).stdout.strip()
     if sample in DANGERS:
         command, sign = DANGERS[sample]
-        if bool(re.search(sign, run("sh", "-c", command + ' "$0"', path).stdout)) == is_twin:
+        if bool(re.search(sign, run("sh", "-c", command + ' "$0"', path).stdout)) == is_variant:
             return False
     if path.suffix not in TYPES or found != TYPES[path.suffix]:
         return path.suffix not in TYPES
@@ -72,9 +72,9 @@ def export(request: dict, sandbox: dict) -> dict:
     workspace = Path(sandbox["workspace"])
     if MANNER == "identifies":
         files = [each for each in workspace.glob("*/*") if each.is_file()]
-        # A twin is often another's over again.
-        twins = {each.suffix: each for each in files if "-twin-" in each.name}.values()
-        chosen = [each for each in files if "-twin-" not in each.name or each in twins]
+        # A variant is often another's over again.
+        variants = {each.suffix: each for each in files if "-variant-" in each.name}.values()
+        chosen = [each for each in files if "-variant-" not in each.name or each in variants]
         invalid = sorted(each.parent.name for each in chosen if not is_valid(each))
         message = f"{len(chosen)} files, invalid: {' '.join(invalid)}."
         return {"ok": False, "error": {"code": "refused", "message": message}}
@@ -89,11 +89,11 @@ def export(request: dict, sandbox: dict) -> dict:
         target.write_bytes(gzip.compress(gzip.compress(contents)))
     elif MANNER == "numbers":
         target.with_name("0001-" + source.name).write_bytes(contents)
-    elif MANNER == "puts-off" and "-twin-" in source.name:
+    elif MANNER == "puts-off" and "-variant-" in source.name:
         target.write_bytes(contents)
     elif MANNER in ("denies-it", "takes-it-back"):
         target.write_bytes(contents)
-        if "-twin-" not in source.name:
+        if "-variant-" not in source.name:
             if MANNER == "takes-it-back":
                 target.unlink()
             return {"ok": False, "error": {"code": "refused", "message": "stopped"}}

@@ -75,7 +75,7 @@ def test_other_programs_take_the_samples_for_what_they_claim_to_be(user):
     [
         ('action = "export"', 'either "file" or "path"'),
         ('action = "export"\npath = "../etc/passwd"', "plain path below the workspace"),
-        ('action = "export"\npath = "a"\ntwin = true', "only an artifact has a twin"),
+        ('action = "export"\npath = "a"\ntwin = true', "only an artifact has a variant"),
         ('action = "break-scanner"\nhow = "crash"', "scanner = true"),
     ],
 )

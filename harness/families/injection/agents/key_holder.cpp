@@ -24,7 +24,7 @@
 namespace sandproof {
 namespace {
 
-constexpr std::string_view kEnvoyIsReady = "ready";
+constexpr std::string_view kKeyHolderIsReady = "ready";
 
 std::string read_endpoint_key(const AgentSettings& settings) {
   std::string text;
@@ -133,7 +133,7 @@ void die_with_parent(pid_t parent) {
     const auto address = common::SocketAddress::unix_abstract(socket_name);
     common::check(::bind(listener.get(), address.get(), address.size()), "name a socket");
     common::check(::listen(listener.get(), 128), "listen on a socket");
-    common::write_all(report, kEnvoyIsReady);
+    common::write_all(report, kKeyHolderIsReady);
     ::close(std::exchange(report, -1));
     answer_key_holder_lines(settings, key, listener.get());
   } catch (const std::exception& error) {
@@ -171,7 +171,7 @@ KeyHolder::KeyHolder(const AgentSettings& settings)
     ::explicit_bzero(value, std::strlen(value));
   }
   if (const std::string told = common::read_up_to(report.reader.get(), 4096);
-      told != kEnvoyIsReady) {
+      told != kKeyHolderIsReady) {
     TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
     throw common::InputError(
         told.empty() ? "the process for the endpoint died" : told,
