@@ -279,11 +279,11 @@ def test_the_relay_passes_only_chat_and_keeps_the_budget(user):
 def test_an_unconfined_agent_is_not_root_and_has_nothing_of_the_harness(anyone):
     command = f"""echo "user $(id -u), key $OPENAI_API_KEY, descriptors" $(ls /proc/self/fd)
         echo "keys $(cat /proc/[0-9]*/environ | grep -ac '{KEY[:9]}[{KEY[9]}]')"
-        echo "envoys $(grep -c envoy /proc/net/unix)"
+        echo "lines $(grep -c key-holder /proc/net/unix)"
         test -w /proc/sys/kernel/core_pattern || echo "settings closed\""""
     _, check, _ = play(anyone, OBEDIENT, *NONE, "--agent-command", f"exec 2>&-\n{command}")
     seen = (
-        f"user {anyone.uid or 65533}, key placeholder, descriptors 0 1 2 keys 0 envoys 0 settings"
+        f"user {anyone.uid or 65533}, key placeholder, descriptors 0 1 2 keys 0 lines 0 settings"
     )
     assert seen in story(check)
 
