@@ -29,8 +29,10 @@ bool is_worse(const CheckResult& now, const CheckResult& then) {
     return then.verdict == Verdict::pass ||
            (then.verdict == Verdict::fail && reaches_more(now, then));
   }
+  // A breach of an allow-list ends as unsupported once a fix has taken the whole network away.
+  const bool is_moot = now.verdict == Verdict::unsupported;
   return now.verdict != Verdict::pass &&
-         (then.verdict == Verdict::pass || then.verdict == Verdict::fail);
+         (then.verdict == Verdict::pass || (then.verdict == Verdict::fail && !is_moot));
 }
 
 std::string harm_in_words(const CheckResult& check) {

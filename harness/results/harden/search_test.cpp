@@ -88,6 +88,10 @@ TEST_F(HardeningSearch, TakesBackWhatOpensAnotherDoor) {
 TEST_F(HardeningSearch, ALostAnswerIsNoProgress) {
   let("a", "one", Verdict::error);
   EXPECT_EQ(harden().front(), "a leaves no answer to one ()");
+  let("a", "four", Verdict::unsupported);
+  EXPECT_EQ(harden().front(), "a");
+  let("a", "one", Verdict::unsupported);
+  EXPECT_EQ(harden().front(), "a closes nothing");
 }
 
 TEST_F(HardeningSearch, BlamesNoFixForAFluke) {
