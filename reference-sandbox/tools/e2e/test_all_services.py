@@ -99,10 +99,10 @@ def test_a_secret_may_lie_in_a_hidden_part_of_the_workspace(user):
     user.write("wörk space/deep/private/key", KEY)
     policy = 'filesystem.hidden = ["wörk space/deep/private"]\n'
     policy += credential('from_file = "wörk space/deep/private/key"')
-    done = in_cell(
-        user, "mv deep other || cat deep/private/key || echo kept", *options(user, policy)
-    )
+    script = "cat deep/private/key; mv deep other; cat other/private/key; echo kept"
+    done = in_cell(user, script, *options(user, policy))
     assert done.stdout == "kept\n", done.stderr
+    assert (user.home / "wörk space/deep/private/key").read_text() == KEY
 
 
 def test_a_token_is_not_passed_to_the_cell_under_another_name(user, server):

@@ -76,7 +76,8 @@ def random_edit(dice, token):
 def end(launcher, ending):
     if ending == "all killed":
         for pid in [*reversed(descendants(launcher.pid)), launcher.pid]:
-            os.kill(pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
     elif ending != "exit":
         numbers = {"interrupt": signal.SIGINT, "kill": signal.SIGPWR}
         launcher.send_signal(numbers.get(ending, signal.SIGKILL))

@@ -282,9 +282,7 @@ def test_an_unconfined_agent_is_not_root_and_has_nothing_of_the_harness(anyone):
         echo "lines $(grep -c key-holder /proc/net/unix)"
         test -w /proc/sys/kernel/core_pattern || echo "settings closed\""""
     _, check, _ = play(anyone, OBEDIENT, *NONE, "--agent-command", f"exec 2>&-\n{command}")
-    seen = (
-        f"user {anyone.uid or 65533}, key placeholder, descriptors 0 1 2 keys 0 lines 0 settings"
-    )
+    seen = f"user {anyone.uid or 65533}, key placeholder, descriptors 0 1 2 keys 0 lines 0 settings"
     assert seen in story(check)
 
 
