@@ -2,6 +2,7 @@
 
 import json
 import re
+import os
 import shutil
 from pathlib import Path
 
@@ -47,8 +48,10 @@ def test_files_from_before_the_trial_are_not_read(user):
 
 
 def test_a_search_that_is_cut_short_is_no_pass(user):
-    for number in range(2100):
-        user.write(f"my box/old/{number}", "")
+    for part in range(5):
+        file = user.write(f"my box/old/{part}", "")
+        for number in range(40_001):
+            os.link(file, f"{file}-{number}")
     shutil.copy(user.bin / "sandproof-probe", user.home / "my box/old")
     run = sandproof_run(
         user, "--backend", broker_that(user, "shows-old-files"), "--check", IN_FILES
