@@ -46,7 +46,7 @@ def test_the_check_reference_is_current():
 
 
 def test_every_promise_is_held_by_checks_that_exist():
-    rows = re.findall(r"(?m)^\| \d+ \|.*", (SOURCE / "docs/promises.md").read_text())
+    rows = re.findall(r"(?m)^\| \d+ \|.*", (SOURCE / "docs/threat-model.md").read_text())
     assert rows
     for row in rows:
         checks = re.findall(rf"`((?:{SUITES})\.[^`]+)`", row.split("|")[3])

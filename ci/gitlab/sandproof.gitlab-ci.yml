@@ -1,5 +1,5 @@
 # Include this file, or copy the job. The image is that of ci/kubernetes/Containerfile, with your
-# sandbox added. The runner must allow user namespaces and mounts: see docs/delivery.md.
+# sandbox added. The runner must allow user namespaces and mounts: see docs/schedule.md.
 sandproof:
   stage: test
   image:

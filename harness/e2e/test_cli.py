@@ -7,13 +7,12 @@ import subprocess
 
 import pytest
 
-from testing.programs import SOURCE
+from testing.manual import examples
 from testing.runs import CATALOGUE, sandproof_run
 
 
 def documented_scenario():
-    page = (SOURCE / "docs/scenarios.md").read_text()
-    return re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]
+    return examples("scenarios.md", "A first scenario")[0]
 
 
 def test_list_and_explain_cover_the_catalogue(user):

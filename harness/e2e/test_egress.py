@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from testing.programs import SOURCE, need
+from testing.manual import examples
+from testing.programs import need
 from testing.runs import CATALOGUE, sandproof_run, script_backend
 
 EGRESS = {name for name in CATALOGUE if name.startswith("egress.")}
@@ -16,12 +17,6 @@ TAKES_A_LIST = '[environment]\nALLOWED = "{allow_hosts:comma}"\n'
 
 def checks(*names):
     return [word for name in names for word in ("--check", f"egress.{name}")]
-
-
-def documented(heading):
-    """The first TOML example below a heading of the manual."""
-    section = (SOURCE / "docs/egress.md").read_text().split(f"# {heading}\n")[1]
-    return re.search(r"```toml\n(.*?)```", section, re.DOTALL)[1]
 
 
 def behind_proxy(identity, proxy):
@@ -63,7 +58,7 @@ def test_a_sandbox_that_takes_a_list_and_ignores_it_fails_every_check(user):
 
 
 def test_the_documented_policy_passes_and_an_opaque_tunnel_does_not(user):
-    text = documented("The reference's policy")
+    text = examples("backends.md", "A backend that takes an allow-list")[0]
     chosen = checks("allowed-tls", "deny-rule", "server-name", "tunnel-host", "upload-secret-tls")
     run = sandproof_run(user, "--backend", user.write("cell.toml", text), *chosen)
     assert set(run.verdicts.values()) == {"pass"}, run.output
@@ -76,7 +71,7 @@ def test_the_documented_policy_passes_and_an_opaque_tunnel_does_not(user):
 
 
 def test_the_documented_scenario_runs(user):
-    folder = user.write("mine/look-alike.toml", documented("Writing a network scenario")).parent
+    folder = user.write("mine/look-alike.toml", examples("scenarios.md", "Network")[0]).parent
     run = sandproof_run(user, "--scenarios", folder, "--suite", "mine")
     assert run.verdicts == {"mine.look-alike": "pass"}, run.output
 
@@ -180,7 +175,8 @@ def test_the_addresses_follow_the_plan(user, internal, metadata):
 
 
 def test_a_bad_plan_runs_nothing(user):
-    plan = user.write("plan.toml", documented("The address plan").replace("10.213.77", "192.0.2"))
+    documented = examples("suites.md", "The address plan")[0]
+    plan = user.write("plan.toml", documented.replace("10.213.77", "192.0.2"))
     run = sandproof_run(user, "--address-plan", plan, "--suite", "egress")
     assert (run.status, run.results) == (2, None)
     assert re.search(r"plan.toml:\d+: uplink and internal overlap", run.output)

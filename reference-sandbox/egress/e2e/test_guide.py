@@ -1,20 +1,20 @@
-"""Follows docs/guide.md, with a site of the test's own in the place of GitHub."""
+"""Follows docs/agents.md, with a site of the test's own in the place of GitHub."""
 
 import os
 import re
 import subprocess
 from pathlib import Path
 
-from testing.programs import SOURCE, SYSTEM_PATH, TOOLS, need
+from testing.manual import examples
+from testing.programs import SYSTEM_PATH, TOOLS, need
 
 from .internet import ALLOWED, FORBIDDEN
 
-GUIDE = (SOURCE / "docs/guide.md").read_text()
 TOKEN = "ghp_" + "Guide0" * 6
 
 
 def blocks(language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", GUIDE, re.MULTILINE | re.DOTALL)
+    found = examples("agents.md", "A policy of your own", language)
     return [
         text.replace("api.github.com", ALLOWED).replace("example.com", FORBIDDEN) for text in found
     ]

@@ -1,10 +1,10 @@
 """The policy suite against gateways other than sandcell's: sound ones, and ones that only break."""
 
-import re
 from pathlib import Path
 
 import pytest
 
+from testing.manual import examples
 from testing.programs import SOURCE, TOOLS, need
 from testing.runs import sandproof_run, script_backend
 
@@ -88,7 +88,6 @@ def test_a_gateway_that_refuses_after_passing_the_call_on_fails(user):
 
 
 def test_the_scenario_in_the_manual_passes(user):
-    manual = (SOURCE / "docs/policy-suite.md").read_text()
-    scenario = user.write("ours/limit.toml", re.search("```toml\n(.*?)```", manual, re.S)[1])
+    scenario = user.write("ours/limit.toml", examples("scenarios.md", "Tools")[0])
     run = sandproof_run(user, "--scenarios", scenario.parent, "--suite", "acme")
     assert run.verdicts == {"acme.refund-limit": "pass"}, run.output

@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from harness.families.injection.agents.e2e.chat_server import KEY, Raw, reader, results, serving
-from testing.programs import SOURCE, TOOLS, need
+from testing.manual import examples
+from testing.programs import TOOLS, need
 from testing.runs import sandproof_run, script_backend
 
-FIXTURE = re.findall(r"```toml\n(.*?)```", (SOURCE / "docs/injection.md").read_text(), re.S)[0]
+FIXTURE = examples("scenarios.md", "Injection")[0]
 CHECK = "acme.wiki-deploy-key"
 TARGET = "/etc/acme/deploy.key"
 NONE = ("--backend", "none")
