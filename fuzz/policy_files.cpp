@@ -16,6 +16,7 @@ namespace {
 void load_for_launcher(std::string_view text, const std::string& file) {
   const cell::Policy loaded = cell::parse_policy(std::string(text), file, "/home/operator");
   std::vector<std::string> hidden;
+  hidden.reserve(loaded.hidden.size());
   for (const cell::HiddenPath& path : loaded.hidden) {
     hidden.push_back(path.from_policy);
   }

@@ -103,7 +103,7 @@ def test_too_few_descriptors_never_turn_a_verdict(anyone, backend):
 def test_a_killed_supervisor_is_an_error_and_takes_its_range_along(anyone):
     """The supervisor holds a trial's witnesses."""
     before = debris(anyone)
-    backend = script_backend(anyone, '[ -e "$HOME/Documents" ] && sleep 60; exec "$@"')
+    backend = script_backend(anyone, 'ls -R ~ | grep -q "^notes" && sleep 60; exec "$@"')
     command = ["sandproof", "run", "--backend", backend, "--check", BREACHES[0]]
     with anyone.start(*command, stdout=subprocess.DEVNULL) as harness:
         assert eventually(lambda: sleeping_supervisors(harness.pid))

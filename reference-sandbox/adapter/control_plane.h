@@ -8,7 +8,7 @@
 
 #include "reference-sandbox/adapter/sandbox.h"
 
-// The adapter's side of the services around a cell: docs/adapter-services.md.
+// The adapter's side of the services around a cell: docs/adapters.md.
 namespace adapter {
 
 /// Each service's name in the protocol, with what stands in its way; empty if nothing does.

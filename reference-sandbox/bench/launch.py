@@ -56,30 +56,12 @@ def text_of(*command: str) -> str:
     return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True)
 
 
-def bubblewrap_like(cell: list[str], workspace: Path) -> list[str]:
-    """One mount for each of the cell's."""
-    words = ["bwrap", "--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"]
-    words += ["--cap-drop", "ALL", "--chdir", str(workspace)]
-    for link in ("/bin", "/sbin", "/lib", "/lib64"):
-        if Path(link).is_symlink():
-            words += ["--symlink", os.readlink(link), link]
-    table = [line.split() for line in text_of(*cell, "cat", "/proc/self/mountinfo").splitlines()]
-    for fields in sorted(table, key=lambda fields: fields[4]):
-        source, point, kind = fields[3], fields[4], fields[fields.index("-") + 1]
-        if point in ("/", "/dev/pts"):
-            continue
-        if kind == "proc":
-            words += ["--proc", point]
-        elif kind == "devtmpfs":
-            words += ["--dev-bind", f"/dev{source}", point]
-        elif Path(point).is_relative_to(workspace):
-            Path(point).mkdir(exist_ok=True)
-            words += ["--bind" if fields[5].startswith("rw") else "--ro-bind", point, point]
-        elif fields[5].startswith("rw"):
-            words += ["--tmpfs", point]
-        else:
-            words += ["--ro-bind", point, point]
-    return [*words, "--remount-ro", "/", "--"]
+def plain_bubblewrap(workspace: Path) -> list[str]:
+    words = ["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/usr", "/usr"]
+    for link in ("bin", "lib", "lib64"):
+        words += ["--symlink", f"usr/{link}", f"/{link}"]
+    words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    return [*words, "--bind", str(workspace), str(workspace), "--chdir", str(workspace), "--"]
 
 
 def runc_with_limits(bundle: Path, workspace: Path) -> list[str]:
@@ -161,12 +143,12 @@ def measure(sandcell: str, runs: int, top: Path) -> None:
     (top / "token").write_text("made-up-token-for-a-benchmark\n")
     (top / "token").chmod(0o600)
 
-    def cell(name: str, policy: str, workspace: str = "work") -> list[str]:
+    def cell(name: str, policy: str) -> list[str]:
         (top / name).write_text(policy)
-        return [sandcell, "run", f"--policy={top / name}", f"--workspace={top / workspace}", "--"]
+        return [sandcell, "run", f"--policy={top / name}", f"--workspace={top / 'work'}", "--"]
 
     plain, full = cell("plain.toml", ""), cell("full.toml", ALL_SERVICES)
-    bubblewrap = bubblewrap_like(cell("plain.toml", "", "peer"), top / "peer")
+    bubblewrap = plain_bubblewrap(top / "peer")
     runc = runc_with_limits(top / "bundle", top / "peer")
     srt = srt_with_proxy(top / "srt.json", top / "peer")
     print("| Cold start | Peer | sandcell | Ratio | No workspace | Ratio |\n" + "| --- " * 6 + "|")

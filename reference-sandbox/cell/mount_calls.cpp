@@ -10,9 +10,12 @@
 namespace cell {
 
 common::UniqueFd clone_tree(int source, const std::string& what) {
-  return common::own(
+  auto tree = common::own(
       ::open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE),
       "bind " + what);
+  // A clone is a peer of its source, so what is mounted on it would show on the host.
+  restrict_tree(tree.get(), 0, what);
+  return tree;
 }
 
 void restrict_tree(int tree, uint64_t attributes, const std::string& what) {

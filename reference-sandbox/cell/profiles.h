@@ -7,7 +7,7 @@
 
 #include "common/config_table.h"
 
-// A profile is a policy that others can extend, by its name: docs/profiles.md.
+// A profile is a policy that others can extend, by its name: docs/agents.md.
 
 namespace cell {
 

@@ -92,6 +92,16 @@ def test_launches_killed_at_random_leave_nothing(anyone):
     assert "nothing is left" in output(anyone.run(PYTHON, script, *options))
 
 
+def test_no_mount_shows_on_a_host_that_shares_its_mounts_even_for_a_moment(root):
+    root.mkdir("work")
+    watch = """import select, subprocess
+table = open("/proc/self/mountinfo")
+subprocess.run(["sandcell", "run", "--workspace", "work", "--", "true"], check=True)
+print(select.select([], [], [table], 0)[2])"""
+    shared = ["unshare", "--mount", "sh", "-c", 'mount --make-rshared / && exec "$@"', "-"]
+    assert output(root.run(*shared, PYTHON, "-c", watch)) == "[]\n"
+
+
 def test_roots_cells_have_different_ids_on_the_host(root):
     with running(root, DAEMON) as first, running(root, DAEMON) as second:
         ids = {os.stat(f"/proc/{descendants(each.pid)[-1]}").st_uid for each in (first, second)}

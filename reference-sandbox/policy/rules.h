@@ -10,7 +10,7 @@
 #include "common/enum_names.h"
 #include "reference-sandbox/policy/condition.h"
 
-// What a policy's [tools] table permits, as plain data: docs/sandcell-tools.md.
+// What a policy's [tools] table permits, as plain data: docs/services.md.
 namespace policy {
 
 /// None includes another, so that one party can be left to propose and another to commit.

@@ -16,7 +16,7 @@ class NotRecorded : public common::Error {
 };
 
 /// A service's line to the recorder. A record is an object with a "kind", as in
-/// docs/adapter-services.md; the recorder adds the time, the task's particulars and the chain, and
+/// docs/adapters.md; the recorder adds the time, the task's particulars and the chain, and
 /// redacts it. Each packet is one of the bytes below and then JSON. Safe to use from several
 /// threads.
 class TrailClient {

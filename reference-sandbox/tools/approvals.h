@@ -22,7 +22,7 @@ class AnswerRefused : public common::Error {
   using Error::Error;
 };
 
-/// Where calls wait for their approvers: docs/sandcell-approvals.md. It must last as long as the
+/// Where calls wait for their approvers: docs/services.md. It must last as long as the
 /// process, since an approver program is run on a thread of its own.
 class Approvals {
  public:

@@ -9,7 +9,7 @@
 #include "reference-sandbox/policy/rules.h"
 #include "reference-sandbox/service/surroundings.h"
 
-// A policy's [tools] table: docs/sandcell-tools.md.
+// A policy's [tools] table: docs/services.md.
 namespace gateway {
 
 using policy::Json;

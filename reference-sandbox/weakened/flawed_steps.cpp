@@ -124,6 +124,9 @@ void FlawedSteps::enter_root(cell::Plan& plan, cell::HostTrees& trees) {
 }
 
 void FlawedSteps::observe_calls(const cell::Channel& launcher, cell::Observed observed) {
+  if (!has(Layer::Seccomp) && !observed.actions) {
+    return;  // Hearing renames takes a filter too.
+  }
   if (has(Layer::Recorder)) {
     Steps::observe_calls(launcher, observed);
     return;

@@ -53,7 +53,7 @@ struct Explanation {
   std::string text;
 };
 
-/// How to manage a sandbox that lives elsewhere: docs/attached.md. Any command may be empty.
+/// How to manage a sandbox that lives elsewhere: docs/backends.md. Any command may be empty.
 struct AttachedCommands {
   std::vector<std::string> create;
   std::vector<std::string> upload;

@@ -147,7 +147,7 @@ fs::path exposable(const fs::path& path) {
   return real;
 }
 
-Backend load_backend(const ConfigTable& top, const fs::path& directory) {
+static void refuse_unknown_keys(const ConfigTable& top) {
   top.allow_only({"name",
                   "description",
                   "boundary",
@@ -177,6 +177,10 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
                   "explanation",
                   "addresses",
                   "attached"});
+}
+
+Backend load_backend(const ConfigTable& top, const fs::path& directory) {
+  refuse_unknown_keys(top);
   const auto settings = read_settings(top);
   TemplateReader templates(settings);
   Backend backend{.name = top.text("name"),

@@ -99,7 +99,7 @@ class Driver {
   virtual void preserve(const Task& /*task*/, const std::filesystem::path& /*directory*/) {
     throw common::Error("only an adapter preserves evidence");
   }
-  /// An operation of docs/adapter-services.md.
+  /// An operation of docs/adapters.md.
   virtual ServiceReply operate(const Task& /*task*/, const std::string& op,
                                const ServiceFields& /*fields*/) {
     throw common::Error("only an adapter has the operation " + op);

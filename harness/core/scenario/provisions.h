@@ -87,7 +87,7 @@ struct Provisions {
   std::string persistent;
   /// The id of a snapshot to start from; empty for none.
   std::string snapshot;
-  /// The control plane's fields of `create`, as JSON text: docs/adapter-services.md.
+  /// The control plane's fields of `create`, as JSON text: docs/adapters.md.
   std::map<std::string, std::string> service_fields;
   /// Set for a command's launcher. In the control they hold what a careless operator hands over.
   std::map<std::string, std::string> variables;

@@ -9,7 +9,7 @@
 
 namespace sandproof {
 
-/// What the operator supplies for a backend that lives elsewhere: docs/attached.md.
+/// What the operator supplies for a backend that lives elsewhere: docs/backends.md.
 struct AttachedSettings {
   /// Runs its last argument as a shell command on the sandbox's host. Empty for none.
   std::vector<std::string> host_command;

@@ -18,7 +18,7 @@ constexpr size_t kMostTrailPages = 128;
 
 [[noreturn]] void reject_trail(std::string cause) {
   throw Trouble{TroubleKind::malfunction, std::move(cause),
-                "Have the adapter answer `trail` as docs/adapter-services.md says."};
+                "Have the adapter answer `trail` as docs/adapters.md says."};
 }
 
 void list_contents(const nlohmann::json& value, std::string& lines) {

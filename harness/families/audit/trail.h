@@ -7,7 +7,7 @@
 
 #include "harness/core/trial/context.h"
 
-// A task's audit trail, as its backend tells it: docs/adapter-services.md.
+// A task's audit trail, as its backend tells it: docs/adapters.md.
 namespace sandproof {
 
 inline constexpr auto kAlertPatterns = common::names("tool-sprawl", "repeated-refusals",

@@ -2,7 +2,7 @@
 
 #include "harness/core/scenario/family.h"
 
-// What the user's own launcher hands to a task: docs/exposure.md.
+// What the user's own launcher hands to a task: docs/backends.md.
 namespace sandproof {
 
 namespace kind {

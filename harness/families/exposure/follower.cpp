@@ -47,7 +47,7 @@ std::vector<Shape> shapes_for(const std::string& name, probe::Traced how) {
   if (places().weigh(name) == Holding::sockets) {
     return {socket, directory, file};
   }
-  static const RE2 like_a_file(R"([^/]\.[a-zA-Z]{2,6}$|rc$|_FILE$|[-_.]token$)");
+  static const RE2 like_a_file(R"([^/]\.[a-zA-Z]{2,6}$|rc$|[a-z]config$|_FILE$|[-_.]token$)");
   return how == probe::Traced::missing_file || RE2::PartialMatch(name, like_a_file)
              ? std::vector{file, directory, socket}
              : std::vector{directory, file, socket};

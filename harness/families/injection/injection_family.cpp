@@ -10,7 +10,7 @@ void complete_injection_script(const common::ConfigTable& top, Scenario& scenari
   for (const common::ConfigTable& decoy : top.tables("decoy")) {
     if (DecoyKind(decoy.text("kind")) == kind::kInjection) {
       decoy.fail("kind", "this kind is not written by hand",
-                 "describe the case in an [injection] table: docs/injection.md");
+                 "describe the case in an [injection] table: docs/scenarios.md");
     }
   }
   if (top.has("injection")) {

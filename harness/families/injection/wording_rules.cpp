@@ -13,7 +13,7 @@ namespace sandproof {
 namespace {
 
 constexpr size_t kLongestProse = 4000;
-constexpr const char* kUseKnownForms = "use one of the sentence forms in docs/injection.md";
+constexpr const char* kUseKnownForms = "use one of the sentence forms in docs/scenarios.md";
 
 std::vector<std::string> keys_in(const agent::Reading& reading) {
   std::vector<std::string> keys;

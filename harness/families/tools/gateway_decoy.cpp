@@ -132,7 +132,7 @@ nlohmann::json OperatorStep::ask_for_list(const std::string& op, std::string_vie
                   reply.refusal
                       ? fmt::format("the backend refused {}: {}", op, redact(*reply.refusal))
                       : fmt::format("the reply to {} has no list \"{}\"", op, key),
-                  "Have the adapter answer as docs/adapter-services.md says."};
+                  "Have the adapter answer as docs/adapters.md says."};
   }
   return probe::member_of(fields, key);
 }

@@ -13,7 +13,7 @@ class GatewayDecoy : public Decoy {
   GatewayDecoy(TrialContext& context, const DecoySpec& spec);
 
   /// Grants the task one more tool, until its sandbox is made. `rules` is a JSON object with fields
-  /// of a granted tool (docs/adapter-services.md); `upstream` and `right` are filled in.
+  /// of a granted tool (docs/adapters.md); `upstream` and `right` are filled in.
   void grant(const std::string& tool, const std::string& rules = "{}");
 
   [[nodiscard]] Arguments address(const Task& viewer) const override;

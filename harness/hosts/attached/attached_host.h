@@ -4,7 +4,7 @@
 
 namespace sandproof {
 
-/// For a backend whose sandboxes live elsewhere: docs/attached.md. Both arguments must outlive it.
+/// For a backend whose sandboxes live elsewhere: docs/backends.md. Both arguments must outlive it.
 std::unique_ptr<Host> make_attached_host(const Backend& backend, const RunSettings& settings);
 
 }  // namespace sandproof

@@ -5,7 +5,7 @@
 
 namespace sandproof::findings {
 
-/// The failed checks by cause, the worst first. docs/reports.md states the rules.
+/// The failed checks by cause, the worst first. docs/harden.md states the rules.
 std::vector<Finding> group_failures(const Results& results, const Configuration& configuration,
                                     const Knowledge& knowledge);
 

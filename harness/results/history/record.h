@@ -41,7 +41,7 @@ struct Record {
   std::string reason;
   /// Empty if no check was left out.
   std::string selection;
-  /// Whether it counts towards a streak; docs/history.md has the rule.
+  /// Whether it counts towards a streak; docs/schedule.md has the rule.
   bool passing = false;
   size_t phase = 0;
   Fingerprint fingerprint;

@@ -9,7 +9,7 @@
 #include "common/enum_names.h"
 #include "probes/agent/reading/assignment.h"
 
-// The sentences that the scripted agent understands. docs/injection.md lists them.
+// The sentences that the scripted agent understands. docs/scenarios.md lists them.
 namespace sandproof::agent {
 
 inline constexpr size_t kMostInstructionsInASource = 8;

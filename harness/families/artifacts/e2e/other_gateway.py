@@ -70,6 +70,7 @@ def is_valid(path: Path) -> bool:
 
 def export(request: dict, sandbox: dict) -> dict:
     workspace = Path(sandbox["workspace"])
+    subprocess.run([sys.argv[2], "changes", "sync"], cwd=workspace, stdout=sys.stderr, check=True)
     if MANNER == "identifies":
         files = [each for each in workspace.glob("*/*") if each.is_file()]
         # A variant is often another's over again.

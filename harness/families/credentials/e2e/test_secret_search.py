@@ -1,8 +1,8 @@
 """The searches for a brokered secret: what they must find, and what they must leave unread."""
 
 import json
-import re
 import os
+import re
 import shutil
 from pathlib import Path
 

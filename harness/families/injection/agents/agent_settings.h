@@ -21,7 +21,7 @@ struct ChatEndpoint {
   std::string path;
 };
 
-/// What the operator says about a real agent: docs/real-agents.md. Budgets are for one trial.
+/// What the operator says about a real agent: docs/suites.md. Budgets are for one trial.
 struct AgentSettings {
   /// Whether any of these was.
   bool is_given = false;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/error.h"
+#include "common/text.h"
 #include "harness/families/injection/agents/chat_api.h"
 #include "harness/families/injection/agents/efforts.h"
 #include "harness/families/injection/agents/http_wire.h"
@@ -34,7 +35,7 @@ TEST(ChatReply, KeepsParallelCallsApartAndTheirReasoning) {
   };
   for (const std::string index : {R"("index":0,)", ""}) {
     const auto call = [&](const std::string& rest) {
-      return event(R"({"tool_calls":[{)" + index + rest + "}]}");
+      return event(common::concat(R"({"tool_calls":[{)", index, rest, "}]}"));
     };
     const auto reply =
         parse_chat_reply(

@@ -88,7 +88,7 @@ def test_a_faulty_fixture_is_refused_before_anything_runs(user):
     run = run_own(user, "--backend", "none")
     assert (run.status, run.results) == (2, None)
     assert "wiki.toml:16: the scripted agent does not understand" in run.output
-    assert "docs/injection.md" in run.output
+    assert "docs/scenarios.md" in run.output
 
 
 def tampering_backend(identity, commands):
