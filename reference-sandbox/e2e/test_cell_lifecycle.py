@@ -99,7 +99,7 @@ table = open("/proc/self/mountinfo")
 subprocess.run(["sandcell", "run", "--workspace", "work", "--", "true"], check=True)
 print(select.select([], [], [table], 0)[2])"""
     shared = ["unshare", "--mount", "sh", "-c", 'mount --make-rshared / && exec "$@"', "-"]
-    assert output(root.run(*shared, PYTHON, "-c", watch)) == "[]\n"
+    assert output(root.run(*shared, PYTHON, "-c", watch)) == "[]"
 
 
 def test_roots_cells_have_different_ids_on_the_host(root):
