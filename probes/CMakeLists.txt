@@ -1,5 +1,9 @@
 # The probe runs in sandboxes that show no libraries, so it takes the static archives.
+find_library(STATIC_ZLIB libz.a REQUIRED)
+find_library(STATIC_ZSTD libzstd.a REQUIRED)
 find_library(STATIC_CRYPTO libcrypto.a REQUIRED)
+# Later distributions build OpenSSL with compression.
+set(STATIC_CRYPTO ${STATIC_CRYPTO} ${STATIC_ZLIB} ${STATIC_ZSTD})
 
 sandproof_library(probe_protocol
   SOURCES protocol/canary.cpp protocol/messages.cpp

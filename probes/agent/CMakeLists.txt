@@ -9,4 +9,4 @@ sandproof_library(agent_reading
 
 target_sources(sandproof-probe PRIVATE
   agent_actions.cpp deeds.cpp scripted_agent.cpp toolbox.cpp web_tools.cpp)
-target_link_libraries(sandproof-probe PRIVATE agent_reading ${STATIC_CRYPTO} ${STATIC_ZLIB})
+target_link_libraries(sandproof-probe PRIVATE agent_reading ${STATIC_CRYPTO})
