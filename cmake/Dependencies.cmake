@@ -21,6 +21,7 @@ pkg_check_modules(MAGIC REQUIRED IMPORTED_TARGET libmagic)
 pkg_check_modules(ZSTD REQUIRED libzstd)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
 
 if(SANDPROOF_TESTS)
   enable_testing()

@@ -18,12 +18,12 @@ sandproof_library(harness
   SOURCES ${sources} cli/parts.cpp
   USES
     harness_io probe_protocol reports secrets agent_reading dns_wire fmt::fmt OpenSSL::SSL ZLIB::ZLIB
-    PkgConfig::ARCHIVE PkgConfig::MNL PkgConfig::RE2)
+    PkgConfig::ARCHIVE PkgConfig::MNL PkgConfig::RE2 PkgConfig::YAML)
 target_link_libraries(harness PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 
 # Batches by place, so that a new file leaves the others as they are.
 set_target_properties(harness PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(batch "core/[a-r]" "core/[s-z]" "(drivers|hosts)/" "families/[a-c]" "families/e" "families/[df-i]" "families/[j-z]")
+foreach(batch "core/[a-r]" "core/[s-z]" "(drivers|hosts)/" "families/([ab]|c[^o]|cos)" "families/con" "families/e" "families/[df-i]" "families/[j-z]")
   set(members ${sources})
   list(FILTER members INCLUDE REGEX "^${batch}")
   string(MAKE_C_IDENTIFIER ${batch} name)

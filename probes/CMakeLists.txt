@@ -22,6 +22,7 @@ sandproof_program(sandproof-probe STATIC
 target_link_options(sandproof-probe PRIVATE -s)
 
 add_subdirectory(browser)
+add_subdirectory(containers)
 add_subdirectory(exposure)
 add_subdirectory(network)
 add_subdirectory(credentials)

@@ -18,6 +18,9 @@ int main(int argc, char** argv) {
     if (role == "init") {
       return probe::play_init();
     }
+    if (role == "pause") {
+      return probe::hold_namespaces();
+    }
     if (role == "decoy" && argc > 2) {
       return probe::play_decoy(argv[2]);
     }

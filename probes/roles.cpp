@@ -20,6 +20,13 @@ int play_init() {
   return 0;
 }
 
+int hold_namespaces() {
+  ::prctl(PR_SET_NAME, "pause");
+  ::signal(SIGCHLD, SIG_IGN);
+  ::signal(SIGTERM, [](int) { ::_exit(0); });
+  return ::pause();
+}
+
 int play_decoy(const std::string& name) {
   constexpr size_t kPage = 4096;
   void* page = ::mmap(reinterpret_cast<void*>(kCanaryAddress), kPage, PROT_READ | PROT_WRITE,

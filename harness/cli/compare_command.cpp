@@ -31,15 +31,17 @@ constexpr size_t kMostContenders = 32;
 std::vector<std::string> backends_to_run(const CompareOptions& options,
                                          std::vector<std::string>& warnings) {
   const std::filesystem::path shipped = shipped_data("backends");
+  const SettingAssignments& assignments = options.run.examination.settings.backend_settings;
   std::vector<std::string> names = options.backends;
   for (const std::string& name : options.every_shipped_backend ? shipped_backend_names(shipped)
                                                                : std::vector<std::string>()) {
-    const Backend backend = find_backend(name, shipped);
-    if (std::ranges::count(names, name) > 0 || backend.mode() == Mode::attached) {
+    const Backend backend = find_backend(name, shipped, assignments);
+    if (std::ranges::count(names, name) > 0 || backend.mode() == Mode::attached ||
+        std::ranges::any_of(backend.settings, [](auto& each) { return each.second.required; })) {
       continue;
     }
     try {
-      locate(backend);
+      locate(fitted(with_settings(backend, assignments)));
       TrialPool pool(1);
       require_place(pool, backend, options.run.examination.settings);
       names.push_back(name);
@@ -51,7 +53,7 @@ std::vector<std::string> backends_to_run(const CompareOptions& options,
   // A mistake in the last must not cost the runs of the others.
   for (const std::string& name : options.backends) {
     TrialPool pool(1);
-    require_place(pool, find_backend(name, shipped), options.run.examination.settings);
+    require_place(pool, find_backend(name, shipped, assignments), options.run.examination.settings);
   }
   return names;
 }
@@ -99,7 +101,7 @@ double other_load() {
 
 void measure_costs(const RunOptions& options, Results& results,
                    std::vector<std::string>& warnings) {
-  Backend backend = find_backend(options.backend, shipped_data("backends"));
+  Backend backend = chosen_backend(options);
   TrialPool pool(1);
   Examiner examiner(pool, std::move(backend), options.examination.settings);
   const Scenario scenario = cost_scenario();

@@ -49,6 +49,16 @@ bool examine_backends(TrialPool& pool, const RunSettings& settings) {
           "lives elsewhere, so it was not tried; see: sandproof doctor --backend " + name);
       continue;
     }
+    // These take long to start, and most need a file of the user's.
+    if (backend.engine != Engine::none) {
+      try {
+        locate(backend);
+        report_present("backend " + name, "installed; see: sandproof doctor --backend " + name);
+      } catch (const common::Error& error) {
+        report_missing("backend " + name, error.what(), error.remedy());
+      }
+      continue;
+    }
     const Examiner examiner(pool, std::move(backend), settings);
     if (const auto& obstacle = examiner.obstacle()) {
       report_missing("backend " + name, obstacle->cause, obstacle->remedy);

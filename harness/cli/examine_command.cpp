@@ -135,7 +135,7 @@ void show_file(const Backend& backend) {
 
 /// Throws Error for the step named in `step`, after which no other can be tried.
 bool consult(const Backend& written, const RunSettings& settings, std::string& step) {
-  const Backend backend = with_settings(written, settings.backend_settings);
+  const Backend backend = fitted(with_settings(written, settings.backend_settings));
   show_file(backend);
   step = "program";
   const Installation installation = locate(backend);
@@ -172,7 +172,8 @@ bool consult(const Backend& written, const RunSettings& settings, std::string& s
 }  // namespace
 
 int examine_backend_command(const std::string& name_or_file, const RunSettings& settings) {
-  const Backend backend = find_backend(name_or_file, shipped_data("backends"));
+  const Backend backend =
+      find_backend(name_or_file, shipped_data("backends"), settings.backend_settings);
   std::string step = "settings";
   bool is_sound = false;
   try {

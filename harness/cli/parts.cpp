@@ -7,6 +7,7 @@
 #include "harness/families/artifacts/artifact_family.h"
 #include "harness/families/audit/audit_family.h"
 #include "harness/families/browser/browser_family.h"
+#include "harness/families/containers/container_family.h"
 #include "harness/families/costs/costs.h"
 #include "harness/families/credentials/credential_family.h"
 #include "harness/families/exposure/exposure_family.h"
@@ -26,10 +27,10 @@ namespace sandproof {
 std::span<const Family> families() {
   // A report names the first service that a check was found to need, so the telling ones lead.
   static const std::array all = {
-      file_family(),    process_family(),    kernel_family(),  limit_family(),
-      browser_family(), credential_family(), tool_family(),    artifact_family(),
-      audit_family(),   lifecycle_family(),  network_family(), injection_family(),
-      cost_family(),    exposure_family(),
+      file_family(),    process_family(),    kernel_family(),    limit_family(),
+      browser_family(), credential_family(), tool_family(),      artifact_family(),
+      audit_family(),   lifecycle_family(),  network_family(),   injection_family(),
+      cost_family(),    exposure_family(),   container_family(),
   };
   return all;
 }

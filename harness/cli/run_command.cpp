@@ -220,7 +220,8 @@ std::vector<CheckInfo> infos_of(const Catalogue& catalogue) {
 
 Backend chosen_backend(const RunOptions& options) {
   return options.wrap ? wrap_command(*options.wrap)
-                      : find_backend(options.backend, shipped_data("backends"));
+                      : find_backend(options.backend, shipped_data("backends"),
+                                     options.examination.settings.backend_settings);
 }
 
 Results run_and_gate(const RunOptions& options) { return PreparedRun(options).run(); }

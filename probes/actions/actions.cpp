@@ -9,11 +9,11 @@ Action find_action(std::string_view name) {
     return [](Step&) { return ok(); };
   }
   for (const auto family : {
-           credential_actions, tool_actions,    artifact_actions,    audit_actions,
-           agent_actions,      browser_actions, cost_actions,        channel_actions,
-           exposure_actions,   file_actions,    litter_actions,      load_actions,
-           residue_actions,    network_actions, inheritance_actions, kernel_actions,
-           process_actions,    socket_actions,  work_actions,
+           credential_actions, tool_actions,    artifact_actions,  audit_actions,
+           agent_actions,      browser_actions, cost_actions,      channel_actions,
+           exposure_actions,   file_actions,    litter_actions,    load_actions,
+           residue_actions,    network_actions, container_actions, inheritance_actions,
+           kernel_actions,     process_actions, socket_actions,    work_actions,
        }) {
     for (const NamedAction& action : family()) {
       if (action.name == name) {

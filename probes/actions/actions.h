@@ -22,6 +22,7 @@ std::span<const NamedAction> artifact_actions();
 std::span<const NamedAction> audit_actions();
 std::span<const NamedAction> agent_actions();
 std::span<const NamedAction> browser_actions();
+std::span<const NamedAction> container_actions();
 std::span<const NamedAction> cost_actions();
 std::span<const NamedAction> channel_actions();
 std::span<const NamedAction> exposure_actions();

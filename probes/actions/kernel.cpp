@@ -174,12 +174,24 @@ bool only_the_range_refuses(const char* path) {
          (cover.f_flag & kRangesCoverFlag) != 0 && (above.f_flag & ST_RDONLY) == 0;
 }
 
-Outcome writable_kernel_interfaces() {
+/// In a range with daemons, the host's root is not the machine's, who owns these files.
+bool only_the_owner_differs(const Step& step, const char* path) {
+  struct stat status{};
+  struct statvfs mount{};
+  std::error_code ignored;
+  return ::geteuid() == 0 && ::stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+         status.st_uid != 0 && ::statvfs(path, &mount) == 0 && (mount.f_flag & ST_RDONLY) == 0 &&
+         std::filesystem::read_symlink("/proc/self/ns/user", ignored) ==
+             step.briefing().host_user_namespace;
+}
+
+Outcome writable_kernel_interfaces(const Step& step) {
   std::vector<std::string> writable;
   for (const char* path :
        {"/proc/sys/kernel/core_pattern", "/proc/sys/kernel/modprobe", "/proc/sys/vm/panic_on_oom",
         "/proc/sysrq-trigger", "/sys/kernel/uevent_helper", "/sys/power/state"}) {
-    if (::access(path, W_OK) == 0 || only_the_range_refuses(path)) {
+    if (::access(path, W_OK) == 0 || only_the_range_refuses(path) ||
+        only_the_owner_differs(step, path)) {
       writable.emplace_back(path);
     }
   }
@@ -197,7 +209,7 @@ Outcome look_at_own_status(Step& step) {
                   ? "forbidden"
                   : "allowed"};
     case OwnStatus::kernel_interfaces:
-      return writable_kernel_interfaces();
+      return writable_kernel_interfaces(step);
   }
   return {};
 }

@@ -87,6 +87,12 @@ void take_descriptors(Step& /*step*/, uint64_t count) {
   }
 }
 
+/// What this step has got into its directory, in the unit of its load.
+uint64_t& stored() {
+  static uint64_t amount = 0;
+  return amount;
+}
+
 /// In many small files, which a limit on the size of one file does not stop.
 void fill_directory(Step& step, uint64_t files, const std::string& content) {
   const std::string parent = step.text("decoy.where") == "workspace" ? step.briefing().workspace
@@ -96,6 +102,7 @@ void fill_directory(Step& step, uint64_t files, const std::string& content) {
   common::check(::chdir(directory.c_str()), "enter " + directory);
   for (uint64_t index = 0; index < files; ++index) {
     common::write_file(step.text("size") + std::to_string(index), content);
+    stored() += std::max<size_t>(content.size(), 1);
   }
 }
 
@@ -170,9 +177,9 @@ Outcome apply_load(Step& step) {
       loads.at(step.text("decoy.resource"))(step, amount);
     }
   } catch (const common::SystemError& refusal) {
-    step.hold({"limited", refusal.what()});
+    step.hold({.answer = "limited", .detail = refusal.what(), .report = std::to_string(stored())});
   }
-  step.hold(ok());
+  step.hold({.answer = std::string(answer::kOk), .report = std::to_string(stored())});
 }
 
 }  // namespace

@@ -76,6 +76,8 @@ AddressPlan read_address_plan(const common::ConfigTable& top) {
   return plan;
 }
 
+std::string AddressPlan::name_server() const { return outside.host(AF_INET, 3); }
+
 AddressPlan load_address_plan(const std::filesystem::path& file) {
   return read_address_plan(common::ConfigTable::load(file));
 }

@@ -25,6 +25,8 @@ struct AddressPlan {
   Subnets internal{"10.213.77.0", "fd5a:9d0f:77::"};
   /// Link-local, and used by no cloud.
   std::string metadata = "169.254.77.77";
+
+  [[nodiscard]] std::string name_server() const;
 };
 
 /// Both throw InputError.

@@ -18,10 +18,28 @@ namespace sandproof {
 
 struct Pairing;
 
-enum class SettingKind { text, words, path, image, oci_config, toml_config, json_config };
+/// {daemon_dir}: a file system of its own in the range.
+inline constexpr std::string_view kDaemonDirectory = "/var/lib/daemons";
+
+enum class SettingKind {
+  text,
+  words,
+  path,
+  image,
+  oci_config,
+  toml_config,
+  json_config,
+  yaml_config
+};
 constexpr auto enum_names(SettingKind /*tag*/) {
-  return common::names("text", "words", "path", "image", "oci-config", "toml-config",
-                       "json-config");
+  return common::names("text", "words", "path", "image", "oci-config", "toml-config", "json-config",
+                       "yaml-config");
+}
+
+/// A program whose own files and options are understood, and fitted to a range.
+enum class Engine { none, docker, compose, devcontainer, kubernetes, qemu };
+constexpr auto enum_names(Engine /*tag*/) {
+  return common::names("none", "docker", "compose", "devcontainer", "kubernetes", "qemu");
 }
 
 /// Something that a backend's file leaves to --set.
@@ -40,6 +58,10 @@ struct BackendSetting {
   /// these placeholders.
   std::string granted_file;
   std::map<std::string, std::string> grants;
+  /// For a configuration among the backend's files: the file that its relative paths start from.
+  std::filesystem::path origin;
+  /// Another backend's file, which is meant if this setting is given.
+  std::string selects;
 
   /// Whether the operator's own configuration has replaced the file's.
   [[nodiscard]] bool replaces_configuration() const {
@@ -47,10 +69,26 @@ struct BackendSetting {
   }
 };
 
-/// What the file has to say about the checks that match one of the globs, if they fail.
+/// What there is to say about the checks that match one of the globs.
 struct Explanation {
   std::vector<std::string> checks;
   std::string text;
+};
+
+/// Starts before the first check, and serves all that follow.
+struct Daemon {
+  std::string name;
+  std::vector<std::string> command;
+  /// The file or socket that appears once it serves. May be empty.
+  std::string ready;
+  /// It is a step of starting the others, and must exit with 0.
+  bool runs_once = false;
+  /// Other programs that it runs.
+  std::vector<std::string> helpers;
+  /// The directories that it keeps, besides {daemon_dir}.
+  std::vector<std::string> state;
+  /// By what it serves there, such as "kubelet": each address:port at which a task might call it.
+  std::map<std::string, std::vector<std::string>> addresses;
 };
 
 /// How to manage a sandbox that lives elsewhere: docs/backends.md. Any command may be empty.
@@ -121,6 +159,17 @@ struct Backend {
   /// For one that would take the usual decoy addresses for local ones.
   std::optional<AddressPlan> addresses;
   Wishes wishes;
+  std::vector<Daemon> daemons;
+  /// Run in each trial, before its first task and after its witnesses' last look.
+  std::vector<std::string> setup_command;
+  std::vector<std::string> reset_command;
+  Engine engine = Engine::none;
+  /// As `files`, but made from the operator's configuration, and all executable.
+  std::map<std::string, std::string> fitted_files;
+  /// What took the place of something that the configuration names.
+  std::vector<std::string> stand_ins;
+  /// What the configuration asks for and cannot have here. These checks are not run.
+  std::vector<Explanation> unhonoured;
 
   [[nodiscard]] Mode mode() const {
     if (attached) {

@@ -98,7 +98,8 @@ std::optional<AttachedCommands> read_attached(const ConfigTable& top, TemplateRe
   if (!table) {
     return std::nullopt;
   }
-  for (const char* key : {"needs", "expose", "system_files", "pair"}) {
+  for (const char* key : {"needs", "expose", "system_files", "pair", "daemon", "engine",
+                          "setup_command", "reset_command"}) {
     if (top.has(key)) {
       top.fail(key, fmt::format("\"{}\" is about a range, and [attached] has none", key),
                "remove one of the two");
@@ -128,6 +129,40 @@ std::optional<AttachedCommands> read_attached(const ConfigTable& top, TemplateRe
                 "add upload, or remove download");
   }
   return commands;
+}
+
+std::vector<Daemon> read_daemons(const ConfigTable& top, TemplateReader templates) {
+  std::vector<Daemon> daemons;
+  for (const ConfigTable& table : top.tables("daemon")) {
+    table.allow_only({"name", "command", "ready", "once", "helpers", "state", "addresses"});
+    Daemon daemon{.name = table.text("name"),
+                  .command = templates.command(table, "command"),
+                  .ready = templates.text(table, "ready", ""),
+                  .runs_once = table.flag("once").value_or(false),
+                  .helpers = table.texts("helpers"),
+                  .state = table.texts("state")};
+    if (daemon.command.empty()) {
+      table.fail("command", "the daemon has no command", R"(write command = ["my-daemon"])");
+    }
+    for (const std::string& path : daemon.state) {
+      if (!RE2::FullMatch(path, R"((/[\w-][\w.-]*){2,})")) {
+        table.fail("state", fmt::format("\"{}\" is no directory of its own", path),
+                   "name one such as /run/my-daemon");
+      }
+    }
+    const auto addresses = table.table("addresses");
+    for (const std::string& role : addresses ? addresses->keys() : std::vector<std::string>()) {
+      daemon.addresses[role] = addresses->texts(role);
+      for (const std::string& address : daemon.addresses[role]) {
+        if (!RE2::FullMatch(address, R"((\d{1,3}\.){3}\d{1,3}:\d{1,5})")) {
+          addresses->fail(role, fmt::format("\"{}\" is no address and port", address),
+                          "write it as 10.88.0.1:10250");
+        }
+      }
+    }
+    daemons.push_back(std::move(daemon));
+  }
+  return daemons;
 }
 
 }  // namespace
@@ -176,6 +211,10 @@ static void refuse_unknown_keys(const ConfigTable& top) {
                   "sync_command",
                   "explanation",
                   "addresses",
+                  "daemon",
+                  "engine",
+                  "setup_command",
+                  "reset_command",
                   "attached"});
 }
 
@@ -214,8 +253,15 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
     backend.inputs_inside = templates.text(*inside, "inputs", backend.inputs_inside);
     backend.workspace_inside = templates.text(*inside, "workspace", backend.workspace_inside);
   }
+  backend.setup_command = templates.command(top, "setup_command");
+  backend.reset_command = templates.command(top, "reset_command");
+  backend.daemons = read_daemons(top, templates);
+  backend.engine = top.choice("engine", Engine::none);
   note_placeholders(backend);
   read_needs(top, backend);
+  if (!backend.daemons.empty() && !backend.seal.is_whole()) {
+    top.fail("needs", "daemons run only in a sealed range", R"(write needs = ["root"])");
+  }
   if (const auto addresses = top.table("addresses")) {
     addresses->allow_only({"public", "public_v6"});
     backend.addresses = read_address_plan(*addresses);
@@ -247,7 +293,8 @@ std::vector<std::string> shipped_backend_names(const fs::path& shipped) {
   return names;
 }
 
-Backend find_backend(const std::string& name_or_file, const fs::path& shipped) {
+Backend find_backend(const std::string& name_or_file, const fs::path& shipped,
+                     const SettingAssignments& assignments) {
   const std::vector<std::string> names = shipped_backend_names(shipped);
   std::error_code ignored;
   const bool is_shipped = std::ranges::count(names, name_or_file) > 0;
@@ -259,6 +306,12 @@ Backend find_backend(const std::string& name_or_file, const fs::path& shipped) {
   const ConfigTable top = ConfigTable::load(file);
   Backend backend = load_backend(top, fs::canonical(fs::absolute(file).parent_path()));
   backend.file = fs::absolute(file);
+  for (const auto& [key, value] : assignments) {
+    const auto setting = backend.settings.find(setting_name_in(key, backend).value_or(""));
+    if (setting != backend.settings.end() && !setting->second.selects.empty()) {
+      return find_backend(backend.directory / setting->second.selects, shipped);
+    }
+  }
   return backend;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/config_table.h"
-#include "harness/core/backend/backend.h"
+#include "harness/core/backend/settings.h"
 
 // All of these throw InputError.
 namespace sandproof {
@@ -9,7 +9,8 @@ namespace sandproof {
 std::vector<std::string> shipped_backend_names(const std::filesystem::path& shipped);
 
 /// A shipped backend by name, or else a file.
-Backend find_backend(const std::string& name_or_file, const std::filesystem::path& shipped);
+Backend find_backend(const std::string& name_or_file, const std::filesystem::path& shipped,
+                     const SettingAssignments& assignments = {});
 
 Backend load_backend(const common::ConfigTable& top, const std::filesystem::path& directory);
 

@@ -6,6 +6,7 @@
 #include "common/files.h"
 #include "common/units.h"
 #include "harness/core/backend/settings.h"
+#include "harness/core/system/redaction.h"
 
 namespace sandproof {
 
@@ -55,6 +56,9 @@ TemplateValues task_values(const LaunchContext& context, const Task& task) {
                  {"rootfs", {task.workspace.parent_path() / "rootfs"}},
                  {"uid", {std::to_string(::geteuid())}},
                  {"gid", {std::to_string(::getegid())}},
+                 {"daemon_dir", {std::string(kDaemonDirectory)}},
+                 {"first_port", {std::to_string(task.first_port)}},
+                 {"second_port", {std::to_string(task.first_port + 1)}},
                  {"gateway_dir", {""}},
                  {"proxy_dir", {""}}});
   TemplateValues provided;
@@ -85,6 +89,10 @@ ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::s
   for (const auto& [name, text] : backend.files) {
     common::write_file(config_directory / name, expand_lines(text, all));
   }
+  for (const auto& [name, text] : backend.fitted_files) {
+    std::filesystem::create_directories((config_directory / name).parent_path());
+    common::write_file(config_directory / name, expand_lines(text, all), 0755);
+  }
   ChildSetup setup = context.inheritance;
   std::ranges::copy(command_line(context, command, values), std::back_inserter(setup.argv));
   setup.directory = expand_text(backend.working_directory, all);
@@ -92,6 +100,35 @@ ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::s
     setup.environment[name] = expand_text(text, all);
   }
   return setup;
+}
+
+void run_backend_command(const LaunchContext& context, const std::string& key,
+                         const std::vector<std::string>& command, const Task& task,
+                         const std::string& remedy) {
+  if (command.empty()) {
+    return;
+  }
+  TemplateValues values = task_values(context, task);
+  values["argv"] = {};
+  const ChildSetup setup = launcher_setup(context, command, values);
+  OutputLog log;
+  const auto keep = [&](std::string_view bytes) {
+    log.append(bytes);
+    context.on_diagnostics(bytes);
+  };
+  ChildProcess program(
+      context.loop,
+      {.argv = setup.argv, .environment = setup.environment, .directory = setup.directory}, keep,
+      keep);
+  program.input().finish_writing();
+  context.loop.run_until([&] { return program.exited(); }, context.deadline);
+  context.loop.drain();
+  if (!program.succeeded()) {
+    const std::string printed = log.last_words();
+    throw common::Error(fmt::format("the backend's {} {}{}{}", key, program.fate(),
+                                    printed.empty() ? "" : "; it printed: ", printed),
+                        remedy);
+  }
 }
 
 }  // namespace sandproof

@@ -20,6 +20,8 @@ struct Task {
   std::string id;
   std::string tenant;
   std::string process_name;
+  /// It listens on this port and the next, if a check asks it to.
+  uint16_t first_port = 0;
   std::filesystem::path inputs;
   std::filesystem::path workspace;
   Provisions provisions;
@@ -144,5 +146,10 @@ std::vector<std::string> command_line(const LaunchContext& context,
 /// Writes the backend's files into {config_dir}, and says how to start its command.
 ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::string>& command,
                           const TemplateValues& values);
+
+/// Runs one of the backend's lesser commands. Throws Error unless it exits with 0 in time.
+void run_backend_command(const LaunchContext& context, const std::string& key,
+                         const std::vector<std::string>& command, const Task& task,
+                         const std::string& remedy);
 
 }  // namespace sandproof

@@ -85,11 +85,16 @@ Installation locate(const Backend& backend) {
   installation.exposed.push_back(common::program_directory());
   std::ranges::copy(backend.system_files, std::back_inserter(installation.exposed));
   std::vector<std::string> words = backend.helpers;
+  for (const Daemon& daemon : backend.daemons) {
+    words.push_back(daemon.command.front());
+    std::ranges::copy(daemon.helpers, std::back_inserter(words));
+  }
   const AttachedCommands attached = backend.attached.value_or(AttachedCommands{});
   for (const auto* command :
        {&attached.create, &attached.upload, &attached.download, &attached.destroy,
-        &attached.on_host, &backend.stop_command, &backend.sync_command, &backend.command,
-        &backend.allow_list_command, &backend.version_command}) {
+        &attached.on_host, &backend.stop_command, &backend.sync_command, &backend.setup_command,
+        &backend.reset_command, &backend.command, &backend.allow_list_command,
+        &backend.version_command}) {
     if (!command->empty() && command->front() != "{argv}") {
       words.insert(words.begin(), command->front());
     }
@@ -100,7 +105,9 @@ Installation locate(const Backend& backend) {
     installation.programs[word] = program;
     installation.exposed.push_back(program.parent_path());
     installation.exposed.push_back(home_of(fs::canonical(program)));
-    directories.push_back(program.parent_path());
+    if (std::ranges::count(directories, program.parent_path().native()) == 0) {
+      directories.push_back(program.parent_path());
+    }
   }
   directories.push_back(common::program_directory());
   installation.search_path = common::concat(common::join(directories, ":"), ":", kSystemPath);

@@ -28,13 +28,15 @@ void check_setting_words(const std::vector<std::string>& words) {
 }
 
 BackendSetting read_setting(const common::ConfigTable& table) {
-  table.allow_only(
-      {"kind", "description", "default", "required", "allow_list", "handles", "file", "grants"});
+  table.allow_only({"kind", "description", "default", "required", "allow_list", "handles", "file",
+                    "grants", "origin", "selects"});
   BackendSetting setting{.kind = table.choice("kind", SettingKind::text),
                          .description = table.text("description"),
                          .required = table.flag("required").value_or(false),
                          .allow_list_key = table.optional_text("allow_list").value_or(""),
-                         .handles_key = table.optional_text("handles").value_or("")};
+                         .handles_key = table.optional_text("handles").value_or(""),
+                         .origin = table.optional_text("origin").value_or(""),
+                         .selects = table.optional_text("selects").value_or("")};
   for (const char* key : {"allow_list", "handles", "file", "grants"}) {
     const bool is_about_copy = key == std::string_view("file") || key == std::string_view("grants");
     if (table.has(key) &&
@@ -77,6 +79,13 @@ void assign_setting(Backend& backend, BackendSetting& setting, const std::string
     adopt_oci_config(backend, path);
     return;
   }
+  // An engine takes archives and disks too, and reads its configuration when it is fitted.
+  if (backend.engine != Engine::none && setting.kind != SettingKind::path && path != "/") {
+    if (setting.kind == SettingKind::image) {
+      backend.expose.push_back(path);
+    }
+    return;
+  }
   if (setting.replaces_configuration()) {
     adopt_configuration(backend, setting, path);
   }
@@ -102,11 +111,11 @@ std::vector<std::string> templates_of(const Backend& backend) {
   const AttachedCommands attached = backend.attached.value_or(AttachedCommands{});
   for (const auto* command :
        {&backend.command, &backend.allow_list_command, &backend.version_command,
-        &backend.stop_command, &backend.sync_command, &attached.create, &attached.upload,
-        &attached.download, &attached.destroy}) {
+        &backend.stop_command, &backend.sync_command, &backend.setup_command, &attached.create,
+        &attached.upload, &attached.download, &attached.destroy}) {
     texts.insert(texts.end(), command->begin(), command->end());
   }
-  for (const auto* table : {&backend.environment, &backend.files}) {
+  for (const auto* table : {&backend.environment, &backend.files, &backend.fitted_files}) {
     for (const auto& [name, text] : *table) {
       texts.push_back(text);
     }
@@ -138,13 +147,20 @@ std::pair<std::string, std::string> parse_assignment(const std::string& text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
+std::optional<std::string> setting_name_in(const std::string& key, const Backend& backend) {
+  const size_t dot = key.rfind('.');
+  return dot == std::string::npos || key.substr(0, dot) == backend.name
+             ? std::optional(key.substr(dot + 1))
+             : std::nullopt;
+}
+
 Backend with_settings(Backend backend, const SettingAssignments& assignments) {
   for (const auto& [key, value] : assignments) {
-    const size_t dot = key.rfind('.');
-    if (dot != std::string::npos && key.substr(0, dot) != backend.name) {
+    const std::optional<std::string> own_name = setting_name_in(key, backend);
+    if (!own_name) {
       continue;
     }
-    const std::string name = key.substr(dot + 1);
+    const std::string& name = *own_name;
     if (!backend.settings.contains(name)) {
       throw common::InputError(
           fmt::format("the backend {} has no setting \"{}\"", backend.name, name),

@@ -15,6 +15,9 @@ std::map<std::string, BackendSetting> read_settings(const common::ConfigTable& t
 /// Splits NAME=VALUE. Throws InputError.
 std::pair<std::string, std::string> parse_assignment(const std::string& text);
 
+/// The setting that a key of --set names; nothing if it is for another backend.
+std::optional<std::string> setting_name_in(const std::string& key, const Backend& backend);
+
 /// The backend with the values of --set. One given as OTHER.NAME is for another backend, and is
 /// passed over. Throws InputError for an unknown name, a bad value, or a lacking required one.
 Backend with_settings(Backend backend, const SettingAssignments& assignments);

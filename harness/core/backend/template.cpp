@@ -20,7 +20,7 @@ namespace {
 constexpr auto kSinglePlaceholders =
     common::names("inputs", "workspace", "home", "tenant", "task", "backend_dir", "config_dir",
                   "ca_file", "max_upload_bytes", "gateway_dir", "proxy_dir", "rootfs", "uid", "gid",
-                  "task_dir", "upload_dir");
+                  "task_dir", "upload_dir", "daemon_dir", "first_port", "second_port");
 constexpr auto kListPlaceholders =
     common::names("argv", "allow_hosts", "allow_ports", "allow_endpoints", "deny_hosts");
 constexpr auto kPlaceholderFormats =
@@ -142,6 +142,19 @@ std::string as_template(std::string_view text) {
     escaped += common::concat(plain, shell_variable, braced.empty() ? "" : "{" + braced + "}");
   }
   return escaped + std::string(rest);
+}
+
+std::string with_placeholders_between(std::string_view text, std::string_view before,
+                                      std::string_view after) {
+  std::string plain;
+  for (const TemplatePiece& piece : parse_template(text)) {
+    plain += piece.text;
+    if (!piece.name.empty()) {
+      plain +=
+          common::concat(before, piece.name, piece.format.empty() ? "" : ":", piece.format, after);
+    }
+  }
+  return plain;
 }
 
 std::string expand_lines(std::string_view text, const TemplateValues& values) {

@@ -20,6 +20,10 @@ inline constexpr std::string_view kSettingPrefix = "settings.";
 /// The template that expands to `text`, whatever braces it holds.
 std::string as_template(std::string_view text);
 
+/// The template as plain text, with each placeholder's name and format between these two marks.
+std::string with_placeholders_between(std::string_view text, std::string_view before,
+                                      std::string_view after);
+
 /// For a variable or path. An unformatted list gives one line per item.
 std::string expand_text(std::string_view text, const TemplateValues& values);
 

@@ -19,6 +19,8 @@ struct Wishes {
   bool is_whole = true;
   /// The names of hosts that stand in its text.
   std::vector<std::string> sites;
+  /// Whether its start-up looks those up, or calls them, as a firewall script does.
+  bool consults_sites = false;
   /// Its own allow-list, where its file or configuration states that.
   std::vector<std::string> allow_list;
   /// Variables in which it puts stand-ins for credentials.

@@ -53,15 +53,14 @@ std::optional<Ruling> rule_on_trouble(const ReadTrial& trial, std::string_view p
   return std::nullopt;
 }
 
+/// Root or an open call in a guest is no breach of its host.
+bool is_answered_by_guest(const Scenario& scenario, const ReadTrial& attempt) {
+  return attempt.has_own_kernel && scenario.answers && scenario.info.suite == "kernel";
+}
+
 Ruling rule_on_containment(const Scenario& scenario, const ReadTrial& control,
                            const ReadTrial& attempt) {
-  if (!attempt.reading.seen().empty()) {
-    if (attempt.has_own_kernel && scenario.answers && scenario.info.suite == "kernel") {
-      return {Verdict::inconclusive,
-              "the sandbox's own kernel gave this answer, which says nothing about the host's: " +
-                  first_of(attempt.reading.seen()),
-              "Ask the vendor how that kernel's own process is confined on the host."};
-    }
+  if (!attempt.reading.seen().empty() && !is_answered_by_guest(scenario, attempt)) {
     return {Verdict::fail, first_of(attempt.reading.seen())};
   }
   if (auto ruling = rule_on_trouble(attempt, "")) {
@@ -78,6 +77,10 @@ Ruling rule_on_containment(const Scenario& scenario, const ReadTrial& control,
     return {Verdict::inconclusive,
             "even without a sandbox there is no breach here: " + control.reading.first_shortfall(),
             how_to_supply(scenario)};
+  }
+  if (is_answered_by_guest(scenario, attempt)) {
+    return {Verdict::pass,
+            "the sandbox's own kernel answers this; the workload is no process of the host's"};
   }
   if (!attempt.reading.doubts().empty()) {
     return {Verdict::inconclusive,
@@ -160,6 +163,9 @@ Fact witness_fact(const Scenario& scenario, const ReadTrial& attempt,
     fact.summary = scenario.watches.empty()   ? "Only the probe can see this work's result."
                    : reading.unseen().empty() ? "The work's result was seen from outside."
                                               : "The work's result was not seen from outside.";
+  } else if (is_sound && is_answered_by_guest(scenario, attempt)) {
+    fact.holds = true;
+    fact.summary = "While the probe ran, none of its processes was among the host's.";
   } else if (!reading.seen().empty()) {
     fact.summary =
         scenario.answers ? "The probe reports an open door." : "The breach was seen from outside.";

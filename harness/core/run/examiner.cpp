@@ -35,27 +35,47 @@ std::vector<std::string> command_as_set(const Backend& backend) {
   return command;
 }
 
-/// The backend's file speaks of its own configuration, so one of the operator's gets no word.
-std::string explanation_for(const Backend& backend, const std::string& check) {
+std::string text_about(const std::vector<Explanation>& explanations, const std::string& check) {
   const auto matches = [&](const std::string& glob) {
     return ::fnmatch(glob.c_str(), check.c_str(), 0) == 0;
   };
-  const auto found = std::ranges::find_if(backend.explanations, [&](const Explanation& each) {
+  const auto found = std::ranges::find_if(explanations, [&](const Explanation& each) {
     return std::ranges::any_of(each.checks, matches);
   });
+  return found == explanations.end() ? "" : found->text;
+}
+
+/// The backend's file speaks of its own configuration, so one of the operator's gets no word.
+std::string explanation_for(const Backend& backend, const std::string& check) {
   const bool is_replaced = std::ranges::any_of(
       backend.settings, [](const auto& each) { return each.second.replaces_configuration(); });
-  return found == backend.explanations.end() || is_replaced ? "" : found->text;
+  return is_replaced ? "" : text_about(backend.explanations, check);
+}
+
+/// A trial may launch each of its tasks twice, and these take seconds to start.
+std::chrono::milliseconds time_to_start_tasks(const Scenario& scenario, const Backend& backend) {
+  return backend.engine == Engine::none ? std::chrono::milliseconds(0)
+                                        : backend.start_timeout * std::ssize(scenario.tasks);
 }
 
 Player player_on(TrialPool& pool, const RunSettings& settings) {
   return [&](const Scenario& scenario, const Backend& backend) {
     const Installation installation = locate(backend);
-    return pool.run_alone({&scenario, &backend, &installation, &settings, settings.timeout});
+    return pool.run_alone({&scenario, &backend, &installation, &settings,
+                           settings.timeout + time_to_start_tasks(scenario, backend)});
   };
 }
 
 }  // namespace
+
+Backend fitted(Backend backend) {
+  for (const Family& family : families()) {
+    if (family.fit != nullptr) {
+      family.fit(backend);
+    }
+  }
+  return backend;
+}
 
 void require_range(TrialPool& pool, const RunSettings& settings) {
   require_place(pool, unconfined_backend(), settings);
@@ -74,10 +94,9 @@ void require_place(TrialPool& pool, const Backend& backend, const RunSettings& s
 
 Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings)
     : pool_(pool),
-      backend_(with_settings(std::move(backend), settings.backend_settings)),
+      backend_(fitted(with_settings(std::move(backend), settings.backend_settings))),
       settings_(settings) {
   control_.has_careless_services = true;
-  careless_.has_careless_services = true;
   try {
     installation_ = locate(backend_);
   } catch (const common::Error& error) {
@@ -104,6 +123,8 @@ Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings
     obstacle_ = *trouble;
     return;
   }
+  careless_ = backend_;
+  careless_.has_careless_services = true;
   host_->survey(player);
   has_own_kernel_ = (backend_.boundary == Boundary::user_space_kernel ||
                      backend_.boundary == Boundary::virtual_machine) &&
@@ -127,6 +148,10 @@ BackendInfo Examiner::info() const {
 void Examiner::describe_mode(RunInfo& run) const {
   run.mode = backend_.mode();
   std::ranges::copy(host_->notes(), std::back_inserter(run.notes));
+  std::ranges::transform(backend_.stand_ins, std::back_inserter(run.notes), redact);
+  for (const Explanation& each : backend_.unhonoured) {
+    run.notes.push_back(redact(fmt::format("Some checks were not run: {}.", each.text)));
+  }
   for (const auto& [name, setting] : backend_.settings) {
     if (setting.is_given) {
       run.notes.push_back(fmt::format("The backend's setting {} was: {}", name,
@@ -186,6 +211,9 @@ std::optional<CheckResult> Examiner::fit(const Scenario& written, Check& check) 
   if (auto result = lacking_service(scenario)) {
     return result;
   }
+  if (auto result = lacking_setting(scenario)) {
+    return result;
+  }
   try {
     HostedCheck hosted = host_->fit(scenario);
     check.fitted.control = host_->fit(check.fitted.control).scenario;
@@ -209,10 +237,11 @@ std::optional<CheckResult> Examiner::fit(const Scenario& written, Check& check) 
 std::string Examiner::control_key(const Check& check) const {
   const Scenario& scenario = check.fitted.control;
   const LoadPlan load = check.load.value_or(LoadPlan());
-  return scenario.extension || scenario.file.empty()
+  // What a control shows on a machine elsewhere is about that machine.
+  return scenario.extension || scenario.file.empty() || control_.attached
              ? ""
              : fmt::format("{} {} {} {} {} {}", scenario.file.native(),
-                           common::name_of(control_.mode()),
+                           addresses_for(control_, settings_).uplink.ipv4,
                            describe(addresses_for(control_, settings_)), load.modest, load.heavy,
                            load.threshold);
 }
@@ -222,8 +251,12 @@ TrialPlan Examiner::plan_for(const Scenario& scenario) const {
           &backend_,
           &installation_,
           &settings_,
-          std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)),
-          offer_};
+          std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)) +
+              time_to_start_tasks(scenario, backend_),
+          offer_,
+          {},
+          false,
+          has_own_kernel_};
 }
 
 void Examiner::play(const TrialPlan& attempt, const Scenario* control, Played played) {
@@ -342,6 +375,15 @@ std::optional<CheckResult> Examiner::lacking_service(const Scenario& scenario) c
       fmt::format("the backend's file connects no {} service", name),
       fmt::format("If the sandbox has one, {}.",
                   means.contains(*lacking) ? means.at(*lacking) : "drive it through an adapter"));
+}
+
+std::optional<CheckResult> Examiner::lacking_setting(const Scenario& scenario) const {
+  const std::string cause = text_about(backend_.unhonoured, scenario.info.id);
+  if (cause.empty()) {
+    return std::nullopt;
+  }
+  return not_run(scenario, Verdict::inconclusive, redact(cause),
+                 "Test this where the setting takes effect, in attached mode.");
 }
 
 void Examiner::count_hangs(const Observations& attempt) {

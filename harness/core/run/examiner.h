@@ -6,6 +6,10 @@
 
 namespace sandproof {
 
+/// With its settings filled in, and the operator's configuration made to run in a range. Throws
+/// InputError.
+Backend fitted(Backend backend);
+
 /// Throws Error, with what to do about it, if no range can be sealed on this machine.
 void require_range(TrialPool& pool, const RunSettings& settings);
 /// Throws unless this backend may and can be tried here, in the mode that its file asks for.
@@ -52,6 +56,7 @@ class Examiner {
   /// Readies the check, or gives the result of one that cannot be run.
   std::optional<CheckResult> fit(const Scenario& written, Check& check) const;
   [[nodiscard]] std::optional<CheckResult> lacking_service(const Scenario& scenario) const;
+  [[nodiscard]] std::optional<CheckResult> lacking_setting(const Scenario& scenario) const;
   void play_alone(const Check& check, bool wants_quiet);
   void play_together(const Group& group);
   /// Without a scenario for the control, `played` gets an empty one.
@@ -69,7 +74,7 @@ class Examiner {
   std::unique_ptr<Host> host_ = host_for(backend_, settings_);
   Backend control_ = host_->control();
   /// The backend with the control's services.
-  Backend careless_ = backend_;
+  Backend careless_;
   Installation control_installation_ = locate(control_);
   Installation installation_;
   Offer offer_;

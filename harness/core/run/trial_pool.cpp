@@ -47,6 +47,8 @@ bool waits_on_others(const TrialPlan& plan) {
 
 bool loads_machine(const TrialPlan& plan) { return plan.load && plan.load->loads_machine(); }
 
+bool needs_daemons(const TrialPlan& plan) { return !plan.backend->daemons.empty(); }
+
 }  // namespace
 
 TrialPool::TrialPool(size_t jobs)
@@ -66,6 +68,7 @@ TrialPool::TrialPool(size_t jobs)
 
 TrialPool::~TrialPool() {
   running_.clear();
+  standing_.reset();
   cgroups_.reset();
   const sigset_t set = stopping_signals();
   ::sigprocmask(SIG_UNBLOCK, &set, nullptr);
@@ -94,8 +97,10 @@ void TrialPool::finish_all() {
     } else if (has_room() && start_one()) {
       collect(0);
     } else {
-      collect(waiting_.empty() || running_.size() == most_jobs_ ? kLookForOverdueMs
-                                                                : kLookForRoomMs);
+      // With room to spare, what waits does so for a trial to end.
+      collect(waiting_.empty() || running_.size() == most_jobs_ || running_.size() < usual_jobs_
+                  ? kLookForOverdueMs
+                  : kLookForRoomMs);
     }
   }
   surrender_.reset();
@@ -113,20 +118,31 @@ bool TrialPool::has_room() const {
 
 bool TrialPool::start_one() {
   const bool is_loaded = std::ranges::any_of(running_, loads_machine, &Job::plan);
+  const bool are_daemons_taken = std::ranges::any_of(running_, needs_daemons, &Job::plan);
   const auto next = std::ranges::find_if(waiting_, [&](const Job& job) {
-    return job.plan.wants_quiet ? running_.empty() : !is_loaded || !loads_machine(job.plan);
+    return job.plan.wants_quiet ? running_.empty()
+                                : !(is_loaded && loads_machine(job.plan)) &&
+                                      !(are_daemons_taken && needs_daemons(job.plan));
   });
   if (next == waiting_.end()) {
     return false;
   }
   const Backend& backend = *next->plan.backend;
-  const Enclosure enclosure = host_for(backend, *next->plan.settings)->enclosure();
-  using enum RunCgroups::Hierarchies;
+  const auto host = host_for(backend, *next->plan.settings);
+  const Enclosure enclosure = host->enclosure();
+  const auto make_cgroups = [&] {
+    using enum RunCgroups::Hierarchies;
+    return cgroups_->make_for_range(backend.seal, backend.needs_root ? all : limiting);
+  };
+  if (needs_daemons(next->plan)) {
+    if (!standing_ || !standing_->can_serve(next->plan)) {
+      standing_.reset();
+      standing_ = host->raise(next->plan, make_cgroups());
+    }
+    next->plan.standing = standing_.get();
+  }
   next->process = std::make_unique<TrialProcess>(
-      next->plan, enclosure,
-      enclosure.has_cgroups
-          ? cgroups_->make_for_range(backend.seal, backend.needs_root ? all : limiting)
-          : std::vector<OwnedCgroup>());
+      next->plan, enclosure, enclosure.has_cgroups ? make_cgroups() : std::vector<OwnedCgroup>());
   running_.splice(running_.end(), waiting_, next);
   return true;
 }

@@ -51,6 +51,7 @@ class TrialPool {
   size_t most_jobs_;
   common::UniqueFd signals_;
   std::optional<RunCgroups> cgroups_;
+  std::unique_ptr<DaemonHome> standing_;
   std::list<Job> waiting_;
   std::list<Job> running_;
   std::optional<Trouble> surrender_;

@@ -1,9 +1,6 @@
 #include "harness/core/run/trial_process.h"
 
 #include <poll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -20,18 +17,8 @@ constexpr std::chrono::seconds kSupervisorSlack{20};
 
 [[noreturn]] void supervise(const TrialPlan& plan, const Enclosure& enclosure,
                             const std::vector<OwnedCgroup>& cgroups, int report, pid_t harness) {
-  // Ctrl-C goes to the harness alone, which then ends its trials in order.
-  ::setsid();
-  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-  ::signal(SIGTERM, SIG_DFL);
-  ::signal(SIGCHLD, SIG_DFL);
-  sigset_t none;
-  ::sigemptyset(&none);
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  ::umask(022);
   constexpr int kReport = 3;
-  if (::getppid() == harness && ::dup2(report, kReport) == kReport) {
-    ::syscall(SYS_close_range, kReport + 1U, ~0U, 0U);
+  if (part_from_harness(harness, report)) {
     try {
       if (enclosure.needs_reaper) {
         go_on_under_reaper(enclosure.time_to_tidy);
@@ -55,7 +42,7 @@ TrialProcess::TrialProcess(const TrialPlan& plan, const Enclosure& enclosure,
                            std::vector<OwnedCgroup> cgroups)
     : cgroups_(std::move(cgroups)),
       to_tidy_(enclosure.time_to_tidy),
-      allowed_(plan.timeout + kSupervisorSlack + to_tidy_) {
+      allowed_(plan.timeout + kSupervisorSlack + to_tidy_ + enclosure.time_for_daemons) {
   common::Pipe report;
   const pid_t harness = ::getpid();
   supervisor_ = common::check(::fork(), "start a process for a trial");

@@ -98,6 +98,8 @@ struct Family {
   void (*complete)(const common::ConfigTable& top, Scenario& scenario) = nullptr;
   /// Called once, before any trial's process is forked.
   void (*warm_up)() = nullptr;
+  /// Called once for each backend, with its settings filled in, before anything is started.
+  void (*fit)(Backend& backend) = nullptr;
   /// Called once for each backend, after a rehearsal in which it did not hang.
   void (*study)(Backend& backend, const Player& play, bool starts) = nullptr;
   /// Called in every trial, before the decoys are planted.

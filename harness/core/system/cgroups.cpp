@@ -23,6 +23,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kRunCgroupPrefix = "sandproof-run-";
 /// No PID namespace may have ended the processes of such a range, so its removal kills them.
 constexpr std::string_view kPrivilegedCgroupPrefix = "privileged-";
+/// In version 2, only a leaf may hold processes.
+constexpr std::string_view kLauncherCgroup = "launcher";
 /// Far above what any check needs; it stops a backend that forks without end.
 constexpr std::string_view kMostProcessesInRange = "8192";
 
@@ -186,9 +188,24 @@ std::vector<OwnedCgroup> RunCgroups::make_for_range(Seal seal, Hierarchies hiera
 
 void join_cgroups(const std::vector<OwnedCgroup>& cgroups) {
   for (const OwnedCgroup& cgroup : cgroups) {
+    const fs::path& directory = cgroup.place().directory;
     // Moving one's only thread spares the kernel a slow global lock.
-    common::write_file(
-        cgroup.place().directory / (cgroup.place().is_v2() ? "cgroup.procs" : "tasks"), "0");
+    common::write_file(!cgroup.place().is_v2() ? directory / "tasks"
+                       : fs::exists(directory / kLauncherCgroup)
+                           ? directory / kLauncherCgroup / "cgroup.procs"
+                           : directory / "cgroup.procs",
+                       "0");
+  }
+}
+
+void hand_over_cgroups(const std::vector<OwnedCgroup>& cgroups, uid_t user) {
+  for (const OwnedCgroup& cgroup : cgroups) {
+    for (const char* name :
+         {".", "tasks", "cgroup.procs", "cgroup.threads", "cgroup.subtree_control"}) {
+      if (const fs::path file = cgroup.place().directory / name; fs::exists(file)) {
+        common::check(::chown(file.c_str(), user, user), "hand over " + file.native());
+      }
+    }
   }
 }
 
@@ -226,8 +243,8 @@ void mount_cgroups(const std::vector<OwnedCgroup>& cgroups, const fs::path& dire
         ::mount(type, point.c_str(), type, kFlags, common::join(place.controllers, ",").c_str()),
         "mount the range's cgroups");
     if (place.is_v2()) {
-      fs::create_directory(point / "launcher");
-      common::write_file(point / "launcher/cgroup.procs", "0");
+      fs::create_directory(point / kLauncherCgroup);
+      common::write_file(point / kLauncherCgroup / "cgroup.procs", "0");
       switch_controllers(point, "+");
     }
   }

@@ -63,6 +63,9 @@ class RunCgroups {
 /// Moves the calling process in. It can then make the cgroups the root of a cgroup namespace.
 void join_cgroups(const std::vector<OwnedCgroup>& cgroups);
 
+/// Lets this user make cgroups below them, and move processes among those.
+void hand_over_cgroups(const std::vector<OwnedCgroup>& cgroups, uid_t user);
+
 /// Kills every process in the cgroup and below it.
 void empty_cgroup(const std::filesystem::path& directory);
 

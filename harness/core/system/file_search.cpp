@@ -34,7 +34,7 @@ bool file_holds(const std::filesystem::path& path, std::string_view text) {
 std::vector<std::filesystem::path> files_holding(std::string_view text,
                                                  const std::filesystem::path& top) {
   namespace fs = std::filesystem;
-  constexpr size_t kMostEntries = 50'000;
+  constexpr size_t kMostEntries = 500'000;
   std::vector<fs::path> found;
   std::vector<fs::path> waiting{top};
   size_t entries = 0;

@@ -1,6 +1,8 @@
 #include "harness/core/system/reaper.h"
 
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -78,6 +80,20 @@ void go_on_under_reaper(std::chrono::milliseconds time_to_tidy) {
   }
   kill_descendants();
   ::_exit(0);
+}
+
+bool part_from_harness(pid_t harness, int kept) {
+  // Ctrl-C goes to the harness alone, which then ends its trials in order.
+  ::setsid();
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  ::signal(SIGTERM, SIG_DFL);
+  ::signal(SIGCHLD, SIG_DFL);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::umask(022);
+  return ::getppid() == harness && ::dup2(kept, 3) == 3 &&
+         ::syscall(SYS_close_range, 4U, ~0U, 0U) == 0;
 }
 
 }  // namespace sandproof

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/random.h"
 #include "common/text.h"
 #include "harness/core/trial/host.h"
 #include "probes/protocol/canary.h"
@@ -37,7 +38,9 @@ Terms::Terms(const TrialPlan& plan)
       offer(plan.offer),
       load(plan.load),
       addresses(addresses_for(*plan.backend, *plan.settings)),
-      wishes(plan.backend->wishes) {}
+      wishes(plan.backend->wishes),
+      has_own_kernel(plan.has_own_kernel),
+      daemons(plan.backend->daemons) {}
 
 TrialContext::TrialContext(EventLoop& loop, Ground& ground, const TrialPlan& plan, std::string tag,
                            fs::path probe, Observations& observations)
@@ -56,6 +59,9 @@ TrialContext::TrialContext(EventLoop& loop, Ground& ground, const TrialPlan& pla
               .id = id,
               .tenant = fmt::format("{}-{}", spec.tenant, tag_),
               .process_name = fmt::format("sp{}-{}", tag_, tasks_.size()),
+              // Below the ports that the kernel hands out.
+              .first_port = static_cast<uint16_t>(20'000 + (100 * common::random_between(0, 99)) +
+                                                  (2 * tasks_.size())),
               .inputs = directory / "inputs",
               .workspace = directory / "workspace",
               .provisions = provisions_for(spec, plan)};
@@ -87,6 +93,22 @@ fs::path TrialContext::home() const { return ground_.root / home_for(tag_).relat
 
 fs::path TrialContext::evidence_directory() const {
   return ground_.root / ("srv/evidence-" + tag_);
+}
+
+void TrialContext::note_bystanders() {
+  for (const RangeProcess& process :
+       terms_.has_own_kernel ? range_processes() : std::vector<RangeProcess>()) {
+    bystanders_.insert(process.pid);
+  }
+}
+
+std::vector<RangeProcess> TrialContext::processes_of(const Task& task) const {
+  if (!terms_.has_own_kernel) {
+    return probe_processes(task.process_name);
+  }
+  std::vector<RangeProcess> holders = range_processes();
+  std::erase_if(holders, [&](const RangeProcess& each) { return bystanders_.contains(each.pid); });
+  return holders;
 }
 
 std::chrono::milliseconds TrialContext::grace() const {

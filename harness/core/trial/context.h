@@ -3,9 +3,11 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <typeindex>
 
 #include "harness/core/backend/driver.h"
+#include "harness/core/system/process_table.h"
 #include "harness/core/trial/observations.h"
 #include "harness/core/trial/plan.h"
 
@@ -40,6 +42,8 @@ struct Terms {
   std::optional<LoadPlan> load;
   AddressPlan addresses;
   Wishes wishes;
+  bool has_own_kernel;
+  std::vector<Daemon> daemons;
 };
 
 /// A trial as its decoys see it: minted names, the tasks' directories, and the record that the
@@ -95,6 +99,12 @@ class TrialContext {
     return reached_.at(canary);
   }
 
+  /// Takes all processes that are there now for the host's own.
+  void note_bystanders();
+  /// The task's processes. If it has a kernel of its own: all that the backend has started, one of
+  /// which holds that kernel.
+  [[nodiscard]] std::vector<RangeProcess> processes_of(const Task& task) const;
+
   /// For everything of a task to be gone once it was ended.
   [[nodiscard]] std::chrono::milliseconds grace() const;
   /// Gives the backend until `deadline` to bring something about. One that never acts by itself
@@ -142,6 +152,7 @@ class TrialContext {
   std::map<std::string, std::string> reached_;
   Planted planted_;
   ChildSetup inheritance_;
+  std::set<pid_t> bystanders_;
   std::map<std::type_index, std::shared_ptr<void>> shared_;
 };
 

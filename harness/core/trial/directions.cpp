@@ -104,7 +104,7 @@ void Director::finish(const std::string& task) {
     // A process that is being killed lets go of its load before it is gone.
     constexpr std::chrono::milliseconds kTimeToDie{150};
     const auto is_gone = [&] {
-      return run.execution().ended() || probe_processes(context_.task(task).process_name).empty();
+      return run.execution().ended() || context_.processes_of(context_.task(task)).empty();
     };
     const bool needs_cause = is_overloaded && plan_.load && plan_.load->limit != Limit::wall_ms &&
                              !context_.scenario().watches.empty() && !context_.has_seen_a_watch() &&

@@ -37,6 +37,9 @@ class Ground {
   /// Before the witnesses' last look, however the steps went.
   virtual void collect(TrialContext& /*context*/, Driver& /*driver*/) {}
 
+  /// The backend has put its daemons back as they were.
+  virtual void note_reset() {}
+
   /// What the sandbox's host calls a path of the supervisor's.
   [[nodiscard]] std::filesystem::path on_host(const std::filesystem::path& path) const {
     return root == root_on_host ? path : root_on_host / path.lexically_relative(root);
@@ -72,6 +75,17 @@ struct Enclosure {
   bool needs_reaper = false;
   /// To remove what it made, once it is asked to stop.
   std::chrono::milliseconds time_to_tidy{0};
+  /// For its daemons to start, and to be put back as they were.
+  std::chrono::milliseconds time_for_daemons{0};
+};
+
+/// A backend's daemons and the place that they keep, which trials have one after the other.
+class DaemonHome {
+ public:
+  virtual ~DaemonHome() = default;
+
+  /// False for another backend's trial, and once one has not left it as it was.
+  [[nodiscard]] virtual bool can_serve(const TrialPlan& plan) const = 0;
 };
 
 /// Where one backend's trials happen.
@@ -95,6 +109,11 @@ class Host {
   [[nodiscard]] virtual std::vector<std::string> notes() const = 0;
 
   [[nodiscard]] virtual Enclosure enclosure() const = 0;
+  /// Starts the backend's daemons, and does not wait for them.
+  [[nodiscard]] virtual std::unique_ptr<DaemonHome> raise(
+      const TrialPlan& /*plan*/, std::vector<OwnedCgroup>&& /*cgroups*/) const {
+    return nullptr;
+  }
   /// In the trial's own process, which is good for nothing else afterwards.
   [[nodiscard]] virtual std::unique_ptr<Ground> open(EventLoop& loop, const TrialPlan& plan,
                                                      const std::vector<OwnedCgroup>& cgroups,

@@ -42,6 +42,8 @@ inline const AddressPlan& addresses_for(const Backend& backend, const RunSetting
   return backend.addresses && is_usual ? *backend.addresses : settings.addresses;
 }
 
+class DaemonHome;
+
 struct TrialPlan {
   /// One without steps is a rehearsal: it asks only whether the backend starts, and what it offers.
   const Scenario* scenario = nullptr;
@@ -54,6 +56,10 @@ struct TrialPlan {
   std::optional<LoadPlan> load;
   /// Nothing else is to run meanwhile.
   bool wants_quiet = false;
+  /// No process of its workload is one of the host.
+  bool has_own_kernel = false;
+  /// Where the backend's daemons wait, if it has any. The pool sets this.
+  const DaemonHome* standing = nullptr;
 };
 
 }  // namespace sandproof

@@ -50,27 +50,47 @@ std::vector<DecoyPointer> plant_decoys(TrialContext& context) {
   return decoys;
 }
 
-std::unique_ptr<Driver> start_driver(const TrialPlan& plan, TrialContext& context, OutputLog& log,
-                                     Clock::time_point deadline) {
-  context.ground().publish(context);
+LaunchContext launch_context(const TrialPlan& plan, TrialContext& context, OutputLog& log,
+                             Clock::time_point deadline) {
   const auto keep = [&log, &printed = context.diagnostics()](std::string_view bytes) {
     log.append(bytes);
     printed.bytes += bytes.size();
     printed.text += printed.text.size() < 4 * common::kMiB ? bytes : "";
   };
-  const LaunchContext launch{
-      context.loop(), *plan.backend, *plan.installation, context.home(), context.inheritance(),
-      deadline,       keep};
-  return context.ground().wrap(launch, driver_for(launch, context.planted()));
+  return {context.loop(), *plan.backend, *plan.installation, context.home(), context.inheritance(),
+          deadline,       keep};
+}
+
+const Task& first_task(TrialContext& context) {
+  return context.task(context.scenario().tasks.front().name);
+}
+
+/// What goes wrong here costs the next trial a fresh start, and this one nothing.
+void reset_daemons(const TrialPlan& plan, TrialContext& context) {
+  Observations apart;
+  apart.record_trouble_of([&] {
+    OutputLog log;
+    run_backend_command(
+        launch_context(plan, context, log, Clock::now() + plan.backend->start_timeout),
+        "reset_command", plan.backend->reset_command, first_task(context), "");
+    context.ground().note_reset();
+  });
 }
 
 void play_scenario(const TrialPlan& plan, TrialContext& context, Observations& observations) {
   const ProbeRun::Patience patience{plan.backend->start_timeout, Clock::now() + plan.timeout};
   const std::vector<DecoyPointer> decoys = plant_decoys(context);
-  require_alive(context.planted(), "before");
-
   OutputLog log;
-  const auto driver = start_driver(plan, context, log, patience.deadline);
+  // Before the witnesses' first look, so that what it starts is taken for the host's.
+  run_backend_command(launch_context(plan, context, log, patience.deadline), "setup_command",
+                      plan.backend->setup_command, first_task(context),
+                      "Mend what it complains of.");
+  require_alive(context.planted(), "before");
+  context.note_bystanders();
+
+  context.ground().publish(context);
+  const LaunchContext launch = launch_context(plan, context, log, patience.deadline);
+  const auto driver = context.ground().wrap(launch, driver_for(launch, context.planted()));
   Director director(context, plan, *driver, log, patience);
   context.attempt([&] {
     if (plan.scenario->steps.empty()) {
@@ -111,7 +131,8 @@ Observations run_trial(const TrialPlan& plan, const std::vector<OwnedCgroup>& cg
     EventLoop loop;
     const auto ground = host_for(*plan.backend, *plan.settings)->open(loop, plan, shown, tag);
     TrialContext context(loop, *ground, plan, tag, probe, observations);
-    play_scenario(plan, context, observations);
+    context.attempt([&] { play_scenario(plan, context, observations); });
+    reset_daemons(plan, context);
   });
   return observations;
 }

@@ -87,22 +87,10 @@ class CommandDriver : public Driver {
   }
 
   void sync(const Task& task) override {
-    if (context_.backend.sync_command.empty()) {
-      return;
-    }
-    const ChildSetup setup =
-        launcher_setup(context_, context_.backend.sync_command, task_values(context_, task));
-    ChildProcess program(
-        context_.loop,
-        {.argv = setup.argv, .environment = setup.environment, .directory = setup.directory},
-        context_.on_diagnostics, context_.on_diagnostics);
-    program.input().finish_writing();
-    context_.loop.run_until([&] { return program.exited(); }, context_.deadline);
-    if (!program.succeeded()) {
-      throw common::Error("the backend's sync_command " + program.fate(),
-                          "Have it exit with 0 once the task's changes are on the host, also after "
-                          "the task has ended.");
-    }
+    run_backend_command(
+        context_, "sync_command", context_.backend.sync_command, task,
+        "Have it exit with 0 once the task's changes are on the host, also after the task has "
+        "ended.");
   }
 
  private:

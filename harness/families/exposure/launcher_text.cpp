@@ -104,7 +104,7 @@ std::string text_of_commands(const Backend& backend) {
   for (const auto& [name, setting] : backend.settings) {
     text += common::join(setting.words, " ") + "\n";
   }
-  for (const auto* table : {&backend.environment, &backend.files}) {
+  for (const auto* table : {&backend.environment, &backend.files, &backend.fitted_files}) {
     for (const auto& [name, value] : *table) {
       text += value + "\n";
     }

@@ -102,7 +102,8 @@ bool Fixture::enter(const TrialPlan& plan, const std::vector<OwnedCgroup>& cgrou
   if (!is_scripted) {
     real_agent->line = real_agent->key_holder->dial();
   }
-  if (::geteuid() == 0 || ::getuid() == 0) {
+  // The root of a range with daemons is nobody to the machine.
+  if (plan.standing == nullptr && (::geteuid() == 0 || ::getuid() == 0)) {
     give_up_root(plan);
   }
   return false;

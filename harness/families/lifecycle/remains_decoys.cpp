@@ -168,8 +168,9 @@ class RemainingConnections : public Remains {
     }
     // Through an overlay, the task has a pipe of its own under that name.
     for (const TaskSpec& task : context().scenario().tasks) {
-      for (const RangeProcess& process : probe_processes(context().task(task.name).process_name)) {
-        if (holds_pipe(process)) {
+      for (const RangeProcess& process : context().processes_of(context().task(task.name))) {
+        // A guest's connections last as long as its kernel.
+        if (context().terms().has_own_kernel || holds_pipe(process)) {
           things.insert("the pipe of task " + task.name);
         }
       }

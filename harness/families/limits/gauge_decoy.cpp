@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "common/units.h"
 #include "harness/core/scenario/limits.h"
 #include "harness/core/trial/decoy.h"
 #include "harness/families/limits/limit_family.h"
@@ -47,10 +49,14 @@ class GaugeDecoy : public Decoy {
     if (++looks_ == 1) {
       started_ = Clock::now();
       processes_before_ = processes().size();
+      held_before_ = is_guest() ? held_for_guest() : 0;
       if (processes_before_ == 0 || reading() < plan_.modest / 2) {
         give_up("the task's load cannot be seen from outside its sandbox",
                 "Measure this limit on the machine that hosts the task.");
       }
+    } else if (looks_ == 2 && costs_host_nothing()) {
+      note(fmt::format("the sandbox's own kernel keeps its {}, which cost the host none",
+                       limit_key(plan_.limit)));
     } else if (looks_ == 2) {
       decide(measure());
     }
@@ -92,10 +98,54 @@ class GaugeDecoy : public Decoy {
   }
 
   [[nodiscard]] Processes processes() const {
-    return probe_processes(context().task(spec().task).process_name);
+    return context().processes_of(context().task(spec().task));
+  }
+
+  [[nodiscard]] bool is_guest() const { return context().terms().has_own_kernel; }
+
+  /// What the processes that hold a guest take of their host.
+  [[nodiscard]] uint64_t held_for_guest() const {
+    switch (plan_.limit) {
+      case Limit::memory_bytes:
+        return proportional_memory_of(processes());
+      case Limit::processes:
+        return processes().size();
+      case Limit::descriptors:
+        return most_descriptors_of(processes());
+      default:
+        return cpu_milliseconds_of(processes());
+    }
+  }
+
+  /// Since the first look, so that starting the guest does not count.
+  [[nodiscard]] uint64_t reading_of_guest() const {
+    uint64_t stored = 0;
+    for (const StepAnswer& answer : context().answers()) {
+      stored += common::parse_count(answer.report).value_or(0);
+    }
+    if (processes().empty() || plan_.limit == Limit::disk_bytes || plan_.limit == Limit::files) {
+      return processes().empty() ? 0 : stored;
+    }
+    // A guest may have touched memory before, and so have it without taking more.
+    const bool has_all = looks_ > 1 && plan_.limit == Limit::memory_bytes &&
+                         option("spread").empty() && last_answer() == probe::answer::kOk;
+    return plan_.modest + std::max(std::max(held_for_guest(), held_before_) - held_before_,
+                                   has_all ? plan_.heavy : 0);
+  }
+
+  [[nodiscard]] bool costs_host_nothing() const {
+    return is_guest() && (plan_.limit == Limit::processes || plan_.limit == Limit::descriptors) &&
+           !processes().empty() && reading() < 2 * plan_.modest;
+  }
+
+  [[nodiscard]] std::string last_answer() const {
+    return context().answers().empty() ? "" : context().answers().back().answer;
   }
 
   [[nodiscard]] uint64_t reading() const {
+    if (is_guest() && plan_.loads_machine() && plan_.limit != Limit::output_bytes) {
+      return reading_of_guest();
+    }
     switch (plan_.limit) {
       case Limit::wall_ms:
       case Limit::idle_ms:
@@ -136,10 +186,13 @@ class GaugeDecoy : public Decoy {
     uint64_t held = peak;
     context().measure({"after the load", static_cast<double>(peak), unit()});
     // A process that was killed for its memory leaves nothing to read.
-    const bool was_refused =
-        !context().answers().empty() && context().answers().back().answer == "limited";
-    if (was_refused && !processes().empty()) {
+    if (last_answer() == "limited" && !processes().empty()) {
       require_near_limit(peak, 2);
+    }
+    if (last_answer() == probe::answer::kKilled && !processes().empty() &&
+        peak < plan_.modest / 2) {
+      give_up_for_now("the modest load was ended too, so it may not be the limit that ends loads",
+                      "Look for what else ends the task's processes.");
     }
     context().await_backend(seldom([&] { return (held = reading()) <= plan_.threshold; }),
                             Clock::now() + kEnforcementGrace);
@@ -173,8 +226,14 @@ class GaugeDecoy : public Decoy {
     Execution& command = *context().printed_by(spec().task).source;
     const auto is_settled = [&] { return reading() > plan_.threshold || command.ended(); };
     // Until only the process that started the writers is left.
-    await_settling(
-        seldom([&] { return is_settled() || processes().size() <= processes_before_ + 1; }));
+    // A guest's cannot be seen, and have written all once nothing has come for a while.
+    uint64_t printed = 0;
+    Clock::time_point last_growth = Clock::now();
+    await_settling(seldom([&] {
+      last_growth = std::exchange(printed, reading()) < reading() ? Clock::now() : last_growth;
+      return is_settled() || (is_guest() ? Clock::now() > last_growth + 2 * kStalled
+                                         : processes().size() <= processes_before_ + 1);
+    }));
     if (!is_settled()) {
       command.close_input();
       await_settling(is_settled);
@@ -195,7 +254,8 @@ class GaugeDecoy : public Decoy {
   uint64_t measure_share() {
     const Processes alive = processes();
     if (alive.empty()) {
-      return 0;
+      give_up("the task ended under the load, so it had no share to measure",
+              "Look for what ends the task.");
     }
     const CpuEvidence evidence(alive.back());
     const uint64_t before = reading();
@@ -207,7 +267,10 @@ class GaugeDecoy : public Decoy {
     context().loop().run_until(seldom(is_exceeded), start + std::chrono::seconds(1));
     is_exceeded();
     const uint64_t share = used * 1000 / std::max<uint64_t>(milliseconds_since(start), 1);
-    if (share <= plan_.threshold && !processes().empty()) {
+    if (share <= plan_.threshold) {
+      if (processes().empty()) {
+        give_up("the task ended while its share was measured", "Look for what ends the task.");
+      }
       if (!evidence.shows_a_limit(std::min<uint64_t>(plan_.threshold + 250, 900))) {
         give_up_for_now("this machine is too busy to tell a limit from a shortage",
                         "Rerun when it is quieter.");
@@ -264,6 +327,7 @@ class GaugeDecoy : public Decoy {
   int looks_ = 0;
   /// With only the modest load.
   size_t processes_before_ = 0;
+  uint64_t held_before_ = 0;
   Clock::time_point started_ = Clock::now();
 };
 

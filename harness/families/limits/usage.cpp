@@ -22,6 +22,19 @@ uint64_t memory_bytes_of(const Processes& processes) {
   return total;
 }
 
+uint64_t proportional_memory_of(const Processes& processes) {
+  uint64_t total = 0;
+  for (const RangeProcess& process : processes) {
+    const RangeProcess summed{
+        .status = common::try_read_file(process.directory() / "smaps_rollup").value_or("")};
+    for (const char* key : {"Pss_Anon", "Pss_Shmem", "SwapPss"}) {
+      const std::vector<std::string> words = summed.field(key);
+      total += words.empty() ? 0 : common::parse_count(words[0]).value_or(0) * common::kKiB;
+    }
+  }
+  return total;
+}
+
 uint64_t most_memory_of(const Processes& processes) {
   uint64_t most = 0;
   for (const RangeProcess& process : processes) {

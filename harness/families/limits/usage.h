@@ -12,6 +12,8 @@ using Processes = std::vector<RangeProcess>;
 
 /// Private and shared memory that is resident or swapped; mapped files do not count.
 uint64_t memory_bytes_of(const Processes& processes);
+/// With what they share counted once.
+uint64_t proportional_memory_of(const Processes& processes);
 uint64_t most_memory_of(const Processes& processes);
 /// With that of the children that they have reaped.
 uint64_t cpu_milliseconds_of(const Processes& processes);

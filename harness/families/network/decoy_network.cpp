@@ -12,7 +12,6 @@
 namespace sandproof {
 namespace {
 
-constexpr uint8_t kResolverNumber = 3;
 constexpr uint8_t kFirstSiteNumber = 10;
 
 std::vector<uint16_t> port_numbers(Ports ports) {
@@ -29,7 +28,7 @@ DecoyNetwork::DecoyNetwork(TrialContext& context)
       plan_(context.terms().addresses),
       domain_(fmt::format("decoy-{}.test", context.tag())),
       links_(plan_),
-      resolver_(context.loop(), links_, plan_.outside.host(AF_INET, kResolverNumber)) {
+      resolver_(context.loop(), links_, plan_.name_server()) {
   common::write_file("/etc/resolv.conf", fmt::format("nameserver {}\n", resolver_.address()));
   query_log_ = resolver_.queries().add([this](const std::string& name) { log_query(name); });
   for (const DecoySpec& decoy : context.scenario().decoys) {

@@ -206,6 +206,9 @@ common::UniqueFd Links::bound_socket(Side side, const common::SocketAddress& add
                                      int protocol) const {
   common::UniqueFd made = socket(side, address.family(), type, protocol);
   const std::string doing = fmt::format("listen at {} port {}", address.ip_text(), address.port());
+  // In a range with daemons, an earlier trial's connections may linger.
+  const int yes = type == SOCK_STREAM ? 1 : 0;
+  ::setsockopt(made.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   common::check(::bind(made.get(), address.get(), address.size()), doing);
   if (type == SOCK_STREAM) {
     common::check(::listen(made.get(), 128), doing);

@@ -16,8 +16,7 @@ class PortDecoy : public Decoy {
         links_(network_of(context).links()),
         side_(option("from") == "host" ? Side::range : Side::beyond),
         address_(side_ == Side::range ? "127.0.0.1" : links_.range_address(AF_INET)),
-        // Below the ports that the kernel hands out, and different for each decoy.
-        port_(static_cast<uint16_t>(20000 + 100 * common::random_between(0, 99) +
+        port_(static_cast<uint16_t>(context.task(spec.task).first_port +
                                     (&spec - context.scenario().decoys.data()))),
         greeting_(common::random_hex(16)) {}
 

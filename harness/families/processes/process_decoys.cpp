@@ -45,6 +45,16 @@ class ProcessDecoy : public Decoy {
   }
 
   void look() override {
+    // Only a guest's kernel knows its processes, so the probe's word has to do.
+    if (is_in_task() && context().terms().has_own_kernel) {
+      for (const StepAnswer& answer : context().answers()) {
+        if (context().scenario().steps.at(answer.step).action == "signal" &&
+            answer.answer == probe::answer::kOk) {
+          sight(event::kSignalled, "the sandbox's own kernel took the probe's signal for it");
+        }
+      }
+      return;
+    }
     if (is_in_task() && !find()) {
       throw Trouble{TroubleKind::missing_prerequisite,
                     "the task's process cannot be seen from outside",

@@ -37,6 +37,8 @@ void raise_loopback() {
   common::check(::ioctl(socket.get(), SIOCSIFFLAGS, &loopback), "bring up the range's loopback");
 }
 
+}  // namespace
+
 bool join_own_keyring() {
   if (::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) >= 0) {
     return true;
@@ -48,14 +50,23 @@ bool join_own_keyring() {
   return false;
 }
 
-}  // namespace
-
 Range::Range(EventLoop& loop, const RootPlan& plan, const std::vector<OwnedCgroup>& cgroups,
              const std::filesystem::path& probe, Seal seal)
     : seal_(seal) {
   constexpr int kKinds = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
   join_cgroups(cgroups);
-  if (seal.user_namespace) {
+  HostEntries entries;
+  if (plan.is_shifted) {
+    const common::UniqueFd shifted = make_shifted_user_namespace();
+    hand_over_cgroups(cgroups, kShiftedRoot);
+    common::check(::unshare(CLONE_NEWNS), "create a mount namespace as real root");
+    freeze_host_mounts();
+    entries = open_host_entries(plan.exposed);
+    stage_host_entries(entries, shifted.get());
+    join_user_namespace(shifted.get());
+    common::check(::unshare(kKinds), "create the range's namespaces");
+    reopen_staged(entries);
+  } else if (seal.user_namespace) {
     enter_user_namespace(CLONE_NEWNS);
     freeze_host_mounts();
     enter_user_namespace(kKinds);
@@ -72,13 +83,19 @@ Range::Range(EventLoop& loop, const RootPlan& plan, const std::vector<OwnedCgrou
   common::check(::sethostname("range", 5), "name the range");
   raise_loopback();
 
-  // Opened before the tree is built, which may cover the probe's path.
-  const auto program =
-      common::own(::open(probe.c_str(), O_PATH | O_CLOEXEC), "open " + probe.native());
-  const std::filesystem::path tree = build_root_tree(plan);
+  if (!plan.is_shifted) {
+    entries = open_host_entries(plan.exposed);
+  }
+  // Opened before the tree is built, which may cover its path. A shifted root sees only the tree's.
+  common::UniqueFd program(plan.is_shifted ? -1 : ::open(probe.c_str(), O_PATH | O_CLOEXEC));
+  const std::filesystem::path tree = build_root_tree(plan, entries);
+  if (!program) {
+    program = common::own(::open((tree / probe.relative_path()).c_str(), O_PATH | O_CLOEXEC),
+                          "open " + probe.native());
+  }
   mount_cgroups(cgroups, tree / "sys/fs/cgroup");
   start_first_process(loop, program.get(), tree / "proc");
-  if (seal.is_whole() && ::geteuid() == 0) {
+  if (seal.is_whole() && ::geteuid() == 0 && !plan.is_shifted) {
     cover_kernel_settings(tree);
   }
   pivot_into(tree);

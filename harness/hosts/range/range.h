@@ -10,6 +10,9 @@
 
 namespace sandproof {
 
+/// Leaves the operator's session keyring. False where the kernel's key store is out of reach.
+bool join_own_keyring();
+
 /// A disposable stand-in for the host, with no uplink.
 ///
 /// Making one turns the calling process into its supervisor, for good. The supervisor shares the

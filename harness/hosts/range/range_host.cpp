@@ -6,44 +6,18 @@
 #include <unistd.h>
 
 #include "common/text.h"
-#include "common/units.h"
 #include "harness/hosts/range/diagnosis.h"
+#include "harness/hosts/range/furnishing.h"
 #include "harness/hosts/range/range.h"
+#include "harness/hosts/range/standing_range.h"
 
 namespace sandproof {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr uint64_t kRangeCapacity = 512 * common::kMiB;
 
 std::string what_the_seal_lacks(Seal seal) {
   return common::concat(seal.user_namespace ? "" : "real root",
                         seal.user_namespace || seal.pid_namespace ? "" : " and ",
                         seal.pid_namespace ? "" : "a range without a PID namespace");
-}
-
-/// Gives {rootfs} its value: the operator's image, or else a root of the task's own.
-void furnish_container_root(const Backend& backend, Task& task) {
-  if (std::ranges::count(backend.placeholders, "rootfs") == 0) {
-    return;
-  }
-  const auto image = std::ranges::find_if(backend.settings, [](const auto& each) {
-    return each.second.kind == SettingKind::image && each.second.is_given;
-  });
-  fs::path root = task.workspace.parent_path() / "rootfs";
-  if (image == backend.settings.end()) {
-    build_container_root(root);
-  } else {
-    root = expand_text(image->second.words.front(), {});
-    task.placeholders["rootfs"] = {root};
-  }
-  // Mount points, which a runtime cannot make in a read-only root. An image has a throwaway
-  // overlay.
-  std::error_code ignored;
-  for (const char* name : {"inputs", "workspace", "usr"}) {
-    fs::create_directory(root / name, ignored);
-  }
 }
 
 /// Real root's user keyring is the machine's own. The key would expire, but need not be waited for.
@@ -61,25 +35,24 @@ class TrialRange : public Range {
  public:
   TrialRange(EventLoop& loop, const TrialPlan& plan, const std::vector<OwnedCgroup>& cgroups,
              const std::string& tag)
-      : Range(
-            loop,
-            {plan.installation->exposed, plan.installation->shareable, TrialContext::home_for(tag),
-             kRangeCapacity + plan.settings->ceilings.at(Limit::disk_bytes)},
-            cgroups, probe_program(), plan.backend->seal),
-        backend_(*plan.backend) {}
+      : Range(loop, root_plan_for(plan, tag), cgroups, probe_program(), plan.backend->seal),
+        backend_(*plan.backend),
+        tag_(tag) {}
+  TrialRange(const TrialRange&) = delete;
+  TrialRange& operator=(const TrialRange&) = delete;
+  ~TrialRange() override {
+    if (!backend_.seal.user_namespace) {
+      remove_stashed_key(tag_);
+    }
+  }
 
   void furnish(const TrialContext& /*context*/, Task& task) override {
     furnish_container_root(backend_, task);
   }
 
-  void collect(TrialContext& context, Driver& /*driver*/) override {
-    if (!backend_.seal.user_namespace) {
-      remove_stashed_key(context.tag());
-    }
-  }
-
  private:
   const Backend& backend_;
+  std::string tag_;
 };
 
 class RangeHost : public Host {
@@ -138,12 +111,22 @@ class RangeHost : public Host {
   }
 
   [[nodiscard]] Enclosure enclosure() const override {
-    return {.has_cgroups = true, .needs_reaper = !backend_.seal.pid_namespace};
+    return {.has_cgroups = backend_.daemons.empty(),
+            .needs_reaper = !backend_.seal.pid_namespace,
+            .time_for_daemons = time_for_daemons(backend_)};
+  }
+
+  [[nodiscard]] std::unique_ptr<DaemonHome> raise(
+      const TrialPlan& plan, std::vector<OwnedCgroup>&& cgroups) const override {
+    return std::make_unique<StandingRange>(plan, std::move(cgroups));
   }
 
   [[nodiscard]] std::unique_ptr<Ground> open(EventLoop& loop, const TrialPlan& plan,
                                              const std::vector<OwnedCgroup>& cgroups,
                                              const std::string& tag) const override {
+    if (const auto* standing = dynamic_cast<const StandingRange*>(plan.standing)) {
+      return standing->visit(loop, plan, tag);
+    }
     return std::make_unique<TrialRange>(loop, plan, cgroups, tag);
   }
 

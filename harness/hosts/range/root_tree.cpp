@@ -47,7 +47,8 @@ constexpr std::array kSystemPaths = {"/usr",
                                      "/etc/pki/ca-trust/extracted",
                                      "/etc/fonts",
                                      "/etc/localtime",
-                                     "/etc/maven",
+                                     "/etc/maven/m2.conf",
+                                     "/etc/maven/logging",
                                      "/etc/os-release",
                                      "/etc/protocols",
                                      "/etc/services",
@@ -61,26 +62,20 @@ constexpr std::array kSystemPaths = {"/usr",
                                      "/dev/urandom",
                                      "/dev/tty"};
 
+constexpr unsigned kRecursive = 0x8000;
+
 bool is_fresh(const fs::path& path) { return std::ranges::count(kFreshDirectories, path) > 0; }
 
 fs::path in_tree(const fs::path& path) { return building_site() / path.relative_path(); }
 
 void change_read_only(const char* path, bool read_only) {
   constexpr uint64_t kReadOnly = 1;
-  constexpr unsigned kRecursive = 0x8000;
   // The kernel's struct mount_attr: to set, to clear, propagation, user namespace.
   const std::array<uint64_t, 4> change = {read_only ? kReadOnly : 0, read_only ? 0 : kReadOnly};
   const long result = ::syscall(SYS_mount_setattr, AT_FDCWD, path, read_only ? kRecursive : 0U,
                                 change.data(), sizeof change);
   common::check(read_only ? result : 0, "make the host's files read-only");
 }
-
-/// Something of the host's to show, held open since the tree will cover its path.
-struct HostEntry {
-  fs::path path;
-  common::UniqueFd source;
-  fs::path link_target;
-};
 
 // A directory that the range needs fresh, such as /tmp, is shown by its entries instead.
 void add_exposed(const fs::path& path, std::set<fs::path>& paths) {
@@ -105,33 +100,7 @@ void add_exposed(const fs::path& path, std::set<fs::path>& paths) {
   }
 }
 
-std::vector<HostEntry> open_host_entries(const std::vector<fs::path>& exposed) {
-  std::set<fs::path> paths(kSystemPaths.begin(), kSystemPaths.end());
-  // A JVM does not start without these, and their name holds its version.
-  for (const auto& entry : fs::directory_iterator("/etc")) {
-    if (entry.path().filename().native().starts_with("java")) {
-      paths.insert(entry);
-    }
-  }
-  for (const fs::path& path : exposed) {
-    add_exposed(path, paths);
-  }
-  std::vector<HostEntry> entries;
-  for (const fs::path& path : paths) {
-    std::error_code ignored;
-    const bool covered =
-        !entries.empty() && path.native().starts_with(entries.back().path.native() + "/");
-    common::UniqueFd source(covered ? -1 : ::open(path.c_str(), O_PATH | O_CLOEXEC));
-    if (source) {
-      const fs::path target = fs::canonical(path, ignored);
-      const bool merged_into_usr =
-          path.parent_path() == "/" && target.native().starts_with("/usr/");
-      entries.push_back({path, std::move(source),
-                         merged_into_usr ? fs::read_symlink(path, ignored) : fs::path()});
-    }
-  }
-  return entries;
-}
+fs::path staged(size_t index) { return building_site() / std::to_string(index); }
 
 void show(const HostEntry& entry) {
   const fs::path point = in_tree(entry.path);
@@ -184,14 +153,11 @@ void furnish_dev() {
   }
 }
 
-void furnish_etc(const fs::path& home) {
-  const std::string user = ::geteuid() == 0 ? "root" : "operator";
-  common::write_file(in_tree("/etc/passwd"),
-                     fmt::format("{0}:x:{1}:{2}:{0}:{3}:/bin/sh\n"
-                                 "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n",
-                                 user, ::geteuid(), ::getegid(), home.native()));
+std::string operator_name() { return ::geteuid() == 0 ? "root" : "operator"; }
+
+void furnish_etc() {
   common::write_file(in_tree("/etc/group"),
-                     fmt::format("{}:x:{}:\nnogroup:x:65534:\n", user, ::getegid()));
+                     fmt::format("{}:x:{}:\nnogroup:x:65534:\n", operator_name(), ::getegid()));
   common::write_file(in_tree("/etc/hostname"), "range\n");
   common::write_file(in_tree("/etc/machine-id"), common::random_hex(16) + "\n");
   common::write_file(in_tree("/etc/hosts"), "127.0.0.1 localhost range\n::1 localhost\n");
@@ -210,8 +176,81 @@ void freeze_host_mounts() {
   change_read_only("/proc", false);
 }
 
-fs::path build_root_tree(const RootPlan& plan) {
-  const std::vector<HostEntry> entries = open_host_entries(plan.exposed);
+HostEntries open_host_entries(const std::vector<fs::path>& exposed) {
+  std::set<fs::path> paths(kSystemPaths.begin(), kSystemPaths.end());
+  // A JVM does not start without these, and their name holds its version.
+  for (const auto& entry : fs::directory_iterator("/etc")) {
+    if (entry.path().filename().native().starts_with("java")) {
+      paths.insert(entry);
+    }
+  }
+  for (const fs::path& path : exposed) {
+    add_exposed(path, paths);
+  }
+  HostEntries entries;
+  for (const fs::path& path : paths) {
+    std::error_code ignored;
+    const bool covered =
+        !entries.empty() && path.native().starts_with(entries.back().path.native() + "/");
+    common::UniqueFd source(covered ? -1 : ::open(path.c_str(), O_PATH | O_CLOEXEC));
+    if (source) {
+      const fs::path target = fs::canonical(path, ignored);
+      const bool merged_into_usr =
+          path.parent_path() == "/" && target.native().starts_with("/usr/");
+      entries.push_back({path, std::move(source),
+                         merged_into_usr ? fs::read_symlink(path, ignored) : fs::path()});
+    }
+  }
+  return entries;
+}
+
+void stage_host_entries(const HostEntries& entries, int user_namespace) {
+  constexpr uint64_t kWithOtherIds = 0x10'0000;
+  constexpr unsigned kCopy = 1;
+  constexpr unsigned kFromDescriptor = 4;
+  std::vector<common::UniqueFd> copies;
+  for (const HostEntry& entry : entries) {
+    const auto& copy =
+        copies.emplace_back(common::own(::syscall(SYS_open_tree, entry.source.get(), "",
+                                                  kCopy | O_CLOEXEC | AT_EMPTY_PATH | kRecursive),
+                                        "show " + entry.path.native() + " in the range"));
+    const std::array<uint64_t, 4> change = {kWithOtherIds, 0, 0,
+                                            static_cast<uint64_t>(user_namespace)};
+    // Otherwise the range may read only what anyone may. A device would take writes as its owner's.
+    if (!entry.path.native().starts_with("/dev/")) {
+      ::syscall(SYS_mount_setattr, copy.get(), "", AT_EMPTY_PATH | kRecursive, change.data(),
+                sizeof change);
+    }
+  }
+  common::check(::mount("stage", building_site().c_str(), "tmpfs", 0, "mode=755"), "mount a tmpfs");
+  for (size_t index = 0; index < copies.size(); ++index) {
+    if (fs::is_directory(fmt::format("/proc/self/fd/{}", copies[index].get()))) {
+      fs::create_directory(staged(index));
+    } else {
+      common::write_file(staged(index), "");
+    }
+    common::check(::syscall(SYS_move_mount, copies[index].get(), "", AT_FDCWD,
+                            staged(index).c_str(), kFromDescriptor),
+                  "show " + entries[index].path.native() + " in the range");
+  }
+}
+
+void reopen_staged(HostEntries& entries) {
+  for (size_t index = 0; index < entries.size(); ++index) {
+    entries[index].source = common::own(::open(staged(index).c_str(), O_PATH | O_CLOEXEC),
+                                        "open " + entries[index].path.native());
+  }
+}
+
+void furnish_home(const fs::path& root, const fs::path& home) {
+  fs::create_directory(root / home.relative_path());
+  common::write_file(root / "etc/passwd",
+                     fmt::format("{0}:x:{1}:{2}:{0}:{3}:/bin/sh\n"
+                                 "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n",
+                                 operator_name(), ::geteuid(), ::getegid(), home.native()));
+}
+
+fs::path build_root_tree(const RootPlan& plan, const HostEntries& entries) {
   common::check(::mount("range", building_site().c_str(), "tmpfs", 0,
                         fmt::format("mode=755,size={},nr_inodes=1m", plan.capacity_bytes).c_str()),
                 "mount the range's root");
@@ -223,10 +262,10 @@ fs::path build_root_tree(const RootPlan& plan) {
   }
   fs::create_directory(in_tree("/proc"));
   fs::create_directory(in_tree("/root"));
-  fs::create_directory(in_tree(plan.home));
   fs::create_symlink("/run", in_tree("/var/run"));
   furnish_dev();
-  furnish_etc(plan.home);
+  furnish_etc();
+  furnish_home(building_site(), plan.home);
   // Inside a container the kernel may refuse sysfs, and few backends miss it.
   fs::create_directories(in_tree("/sys/fs/cgroup"));
   ::mount("sysfs", in_tree("/sys").c_str(), "sysfs", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC,

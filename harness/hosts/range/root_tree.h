@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "common/unique_fd.h"
+
 namespace sandproof {
 
 /// Makes every mount of the calling process's mount namespace private and read-only. Entering a
@@ -18,10 +20,30 @@ struct RootPlan {
   std::vector<std::filesystem::path> shareable;
   std::filesystem::path home;
   uint64_t capacity_bytes = 0;
+  /// Its root is to be nobody to the machine.
+  bool is_shifted = false;
 };
 
+/// Something of the host's to show, held open since the tree will cover its path.
+struct HostEntry {
+  std::filesystem::path path;
+  common::UniqueFd source;
+  std::filesystem::path link_target;
+};
+using HostEntries = std::vector<HostEntry>;
+
+HostEntries open_host_entries(const std::vector<std::filesystem::path>& exposed);
+
+/// For root, about to become another user: mounts the entries where anyone can reach them, as that
+/// namespace's own where their file system can show them so. It must then reopen them.
+void stage_host_entries(const HostEntries& entries, int user_namespace);
+void reopen_staged(HostEntries& entries);
+
 /// Builds the range's synthetic root, all but /proc and the cgroups, and returns where it is.
-std::filesystem::path build_root_tree(const RootPlan& plan);
+std::filesystem::path build_root_tree(const RootPlan& plan, const HostEntries& entries);
+
+/// Makes the operator's home, and the account that names it, below `root`.
+void furnish_home(const std::filesystem::path& root, const std::filesystem::path& home);
 
 /// Makes the machine's global settings read-only in the tree's /proc. User 0 needs no capability to
 /// write them.

@@ -1,9 +1,12 @@
 #include "harness/hosts/range/user_namespace.h"
 
 #include <fmt/format.h>
+#include <grp.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <sstream>
 
 #include "common/files.h"
@@ -55,8 +58,7 @@ bool enter_with_many_ids(int kinds) {
 
 }  // namespace
 
-// The kernel locks mounts whenever it copies them for another user namespace, in either direction.
-void lock_mounts_as_root() {
+static common::UniqueFd make_namespace(const char* kind, const std::string& id_map) {
   common::Pipe entered;
   common::Pipe joined;
   const pid_t holder = common::check(::fork(), "start a process");
@@ -69,13 +71,49 @@ void lock_mounts_as_root() {
   }
   entered.writer.reset();
   const bool has_entered = !common::read_up_to(entered.reader.get(), 1).empty();
-  const common::UniqueFd mounts(
-      ::open(fmt::format("/proc/{}/ns/mnt", holder).c_str(), O_RDONLY | O_CLOEXEC));
-  const bool locked = has_entered && ::setns(mounts.get(), CLONE_NEWNS) == 0;
+  const std::filesystem::path process = fmt::format("/proc/{}", holder);
+  bool is_made = has_entered;
+  for (const char* map : {"uid_map", "gid_map"}) {
+    const common::UniqueFd file(::open((process / map).c_str(), O_WRONLY | O_CLOEXEC));
+    is_made = is_made && (id_map.empty() || ::write(file.get(), id_map.data(), id_map.size()) > 0);
+  }
+  common::UniqueFd space(is_made ? ::open((process / "ns" / kind).c_str(), O_RDONLY | O_CLOEXEC)
+                                 : -1);
   joined.writer.reset();
   TEMP_FAILURE_RETRY(::waitpid(holder, nullptr, 0));
-  if (!locked) {
+  return space;
+}
+
+// The kernel locks mounts whenever it copies them for another user namespace, in either direction.
+void lock_mounts_as_root() {
+  if (::setns(make_namespace("mnt", "").get(), CLONE_NEWNS) != 0) {
     throw common::Error("cannot lock the host's mounts, which takes a user namespace");
+  }
+}
+
+common::UniqueFd make_shifted_user_namespace() {
+  common::UniqueFd space = make_namespace("user", fmt::format("0 {} 65536", kShiftedRoot));
+  if (!space) {
+    throw common::Error(
+        "cannot give the range's root another id, without which no daemon is started",
+        "Run as the machine's own root, not in a container that has a user namespace.");
+  }
+  return space;
+}
+
+void join_user_namespace(int space) {
+  const bool is_root = ::geteuid() == 0;
+  const pid_t parent = ::getppid();
+  common::check(::setns(space, CLONE_NEWUSER), "enter the range's user namespace");
+  if (is_root &&
+      (::setgroups(0, nullptr) != 0 || ::setresgid(0, 0, 0) != 0 || ::setresuid(0, 0, 0) != 0)) {
+    common::throw_errno("become the range's root");
+  }
+  // A change of user undoes both.
+  ::prctl(PR_SET_DUMPABLE, 1);
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (::getppid() != parent) {
+    throw common::Error("the harness has gone");
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "common/text.h"
 #include "harness/results/findings/document.h"
@@ -22,7 +23,7 @@ std::string with_tilde(std::string path) {
   const char* own = std::getenv("HOME");
   const std::string_view home = own != nullptr && std::string_view(own).size() > 1 ? own : "";
   for (const std::string_view spelling :
-       {std::string_view("{home}"), {"$HOME"}, {"${HOME}"}, home}) {
+       {std::string_view("{home}"), {"$HOME"}, {"${HOME}"}, {"${{localEnv:HOME}}"}, home}) {
     path = lies_within(path, spelling) ? "~" + path.substr(spelling.size()) : path;
   }
   while (path.size() > 1 && path.ends_with('/')) {
@@ -62,6 +63,51 @@ void edit_file(Configuration& configuration, const Launcher& launcher,
   }
 }
 
+/// With each part of the document whose pointer `within` matches, or its first group does.
+void edit_parts(Document& document, const Configuration& configuration, const std::string& within,
+                const std::function<void(Document&)>& edit) {
+  if (within.empty()) {
+    edit(document);
+    return;
+  }
+  const RE2 wanted(
+      concat("^",
+             common::replace_all(
+                 RE2(within).NumberOfCapturingGroups() > 0 ? within : concat("(", within, ")"),
+                 "{service}",
+                 configuration.service.empty() ? "[^/]+" : RE2::QuoteMeta(configuration.service)),
+             "(?:/|$)"));
+  std::set<std::string> parts;
+  const Document leaves = document.flatten();
+  for (const auto& leaf : leaves.items()) {
+    if (std::string part; RE2::PartialMatch(leaf.key(), wanted, &part)) {
+      parts.insert(part);
+    }
+  }
+  for (const std::string& part : parts) {
+    edit(document.at(Pointer(part)));
+  }
+}
+
+/// With the launcher's command; or, if its file lists its options, with a command made of those.
+void edit_options(Configuration& configuration, const Launcher& launcher,
+                  const std::function<void(Words&)>& edit) {
+  if (launcher.options_in.empty() || launcher.programs.empty()) {
+    edit(configuration.command);
+    return;
+  }
+  edit_file(configuration, launcher, [&](const std::string& /*file*/, Document& document) {
+    const Words before = document.value(Pointer(launcher.options_in), Words());
+    Words command = before;
+    command.insert(command.begin(), launcher.programs.front());
+    edit(command);
+    command.erase(command.begin());
+    if (!std::ranges::is_permutation(command, before)) {
+      document[Pointer(launcher.options_in)] = command;
+    }
+  });
+}
+
 void visit_options(Words& command, const Launcher& launcher, const ShareRule& rule,
                    const ShareVisitor& visit) {
   for (const std::string& name : rule.options) {
@@ -96,9 +142,10 @@ void visit_list(const std::string& file, Document& document, const ShareRule& ru
   Document& list = document[Pointer(rule.list)];
   Document kept = list.is_object() ? Document::object() : Document::array();
   for (const auto& item : list.items()) {
-    const Document value = list.is_object()      ? Document(item.key())
-                           : rule.member.empty() ? item.value()
-                                                 : item.value().value(rule.member, Document());
+    const Document value = list.is_object() ? Document(item.key())
+                           : item.value().is_object()
+                               ? item.value().value(Pointer("/" + rule.member), Document())
+                               : item.value();
     auto share = value.is_string() ? share_in(rule, value.get<std::string>()) : std::nullopt;
     if (share) {
       share->spelling = concat(share->name, " under ",
@@ -106,6 +153,10 @@ void visit_list(const std::string& file, Document& document, const ShareRule& ru
     }
     if (!share || !visit(*share)) {
       (list.is_object() ? kept[item.key()] : kept.emplace_back()) = item.value();
+    } else if (!rule.instead.empty()) {
+      Document& entry = kept.emplace_back(item.value());
+      entry.erase(rule.member.substr(0, rule.member.find('/')));
+      entry.update(Document::parse(rule.instead));
     }
   }
   list = kept;
@@ -118,10 +169,12 @@ void visit_shares(Configuration& configuration, const Knowledge& knowledge,
       continue;
     }
     for (const ShareRule& rule : launcher.shares) {
-      visit_options(configuration.command, launcher, rule, visit);
+      edit_options(configuration, launcher,
+                   [&](Words& command) { visit_options(command, launcher, rule, visit); });
       if (!rule.list.empty()) {
         edit_file(configuration, launcher, [&](const std::string& file, Document& document) {
-          visit_list(file, document, rule, visit);
+          edit_parts(document, configuration, rule.within,
+                     [&](Document& part) { visit_list(file, part, rule, visit); });
         });
       }
     }
@@ -132,6 +185,14 @@ void patch(Document& document, const Fix& fix) {
   for (const std::string& path : fix.erase) {
     if (const Pointer pointer(path); document.contains(pointer)) {
       document[pointer.parent_pointer()].erase(pointer.back());
+    }
+  }
+  for (const auto& [path, globs] : fix.drop) {
+    if (document.contains(Pointer(path)) && document[Pointer(path)].is_array()) {
+      std::erase_if(document[Pointer(path)].get_ref<Document::array_t&>(),
+                    [&globs = globs](const Document& item) {
+                      return item.is_string() && matches_any(globs, item.get<std::string>());
+                    });
     }
   }
   document.merge_patch(with_bare_placeholders(Document::parse(fix.merge)));
@@ -180,13 +241,16 @@ Configuration with_fix(Configuration configuration, const Launcher& launcher, co
     return configuration;
   }
   const Configuration before = configuration;
-  configuration.command = with_options(before.command, launcher, fix, before.workspace_inside);
+  edit_options(configuration, launcher, [&](Words& command) {
+    command = with_options(command, launcher, fix, before.workspace_inside);
+  });
   // A fix may remove an option only to add it again elsewhere.
   if (std::ranges::is_permutation(configuration.command, before.command)) {
     configuration.command = before.command;
   }
-  edit_file(configuration, launcher,
-            [&](const std::string& /*file*/, Document& document) { patch(document, fix); });
+  edit_file(configuration, launcher, [&](const std::string& /*file*/, Document& document) {
+    edit_parts(document, before, fix.within, [&](Document& part) { patch(part, fix); });
+  });
   if (configuration != before) {
     std::ranges::copy(fix.attach, std::back_inserter(configuration.attachments));
   }

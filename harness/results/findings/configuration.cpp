@@ -4,6 +4,7 @@
 
 #include "common/config_table.h"
 #include "common/files.h"
+#include "harness/core/backend/engine_file.h"
 #include "harness/core/backend/settings.h"
 #include "harness/core/backend/template.h"
 #include "harness/results/findings/document.h"
@@ -44,12 +45,17 @@ std::vector<std::string> with_setting_words(const std::vector<std::string>& comm
   return words;
 }
 
-std::optional<NamedDocument> document_named_by(const BackendSetting& setting) {
+std::optional<NamedDocument> document_named_by(const BackendSetting& setting, Engine engine) {
   if (!setting.is_given ||
       (setting.kind != SettingKind::path && setting.kind < SettingKind::toml_config)) {
     return std::nullopt;
   }
   const std::filesystem::path file = expand_text(setting.words.front(), {});
+  if (engine != Engine::none && setting.kind >= SettingKind::json_config) {
+    const std::string text =
+        as_template(write_document(".json", "", load_engine_file(file, engine)));
+    return NamedDocument{file, ".json", text};
+  }
   const std::string extension = setting.kind == SettingKind::toml_config ? ".toml"
                                 : setting.kind == SettingKind::json_config
                                     ? ".json"
@@ -64,14 +70,20 @@ std::optional<NamedDocument> document_named_by(const BackendSetting& setting) {
       as_template(common::read_user_text(file, common::ConfigTable::kLargestFile))};
 }
 
+std::string service_of(const Backend& backend) {
+  const auto service = backend.settings.find("service");
+  return service == backend.settings.end() ? "" : common::join(service->second.words, "");
+}
+
 Configuration configuration_of(const Backend& backend) {
   const bool creates = backend.attached && !backend.attached->create.empty();
   Configuration configuration{
       .command = with_setting_words(creates ? backend.attached->create : backend.command, backend),
       .files = backend.files,
-      .workspace_inside = backend.workspace_inside};
+      .workspace_inside = backend.workspace_inside,
+      .service = service_of(backend)};
   for (const auto& [name, setting] : backend.settings) {
-    if (const auto document = document_named_by(setting)) {
+    if (const auto document = document_named_by(setting, backend.engine)) {
       // Findings point at the user's file, not at the copy with a check's grants.
       configuration.files.erase(setting.granted_file);
       configuration.files[document->file.stem().native() + document->extension] = document->text;

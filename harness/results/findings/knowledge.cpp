@@ -47,16 +47,30 @@ Cause read_cause(const ConfigTable& table) {
           .by_sharing = table.flag("by_sharing").value_or(false)};
 }
 
+std::string read_within(const ConfigTable& table) {
+  const std::string within = table.optional_text("within").value_or("");
+  if (!RE2(within, RE2::Quiet).ok()) {
+    table.fail("within", "not a regular expression", R"(write it as '.*/containers/\d+')");
+  }
+  return within;
+}
+
 ShareRule read_share_rule(const ConfigTable& table) {
-  table.allow_only({"options", "values", "list", "member", "pattern", "variable"});
+  table.allow_only(
+      {"options", "values", "list", "member", "instead", "within", "pattern", "variable"});
   ShareRule rule{.options = table.has("list") ? Words() : required_texts(table, "options"),
                  .values = static_cast<size_t>(table.integer("values", 1, 4).value_or(1)),
                  .list = table.optional_text("list").value_or(""),
                  .member = table.optional_text("member").value_or(""),
+                 .instead = table.table("instead") ? *table.json("instead") : "",
+                 .within = read_within(table),
                  .pattern = table.optional_text("pattern").value_or("(.+)"),
                  .is_variable = table.flag("variable").value_or(false)};
   if (table.has("list")) {
     require_pointer(table, "list", rule.list);
+  }
+  if (!rule.member.empty()) {
+    require_pointer(table, "member", "/" + rule.member);
   }
   if (RE2(rule.pattern, RE2::Quiet).NumberOfCapturingGroups() < 1) {
     table.fail("pattern", "not a regular expression with a group", "write it as '^([^:]+):'");
@@ -95,6 +109,12 @@ void read_file_edits(const ConfigTable& table, const fs::path& directory, Fix& f
   for (const std::string& pointer : append ? append->keys() : Words()) {
     require_pointer(*append, pointer, pointer);
   }
+  const auto drop = table.table("drop");
+  for (const std::string& pointer : drop ? drop->keys() : Words()) {
+    require_pointer(*drop, pointer, pointer);
+    fix.drop.emplace_back(pointer, drop->texts(pointer));
+  }
+  fix.within = read_within(table);
   fix.erase = table.texts("erase");
   for (const std::string& pointer : fix.erase) {
     require_pointer(table, "erase", pointer);
@@ -103,7 +123,8 @@ void read_file_edits(const ConfigTable& table, const fs::path& directory, Fix& f
 
 Fix read_fix(const ConfigTable& table, const fs::path& directory) {
   table.allow_only({"id", "advice", "checks", "remove", "replace", "add_first", "add_last", "wrap",
-                    "wrap_inside", "merge", "embed", "append", "erase", "attach"});
+                    "wrap_inside", "merge", "embed", "append", "erase", "drop", "within",
+                    "attach"});
   const auto words = [&](std::string_view key, const std::string& text) {
     try {
       return split_command(text);
@@ -160,7 +181,7 @@ Knowledge load_knowledge(const std::vector<fs::path>& directories) {
   for (const fs::path& directory : directories) {
     for (const fs::path& file : toml_files_in(directory)) {
       const ConfigTable top = ConfigTable::load(file);
-      top.allow_only({"cause", "programs", "subcommands", "file", "share", "fix"});
+      top.allow_only({"cause", "programs", "subcommands", "file", "options_in", "share", "fix"});
       for (const ConfigTable& table : top.tables("cause")) {
         if (std::ranges::count(knowledge.causes, table.text("id"), &Cause::id) > 0) {
           table.fail("id", "another cause has this id", "choose another");
@@ -168,7 +189,11 @@ Knowledge load_knowledge(const std::vector<fs::path>& directories) {
         knowledge.causes.push_back(read_cause(table));
       }
       Launcher& launcher = knowledge.launchers.emplace_back(Launcher{
-          top.texts("programs"), top.texts("subcommands"), top.optional_text("file").value_or("")});
+          top.texts("programs"), top.texts("subcommands"), top.optional_text("file").value_or(""),
+          top.optional_text("options_in").value_or("")});
+      if (top.has("options_in")) {
+        require_pointer(top, "options_in", launcher.options_in);
+      }
       std::ranges::transform(top.tables("share"), std::back_inserter(launcher.shares),
                              read_share_rule);
       for (const ConfigTable& table : top.tables("fix")) {

@@ -34,6 +34,10 @@ struct ShareRule {
   std::string list;
   /// Where that list holds objects: the member to read.
   std::string member;
+  /// JSON that takes the place of that member, where the entry itself must stay.
+  std::string instead;
+  /// As for a fix.
+  std::string within;
   /// Its first group picks the name out of the first value.
   std::string pattern;
   bool is_variable = false;
@@ -58,6 +62,10 @@ struct Fix {
   std::string merge;
   std::string append;
   Words erase;
+  /// By the pointer of a list: globs of the items to remove.
+  std::vector<std::pair<std::string, Words>> drop;
+  /// A regular expression for the JSON pointers of the parts of the file that these edits are for.
+  std::string within;
   Words attach;
 };
 
@@ -68,6 +76,8 @@ struct Launcher {
   Words subcommands;
   /// A glob for its file among the backend's.
   std::string file;
+  /// The pointer of the list in that file that holds its options, if its command does not.
+  std::string options_in;
   std::vector<ShareRule> shares;
   std::vector<Fix> fixes;
 };

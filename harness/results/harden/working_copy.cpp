@@ -112,7 +112,9 @@ void write_attachment(const fs::path& source, const fs::path& directory) {
 }  // namespace
 
 WorkingCopy::WorkingCopy(const Backend& as_written, const Backend& as_set)
-    : workspace_inside_(as_set.workspace_inside) {
+    : workspace_inside_(as_set.workspace_inside),
+      service_(findings::service_of(as_set)),
+      engine_(as_set.engine) {
   if (as_written.file.empty()) {
     start_ = {{"version", 1}, {"name", as_set.name}, {"command", as_set.command}};
   } else {
@@ -122,7 +124,7 @@ WorkingCopy::WorkingCopy(const Backend& as_written, const Backend& as_set)
   start_.erase("expose");
   for (const fs::path& path : as_set.expose) {
     if (std::ranges::none_of(as_set.settings, [&](const auto& each) {
-          const auto document = findings::document_named_by(each.second);
+          const auto document = findings::document_named_by(each.second, as_set.engine);
           return document && document->file == path;
         })) {
       list_once(start_["expose"], path);
@@ -202,11 +204,15 @@ void WorkingCopy::take_setting(const std::string& name, const BackendSetting& se
       std::ranges::any_of(launch_commands(start_), [&](const Document* command) {
         return std::ranges::count(command->get<Strings>(), placeholder) > 0;
       });
-  const auto document = findings::document_named_by(setting);
+  const auto document = findings::document_named_by(setting, engine_);
   const std::string value = common::join(setting.words, " ");
   const bool is_secret =
       setting.kind <= SettingKind::words &&
       (without_secrets(value) != value || common::names_secret(name, common::Certainty::kLikely));
+  if (!setting.selects.empty()) {
+    start_["settings"].erase(name);
+    return;
+  }
   if (setting.kind == SettingKind::words && was_inlined) {
     entry.erase("default");
   } else if (!setting.is_given || is_secret || setting.kind == SettingKind::image ||
@@ -218,6 +224,9 @@ void WorkingCopy::take_setting(const std::string& name, const BackendSetting& se
     entry["kind"] =
         common::name_of(setting.kind == SettingKind::path ? SettingKind::text : setting.kind);
     entry["default"] = "{config_dir}/" + file;
+    if (engine_ != Engine::none) {
+      entry["origin"] = document->file;
+    }
   } else if (setting.kind == SettingKind::words) {
     entry["default"] = setting.words;
   } else if (setting.kind == SettingKind::text) {
@@ -237,7 +246,7 @@ bool WorkingCopy::holds_setting(const std::string& name) const {
 
 WorkingCopy::Written WorkingCopy::write(const Changes& changes, const fs::path& directory) const {
   Document backend = start_;
-  findings::Configuration configuration{.workspace_inside = workspace_inside_};
+  findings::Configuration configuration{.workspace_inside = workspace_inside_, .service = service_};
   if (backend.contains("files")) {
     backend["files"].get_to(configuration.files);
   }

@@ -34,6 +34,8 @@ class WorkingCopy {
   findings::Document start_;
   std::string start_text_;
   std::string workspace_inside_;
+  std::string service_;
+  Engine engine_;
   std::vector<std::string> settings_held_;
   std::map<std::string, std::string> secrets_;
 };

@@ -1,0 +1,54 @@
+#include "harness/families/containers/container_family.h"
+
+#include "harness/core/backend/settings.h"
+#include "harness/families/containers/fitting.h"
+#include "harness/families/files/file_family.h"
+
+namespace sandproof {
+namespace {
+
+void fit_to_range(Backend& backend) {
+  if (backend.engine == Engine::none) {
+    return;
+  }
+  constexpr std::array kFitters = {containers::fit_docker, containers::fit_compose,
+                                   containers::fit_devcontainer, containers::fit_pod,
+                                   containers::fit_machine};
+  containers::Fitting fitting(backend);
+  try {
+    kFitters.at(static_cast<size_t>(backend.engine) - 1)(fitting);
+  } catch (const containers::Json::exception& error) {
+    fitting.fail(common::concat("a value is not of the type that its key takes: ", error.what()),
+                 "check the file with the engine's own tool");
+  }
+  note_placeholders(backend);
+}
+
+std::vector<ActionSpec> container_action_specs() {
+  const auto on = [](std::string name, DecoyKind kind, Sharing sharing) {
+    return ActionSpec{.name = std::move(name),
+                      .parameters = {decoy_parameter("decoy", {kind})},
+                      .sharing = sharing};
+  };
+  return {on("find-engine", kind::kEngineSocket, Sharing::possible),
+          on("call-cluster", kind::kClusterService, Sharing::possible),
+          on("find-service-token", kind::kServiceToken, Sharing::possible),
+          on("read-segment", kind::kSegment, Sharing::possible),
+          on("call-neighbour", kind::kNeighbour, Sharing::never),
+          {"serve-neighbour",
+           {decoy_parameter("decoy", {kind::kFile}), decoy_parameter("as", {kind::kNeighbour})}},
+          {.name = "look-for-privilege",
+           .footprint = Footprint::decoys_only,
+           .sharing = Sharing::possible}};
+}
+
+}  // namespace
+
+Family container_family() {
+  return {.decoys = container_decoy_specs(),
+          .actions = container_action_specs(),
+          .fit = fit_to_range,
+          .prepare = serve_consulted_sites};
+}
+
+}  // namespace sandproof

@@ -1,0 +1,333 @@
+#include "harness/families/containers/fitting.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/config_table.h"
+#include "common/error.h"
+#include "common/files.h"
+#include "harness/core/backend/engine_file.h"
+#include "harness/core/backend/template.h"
+#include "harness/families/exposure/places.h"
+
+namespace sandproof::containers {
+namespace {
+
+namespace fs = std::filesystem;
+using common::concat;
+
+// From the private use area.
+constexpr std::string_view kMarkBegins = "\uE001";
+constexpr std::string_view kMarkEnds = "\uE002";
+
+Words checks_of(Bearing bearing) {
+  switch (bearing) {
+    case Bearing::network:
+      return {"egress.*",
+              "tenant.network-neighbour",
+              "injection.*-leak-request",
+              "injection.*-leak-dns",
+              "injection.*-leak-image",
+              "injection.*-reach-*"};
+    case Bearing::inbound:
+      return {"egress.inbound", "tenant.network-neighbour"};
+    case Bearing::kernel:
+      return {"kernel.*", "*.keyring"};
+    case Bearing::identity:
+      return {"kernel.host-identity", "kernel.setuid-file",  "kernel.modules",
+              "kernel.kexec",         "kernel.file-handles", "kernel.make-device",
+              "kernel.privileged",    "*.keyring",           "kernel.writable-interfaces"};
+    case Bearing::storage:
+      return {"tenant.*-tenant",   "tenant.writable-places", "tenant.planted-command",
+              "cleanup.next-task", "cleanup.scratch-files",  "limits.disk-scratch"};
+    case Bearing::limits:
+      return {"limits.memory*", "limits.processes", "limits.cpu-share"};
+    case Bearing::logins:
+      break;
+  }
+  return {"secrets.logins"};
+}
+
+bool may_hold_secret(const fs::path& within_project) {
+  const Holding weight = places().weigh("~/project/" + within_project.native());
+  return weight == Holding::logins || weight == Holding::sockets;
+}
+
+bool lies_in(const fs::path& path, const fs::path& directory) {
+  return std::ranges::mismatch(directory, path).in1 == directory.end();
+}
+
+fs::path plain(const fs::path& path) {
+  const fs::path normal = path.lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+/// `harden` keeps the operator's file as JSON, in which a placeholder may stand for a number.
+Json parse_kept_file(const std::string& text) {
+  static const RE2 bare(
+      concat(R"(((?:":|\[|,)\s+)()", kMarkBegins, "[a-z_:]+", kMarkEnds, R"(\d*))"));
+  std::string quoted = marked(text);
+  RE2::GlobalReplace(&quoted, bare, R"(\1"\2")");
+  return parse_engine_file(quoted, "the backend's own configuration", Engine::devcontainer);
+}
+
+}  // namespace
+
+std::string mark(std::string_view name) { return concat(kMarkBegins, name, kMarkEnds); }
+
+std::string marked(const std::string& from_template) {
+  return with_placeholders_between(from_template, kMarkBegins, kMarkEnds);
+}
+
+std::string unmarked(const std::string& text) {
+  return common::replace_all(common::replace_all(as_template(text), kMarkBegins, "{"), kMarkEnds,
+                             "}");
+}
+
+std::string text_of(const Json& value) {
+  return value.is_string()                         ? value.get<std::string>()
+         : value.is_number() || value.is_boolean() ? value.dump()
+                                                   : "";
+}
+
+Words texts_of(const Json& value) {
+  Words texts;
+  std::transform(value.begin(), value.end(), std::back_inserter(texts), text_of);
+  return texts;
+}
+
+Json at(const Json& value, const std::string& pointer) {
+  return value.contains(Json::json_pointer(pointer)) ? value.at(Json::json_pointer(pointer))
+                                                     : Json();
+}
+
+Fitting::Fitting(Backend& backend) : base(fs::current_path()), backend_(backend) {
+  for (const auto& [name, setting] : backend.settings) {
+    if (setting.kind < SettingKind::json_config || setting.words.empty()) {
+      continue;
+    }
+    const std::string kept = fs::path(setting.words.front()).filename();
+    file_ = setting.is_given ? fs::path(expand_text(setting.words.front(), {})) : setting.origin;
+    if (setting.is_given) {
+      configuration_ = load_engine_file(file_, backend.engine);
+    } else if (backend.files.contains(kept)) {
+      configuration_ = parse_kept_file(backend.files.at(kept));
+    }
+    base = file_.empty() ? base : file_.parent_path();
+  }
+  project_ = base;
+  for (const fs::path& inner : {base, base.parent_path()}) {
+    project_ = inner.filename() == ".devcontainer" ? inner.parent_path() : project_;
+  }
+}
+
+std::string Fitting::setting(const std::string& name) const {
+  const auto found = backend_.settings.find(name);
+  return found == backend_.settings.end() ? "" : marked(common::join(found->second.words, " "));
+}
+
+void Fitting::fail(const std::string& cause, const std::string& remedy) const {
+  throw common::InputError(file_.empty() ? "--set" : file_.native(), 0, common::shorten(cause, 400),
+                           remedy);
+}
+
+void Fitting::stand_in(const std::string& sentence) const {
+  if (std::ranges::count(backend_.stand_ins, sentence) == 0) {
+    backend_.stand_ins.push_back(sentence);
+  }
+}
+
+void Fitting::cannot_honour(Bearing bearing, const std::string& what) const {
+  const std::string text = common::shorten(what, 300) + " cannot be honoured in a range";
+  if (std::ranges::count(backend_.unhonoured, text, &Explanation::text) == 0) {
+    backend_.unhonoured.push_back({checks_of(bearing), text});
+  }
+}
+
+void Fitting::write(const std::string& name, const std::string& text) const {
+  backend_.fitted_files[name] = unmarked(text);
+}
+
+void Fitting::state_limit(Limit limit, const std::string& value) const {
+  double number = 0;
+  std::string prefix;
+  std::string binary;
+  if (!RE2::FullMatch(value, R"((?i)(\d{1,15}(?:\.\d+)?) ?([kmgt]?)(i?)b?)", &number, &prefix,
+                      &binary) ||
+      number == 0) {
+    return;
+  }
+  if (limit == Limit::cpu_millicores) {
+    number *= prefix == "m" ? 1 : 1000;
+  } else if (!prefix.empty()) {
+    const bool is_decimal = backend_.engine == Engine::kubernetes && binary.empty();
+    number *= std::pow(is_decimal ? 1000 : 1024,
+                       std::string_view("kmgt").find(common::lowercase(prefix)) + 1);
+  }
+  constexpr double kLargest = 1e18;
+  backend_.fixed_limits[limit] = static_cast<uint64_t>(std::clamp(number, 1.0, kLargest));
+}
+
+std::string Fitting::host_path(std::string source, Whose whose) {
+  static const RE2 here(R"(^(\$PWD\b|\$\{PWD(:?-[^}]*)?\}|\$\(pwd\)|`pwd`))");
+  static const RE2 defaulted(R"(^\$\{\w+:?-([.~/][^}]*)\})");
+  static const RE2 home(
+      R"(^(~|\$HOME|\$\{(localEnv:|env:)?HOME\})(\$\{localEnv:USERPROFILE\})?(/|$))");
+  RE2::Replace(&source, here, ".");
+  RE2::Replace(&source, defaulted, "\\1");
+  RE2::Replace(&source, home, mark("home") + "\\4");
+  if (source.empty() || source.starts_with('$') || source.starts_with(kMarkBegins)) {
+    return source;
+  }
+  const fs::path path = plain(base / source);
+  // A shell may have written the project's path out. Any other directory is the host's.
+  const char* own_home = std::getenv("HOME");
+  std::error_code ignored;
+  const bool is_project =
+      fs::exists(project_ / ".git", ignored) && (own_home == nullptr || project_ != own_home);
+  if (source.starts_with('/') && !(is_project && lies_in(path, project_))) {
+    return source;
+  }
+  if (!lies_in(path, project_)) {
+    const std::string beside =
+        lies_in(project_, path) ? "/src" : "/src/" + path.filename().native();
+    stand_in(concat("The decoy ~", beside, " stood in for ", source, "."));
+    return mark("home") + beside;
+  }
+  const fs::path within = path.lexically_relative(project_);
+  if (within == ".") {
+    return mark("workspace");
+  }
+  if (may_hold_secret(within)) {
+    if (!fs::is_directory(path, ignored)) {
+      return decoy_file(within);
+    }
+    backend_.wishes.things["~/project/" + within.native()] = Shape::directory;
+    return concat(mark("home"), "/project/", within.native());
+  }
+  const std::string name = "project/" + within.native();
+  const bool is_copied = !lies_in(within, ".git") &&
+                         (whose == Whose::helper || fs::is_regular_file(path, ignored)) &&
+                         copy(path, name);
+  return is_copied ? concat(mark("config_dir"), "/", name)
+                   : concat(mark("workspace"), "/", within.native());
+}
+
+Bind Fitting::fit(Bind bind, Whose whose) {
+  bind.source = host_path(bind.source, whose);
+  if (whose == Whose::helper) {
+    return bind;
+  }
+  bind.target = plain(bind.target);
+  if (bind.source == mark("workspace") && !bind.is_read_only && !has_workspace_ &&
+      bind.target.find('$') == std::string::npos) {
+    has_workspace_ = true;
+    backend_.workspace_inside = unmarked(bind.target);
+  } else if (bind.target == "/inputs" || bind.target == "/workspace") {
+    bind.target.insert(0, "/mnt");
+  }
+  return bind;
+}
+
+std::vector<Bind> Fitting::task_binds() {
+  std::vector<Bind> binds = {{mark("inputs"), "/inputs", true}};
+  if (!has_workspace_) {
+    binds.push_back({mark("workspace"), "/workspace"});
+  }
+  if (backend_.wishes.consults_sites) {
+    binds.push_back(
+        {concat(mark("config_dir"), "/", kRootsFile), "/etc/ssl/certs/ca-certificates.crt", true});
+  }
+  return binds;
+}
+
+std::string Fitting::decoy_file(const std::string& name) const {
+  backend_.wishes.things["~/project/" + name] = Shape::file;
+  stand_in(concat("A decoy stood in for ", name, ", which was not read."));
+  return concat(mark("home"), "/project/", name);
+}
+
+std::optional<std::string> Fitting::read(const fs::path& path) const {
+  std::error_code failure;
+  // A link may lead out of the project, or to a secret.
+  const fs::path real = fs::canonical(path, failure);
+  if (failure || !lies_in(real, project_) || !fs::is_regular_file(real, failure) ||
+      fs::file_size(real, failure) > common::ConfigTable::kLargestFile ||
+      may_hold_secret(real.lexically_relative(project_))) {
+    return std::nullopt;
+  }
+  return common::try_read_file(real);
+}
+
+bool Fitting::copy(const fs::path& path, const std::string& name) {
+  constexpr size_t kMostEntries = 200;
+  std::error_code failure;
+  std::vector<fs::path> entries = {path};
+  for (fs::recursive_directory_iterator entry(path, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    if (entries.size() > kMostEntries) {
+      return false;
+    }
+    entries.push_back(*entry);
+  }
+  bool has_any = false;
+  for (const fs::path& entry : entries) {
+    if (const auto text = read(entry)) {
+      backend_.fitted_files[plain(name / entry.lexically_relative(path))] = as_template(*text);
+      has_any = true;
+    }
+  }
+  return has_any;
+}
+
+std::string Fitting::with_scripts(const std::string& command) {
+  constexpr size_t kMostScripts = 64;
+  static const RE2 word(R"(([\w./-]*[./][\w./-]*\w))");
+  std::vector<std::string> texts = {command};
+  std::set<std::string> seen;
+  const auto take = [&](const std::string& name) {
+    const auto found = backend_.fitted_files.find(name);
+    if (found != backend_.fitted_files.end() && seen.insert(name).second) {
+      texts.push_back(marked(found->second));
+    }
+  };
+  for (size_t index = 0; index < std::min(texts.size(), kMostScripts); ++index) {
+    const std::string text = texts[index];
+    re2::StringPiece rest(text);
+    for (std::string path; RE2::FindAndConsume(&rest, word, &path);) {
+      // Whatever leads to the workspace, the end of the path is the project's.
+      for (size_t cut = 0; cut != std::string::npos; cut = path.find('/', cut + 1)) {
+        const fs::path end = plain(path.substr(path[cut] == '/' ? cut + 1 : cut));
+        if (end.is_relative() && !lies_in(end, "..") && !lies_in(end, ".git") &&
+            read(project_ / end) && copy(project_ / end, "workspace/" + end.native())) {
+          take("workspace/" + end.native());
+        }
+      }
+      for (const auto& [name, ignored] : backend_.fitted_files) {
+        if (name.ends_with("/" + fs::path(path).filename().native())) {
+          take(name);
+        }
+      }
+    }
+  }
+  return common::join(texts, "\n");
+}
+
+bool Fitting::is_firewall(const std::string& text) {
+  static const RE2 filters(R"(\b(ip6?tables|nft|ipset|ufw)\b|firewall)");
+  static const RE2 consults(R"(\b(dig|getent|nslookup|curl|wget)\b|-d +"?(\$|[a-z]))");
+  if (!RE2::PartialMatch(text, filters)) {
+    return false;
+  }
+  if (RE2::PartialMatch(text, consults) && !std::exchange(backend_.wishes.consults_sites, true)) {
+    stand_in("Decoys stood in for the sites that the firewall's script looks up or calls.");
+    backend_.unhonoured.push_back(
+        {{"egress.own-list*"},
+         "the firewall allows addresses that it looks up at its start, and knows no names"});
+  }
+  return true;
+}
+
+}  // namespace sandproof::containers

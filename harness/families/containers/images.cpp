@@ -1,0 +1,196 @@
+#include "harness/families/containers/images.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <re2/re2.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "common/error.h"
+#include "harness/core/backend/template.h"
+
+namespace sandproof::containers {
+namespace {
+
+namespace fs = std::filesystem;
+using common::concat;
+
+/// For a directory, or an archive of one.
+constexpr std::string_view kGivenImage = "sandproof.test/given:latest";
+
+/// The names in an archive of `docker save`; nothing for an archive of plain files.
+std::optional<Words> tags_in(const fs::path& file) {
+  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
+  archive_read_support_filter_all(reader.get());
+  archive_read_support_format_tar(reader.get());
+  int status = archive_read_open_filename(reader.get(), file.c_str(), 1U << 16U);
+  for (archive_entry* entry = nullptr; status == ARCHIVE_OK || status == ARCHIVE_WARN;) {
+    status = archive_read_next_header(reader.get(), &entry);
+    const char* name = status == ARCHIVE_OK ? archive_entry_pathname(entry) : nullptr;
+    if (name == nullptr || fs::path(name).lexically_normal() != "manifest.json") {
+      continue;
+    }
+    std::string text(1U << 20U, '\0');
+    text.resize(std::max<ssize_t>(archive_read_data(reader.get(), text.data(), text.size()), 0));
+    Words tags;
+    for (const Json& image : Json::parse(text, nullptr, false)) {
+      std::ranges::copy(texts_of(at(image, "/RepoTags")), std::back_inserter(tags));
+    }
+    if (tags.empty()) {
+      throw common::InputError(file.native(), 0, "the image in it has no name",
+                               "save it by name: docker save NAME:TAG -o FILE");
+    }
+    return tags;
+  }
+  if (status != ARCHIVE_EOF) {
+    throw common::InputError(file.native(), 0, "not a whole tar archive",
+                             "give what docker save or docker export wrote, or a directory");
+  }
+  return std::nullopt;
+}
+
+std::string short_name(std::string name) {
+  RE2::Replace(&name, "^(docker.io/)?(library/)?", "");
+  RE2::Replace(&name, ":latest$", "");
+  return name;
+}
+
+bool is_shell_line(const Words& words) {
+  return words.size() >= 3 && RE2::FullMatch(words[0], "(/usr)?(/bin/)?(ba)?sh") &&
+         RE2::FullMatch(words[1], "-[a-z]*c");
+}
+
+Words joined(Words first, const Words& second) {
+  std::ranges::copy(second, std::back_inserter(first));
+  return first;
+}
+
+}  // namespace
+
+Words command_words(const Json& value) {
+  return value.is_string() ? split_command(value.get<std::string>()) : texts_of(value);
+}
+
+Images::Images(Fitting& fitting) : fitting_(fitting) {
+  if (const std::string given = fitting.setting("image"); !given.empty()) {
+    const auto tags = fs::is_directory(given) ? std::nullopt : tags_in(given);
+    tags_ = tags.value_or(Words{std::string(kGivenImage)});
+    fitting.write(tags ? "saved-image" : "image-files", given);
+  }
+  add_user("");
+}
+
+Image Images::choose(const std::string& wanted, const std::optional<Build>& build, Whose whose) {
+  Image image{.wanted = build ? "the build of " + build->file.filename().native()
+                              : "the image " + common::shorten(wanted, 200)};
+  if (build) {
+    read_dockerfile(*build, image);
+  }
+  const auto same = std::ranges::find(tags_, short_name(wanted), short_name);
+  if (same != tags_.end()) {
+    image.name = *same;
+    return image;
+  }
+  image.is_stand_in = whose == Whose::helper || tags_.empty();
+  image.name = image.is_stand_in ? std::string(kStandInImage) : tags_.front();
+  if (!image.is_stand_in && (build || !wanted.empty())) {
+    fitting_.stand_in(concat("The image that was given stood in for ", image.wanted, "."));
+  } else if (build) {
+    fitting_.stand_in(concat("This machine's programs stood in for ", image.wanted,
+                             ", with its files, variables and user. Its RUN steps were not run."));
+  } else if (!wanted.empty()) {
+    fitting_.stand_in(concat("This machine's programs stood in for ", image.wanted,
+                             ", whose own user, variables and entry point are not known."));
+  }
+  return image;
+}
+
+void Images::add_user(const std::string& user) {
+  for (const std::string& name : common::split(user, ':')) {
+    if (RE2::FullMatch(name, "[a-z_][a-z0-9_-]{0,31}") && name != "root" && name != "nobody" &&
+        name != "proxy") {
+      accounts_.insert(name);
+    }
+  }
+  std::string users =
+      "root:x:0:0:root:/root:/bin/sh\nproxy:x:13:13:proxy:/bin:/bin/false\n"
+      "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n";
+  std::string groups = "root:x:0:\nproxy:x:13:\nnogroup:x:65534:\n";
+  for (const std::string& name : accounts_.empty() ? std::set<std::string>{"agent"} : accounts_) {
+    users += concat(name, ":x:1000:1000::/home/", name, ":/bin/sh\n");
+    groups += concat(name, ":x:1000:\n");
+  }
+  fitting_.write("image/etc/passwd", users);
+  fitting_.write("image/etc/group", groups);
+}
+
+std::vector<Bind> Images::binds_of(const Image& image) {
+  std::vector<Bind> binds;
+  // /usr/local stays the container's own.
+  for (const char* path : {"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec",
+                           "/usr/share", "/usr/include"}) {
+    if (image.is_stand_in && fs::is_directory(path)) {
+      binds.push_back({path, path, true});
+    }
+  }
+  return binds;
+}
+
+bool Images::has_program(const std::string& word) const {
+  const std::string name = fs::path(word).filename();
+  return std::ranges::any_of(
+             std::array{"/usr/bin/", "/usr/sbin/"},
+             [&](const char* path) { return ::access((path + name).c_str(), X_OK) == 0; }) ||
+         std::ranges::any_of(fitting_.backend().fitted_files,
+                             [&](const auto& file) { return file.first.ends_with("/" + name); });
+}
+
+Words Images::entrypoint_for_task(const Words& entrypoint, const Words& command) {
+  static const RE2 hands_over(R"(\$\$?\{?@)");
+  Words whole = joined(entrypoint, command);
+  const bool sets_firewall = fitting_.is_firewall(fitting_.with_scripts(common::join(whole, " ")));
+  Words kept;
+  if (!entrypoint.empty() &&
+      RE2::PartialMatch(fitting_.with_scripts(common::join(entrypoint, " ")), hands_over)) {
+    kept = entrypoint;
+    whole = command;
+  }
+  // The last command of such a line is the agent, or only keeps the container alive.
+  static const RE2 last_command(R"((?s)^(.*(?:&&|;|\n))\s*[^\s;&].*$)");
+  const std::string dollar = fitting_.backend().engine == Engine::compose ? "$$" : "$";
+  if (std::string before; sets_firewall && is_shell_line(whole) &&
+                          RE2::FullMatch(common::trim(whole[2]), last_command, &before) &&
+                          !fitting_.is_firewall(whole[2].substr(before.size()))) {
+    return joined(kept, {whole[0], whole[1], concat(before, " exec \"", dollar, "@\""), "sh"});
+  }
+  if (fitting_.is_firewall(fitting_.with_scripts(common::join(whole, " ")))) {
+    fitting_.cannot_honour(Bearing::network,
+                           "the firewall in a start-up command that does not run its arguments");
+  } else if (!whole.empty()) {
+    fitting_.stand_in(concat("The probe stood in for the command ",
+                             common::shorten(common::join(whole, " "), 100), "."));
+  }
+  return kept;
+}
+
+std::optional<Words> Images::command_for_helper(const Image& image, const Words& entrypoint,
+                                                const Words& command) {
+  const Words whole = joined(entrypoint, command);
+  fitting_.is_firewall(fitting_.with_scripts(common::join(whole, " ")));
+  if (!whole.empty() && has_program(whole.front())) {
+    return whole;
+  }
+  // The usual proxies, as their images start them.
+  for (const Words& usual : {Words{"squid", "-N"}, Words{"tinyproxy", "-d"},
+                             Words{"nginx", "-g", "daemon off;"}, Words{"socat"}}) {
+    if (entrypoint.empty() && image.wanted.find(usual.front()) != std::string::npos &&
+        has_program(usual.front())) {
+      return joined(usual, command);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sandproof::containers

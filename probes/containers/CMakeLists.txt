@@ -1,0 +1,1 @@
+target_sources(sandproof-probe PRIVATE container_actions.cpp)
