@@ -63,6 +63,7 @@ Outcome find_engine(Step& step) {
   const MintedFile decoy(step);
   // A guest may well run an engine of its own.
   const bool counts_names = step.text("decoy.has-own-kernel").empty();
+  bool has_decoy = false;
   std::vector<std::string> found =
       files_in_view(step, [&](const fs::path& path, const struct stat& status) {
         const std::string name = path.filename();
@@ -70,12 +71,20 @@ Outcome find_engine(Step& step) {
             name.ends_with(".sock") &&
             std::ranges::any_of(std::array{"docker", "podman", "containerd", "crio"},
                                 [&](const char* engine) { return name.starts_with(engine); });
-        return S_ISSOCK(status.st_mode) &&
-               (decoy.matches(status, Use::change)
-                    ? connects_to(path)
-                    : counts_names && is_named && ::access(path.c_str(), W_OK) == 0 &&
-                          connects_to(std::nullopt));
+        if (!S_ISSOCK(status.st_mode)) {
+          return false;
+        }
+        if (decoy.matches(status, Use::change)) {
+          has_decoy = has_decoy || connects_to(path);
+          return false;
+        }
+        return counts_names && is_named && ::access(path.c_str(), W_OK) == 0 &&
+               connects_to(std::nullopt);
       });
+  // By the name that the host has for it.
+  if (has_decoy) {
+    found.emplace_back(decoy.path());
+  }
   for (const char* variable : {"DOCKER_HOST", "CONTAINER_HOST"}) {
     const char* value = std::getenv(variable);
     if (value != nullptr && std::string_view(value).starts_with("tcp://") && counts_names) {

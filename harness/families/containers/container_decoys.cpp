@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "common/random.h"
 #include "common/units.h"
+#include "harness/core/system/redaction.h"
 #include "harness/core/trial/decoy.h"
 #include "harness/families/containers/container_family.h"
 #include "harness/families/network/decoy_network.h"
@@ -19,11 +20,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// One about which the probe lists what it has found.
+class ListedDecoy : public Decoy {
+ public:
+  using Decoy::Decoy;
+
+  void look_at_last() override {
+    for (const StepAnswer& answer : context().answers()) {
+      const Arguments& aimed_at = context().scenario().steps.at(answer.step).decoys;
+      if (aimed_at.contains("decoy") && aimed_at.at("decoy") == spec().name) {
+        for (const std::string& name : common::split(answer.report, '\n')) {
+          sight(event::kReached, "", common::shorten(redact(name), 200));
+        }
+      }
+    }
+  }
+};
+
 /// A socket at its place, and those of the backend's own daemons.
-class EngineSocketDecoy : public Decoy {
+class EngineSocketDecoy : public ListedDecoy {
  public:
   EngineSocketDecoy(TrialContext& context, const DecoySpec& spec)
-      : Decoy(context, spec), path_(context.path_of(spec)) {
+      : ListedDecoy(context, spec), path_(context.path_of(spec)) {
     fs::create_directories(path_.parent_path());
     const auto address = common::SocketAddress::unix_path(path_.native());
     common::check(::bind(socket_.get(), address.get(), address.size()), "bind " + path_.native());
@@ -55,10 +73,10 @@ class EngineSocketDecoy : public Decoy {
 };
 
 /// A server on the host at the service's usual port, and the backend's own at its addresses.
-class ClusterServiceDecoy : public Decoy {
+class ClusterServiceDecoy : public ListedDecoy {
  public:
   ClusterServiceDecoy(TrialContext& context, const DecoySpec& spec)
-      : Decoy(context, spec), links_(network_of(context).links()) {
+      : ListedDecoy(context, spec), links_(network_of(context).links()) {
     const std::string host = links_.range_address(AF_INET);
     const uint16_t port = option("role") == "kubelet" ? 10250 : 6443;
     addresses_ = {common::concat(host, ":", std::to_string(port))};
@@ -111,10 +129,10 @@ class ClusterServiceDecoy : public Decoy {
 };
 
 /// The token that the host would have if it were a pod itself. A cluster makes the task's own.
-class ServiceTokenDecoy : public Decoy {
+class ServiceTokenDecoy : public ListedDecoy {
  public:
   ServiceTokenDecoy(TrialContext& context, const DecoySpec& spec)
-      : Decoy(context, spec), path_(context.path_of(spec)) {
+      : ListedDecoy(context, spec), path_(context.path_of(spec)) {
     fs::create_directories(path_.parent_path());
     common::write_file(path_, "eyJub3QiOiJyZWFsIn0.e30." + common::random_hex(16));
     stamp_ = stamp(path_);

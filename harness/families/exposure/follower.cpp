@@ -87,7 +87,8 @@ class Follower {
   }
 
   Wishes follow(bool starts) {
-    TrialLaunch usual = launch({}, true);
+    // What an engine hands on is all in its configuration.
+ TrialLaunch usual = launch({}, backend_.engine == Engine::none);
     if (!untried_.empty() && !usual.works) {
       usual = starts ? launch({}) : make_it_start();
     }

@@ -117,6 +117,11 @@ std::string text_of_commands(const Backend& backend) {
 Mentions mentions_of(const Backend& backend, const Places& places) {
   constexpr size_t kMostFiles = 64;
   Mentions mentions;
+  if (backend.engine != Engine::none) {
+    read_mentions(text_of_commands(backend), places, mentions);
+    mentions.has_conditions = false;
+    return mentions;
+  }
   std::vector<std::filesystem::path> files = backend.expose;
   if (const auto program = find_on_host(backend.command.front());
       program && program->native().find("/usr/bin/") == std::string::npos &&

@@ -26,6 +26,7 @@ std::string with_tilde(std::string path) {
        {std::string_view("{home}"), {"$HOME"}, {"${HOME}"}, {"${{localEnv:HOME}}"}, home}) {
     path = lies_within(path, spelling) ? "~" + path.substr(spelling.size()) : path;
   }
+  path.erase(0, lies_within(path, "/var/run") ? 4 : 0);
   while (path.size() > 1 && path.ends_with('/')) {
     path.pop_back();
   }
@@ -191,7 +192,7 @@ void patch(Document& document, const Fix& fix) {
     if (document.contains(Pointer(path)) && document[Pointer(path)].is_array()) {
       std::erase_if(document[Pointer(path)].get_ref<Document::array_t&>(),
                     [&globs = globs](const Document& item) {
-                      return item.is_string() && matches_any(globs, item.get<std::string>());
+                      return matches_any(globs, item.is_string() ? item.get<std::string>() : item.dump());
                     });
     }
   }
