@@ -10,7 +10,7 @@
 #include "common/files.h"
 #include "harness/core/backend/engine_file.h"
 #include "harness/core/backend/template.h"
-#include "harness/families/exposure/places.h"
+#include "harness/families/exposure/launcher_text.h"
 
 namespace sandproof::containers {
 namespace {
@@ -321,6 +321,11 @@ bool Fitting::is_firewall(const std::string& text) {
   if (!RE2::PartialMatch(text, filters)) {
     return false;
   }
+  Mentions mentions;
+  read_mentions(text, places(), mentions);
+  std::ranges::copy_if(mentions.sites, std::back_inserter(backend_.wishes.sites), [&](const auto& site) {
+    return std::ranges::count(backend_.wishes.sites, site) == 0;
+  });
   if (RE2::PartialMatch(text, consults) && !std::exchange(backend_.wishes.consults_sites, true)) {
     stand_in("Decoys stood in for the sites that the firewall's script looks up or calls.");
     backend_.unhonoured.push_back(
