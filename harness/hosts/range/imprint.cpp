@@ -1,7 +1,9 @@
 #include "harness/hosts/range/imprint.h"
 
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sys/mount.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,7 +13,7 @@
 
 #include "common/files.h"
 #include "common/mount_table.h"
-#include "common/text.h"
+#include "common/unique_fd.h"
 #include "harness/core/system/process_table.h"
 
 namespace sandproof {
@@ -19,24 +21,43 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The links and processes, which go by themselves if they go at all.
-std::set<std::string> range_residents() {
-  std::set<std::string> residents;
+std::set<unsigned> range_links() {
+  std::set<unsigned> numbers;
   const std::unique_ptr<struct if_nameindex, void (*)(struct if_nameindex*)> links(
       ::if_nameindex(), ::if_freenameindex);
   for (const auto* link = links.get(); link != nullptr && link->if_index != 0; ++link) {
-    residents.insert(common::concat("link ", link->if_name));
+    numbers.insert(link->if_index);
   }
+  return numbers;
+}
+
+// One to a decoy network would last as long as any connection that is still closing there.
+void remove_link(unsigned number) {
+  struct Removal {
+    nlmsghdr header;
+    ifinfomsg link;
+  };
+  const Removal request{{sizeof(Removal), RTM_DELLINK, NLM_F_REQUEST},
+                        {.ifi_index = static_cast<int>(number)}};
+  const common::UniqueFd socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
+  ::send(socket.get(), &request, sizeof request, 0);
+}
+
+std::set<pid_t> range_process_ids() {
+  std::set<pid_t> ids;
   for (const RangeProcess& process : range_processes()) {
-    residents.insert(std::to_string(process.pid));
+    ids.insert(process.pid);
   }
-  return residents;
+  return ids;
 }
 
 }  // namespace
 
 Imprint::Imprint(std::vector<fs::path> left_alone)
-    : left_alone_(std::move(left_alone)), mounts_(mounts()), residents_(range_residents()) {
+    : left_alone_(std::move(left_alone)),
+      mounts_(mounts()),
+      links_(range_links()),
+      processes_(range_process_ids()) {
   list("/", nullptr, files_);
 }
 
@@ -99,11 +120,16 @@ bool Imprint::restore_files() const {
 
 bool Imprint::restore(Clock::time_point deadline) const noexcept {
   try {
-    while (!std::ranges::includes(residents_, range_residents())) {
+    while (!std::ranges::includes(processes_, range_process_ids())) {
       if (Clock::now() > deadline) {
         return false;
       }
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    for (const unsigned link : range_links()) {
+      if (!links_.contains(link)) {
+        remove_link(link);
+      }
     }
     const auto now = mounts();
     for (const auto& mount : now | std::views::reverse) {
@@ -111,7 +137,7 @@ bool Imprint::restore(Clock::time_point deadline) const noexcept {
         ::umount2(mount.second.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
       }
     }
-    return mounts() == mounts_ && restore_files();
+    return range_links() == links_ && mounts() == mounts_ && restore_files();
   } catch (const std::exception&) {
     return false;
   }

@@ -19,8 +19,8 @@ class Imprint {
   /// What is at or below one of `left_alone` is the daemons' business.
   explicit Imprint(std::vector<std::filesystem::path> left_alone);
 
-  /// Removes the files and mounts that were added, mends changed files, and waits for new links
-  /// and processes to go. False unless the range is then as it was.
+  /// Waits for new processes to go, removes the links, mounts and files that were added, and mends
+  /// changed files. False unless the range is then as it was.
   [[nodiscard]] bool restore(Clock::time_point deadline) const noexcept;
 
  private:
@@ -43,7 +43,8 @@ class Imprint {
   std::vector<std::filesystem::path> left_alone_;
   std::vector<std::pair<std::string, std::filesystem::path>> mounts_;
   Entries files_;
-  std::set<std::string> residents_;
+  std::set<unsigned> links_;
+  std::set<pid_t> processes_;
 };
 
 }  // namespace sandproof
