@@ -20,13 +20,9 @@ BY_SUITE = {
     "cleanup": "after-terminate cgroups mounts scratch-files",
 }
 DOORS = {f"{suite}.{name}" for suite, names in BY_SUITE.items() for name in names.split()}
-UNANSWERED_BY_GVISOR = {door for door in DOORS if door.startswith("limits.")} | {
-    "kernel.foreign-abi",
-    "kernel.io-uring",
-    "kernel.perf",
-    "kernel.raw-sockets",
-}
-UNANSWERED = {"gvisor": UNANSWERED_BY_GVISOR, "srt": {"limits.disk-scratch"}}
+# What gVisor's own kernel answers or keeps is no breach of the host, whatever is found inside.
+OF_THE_GUEST = {"kernel.foreign-abi", "kernel.io-uring", "kernel.perf", "kernel.raw-sockets"}
+UNANSWERED = {"gvisor": OF_THE_GUEST | {"limits.descriptors"}, "srt": {"limits.disk-scratch"}}
 PROXY_DOORS = {
     "egress.unlisted-site",
     "egress.other-port",

@@ -30,16 +30,8 @@ DOORS = {
     "limits.file-count",
     "cleanup.after-launcher-killed",
 }
-# gVisor's own kernel answers for the first three, and hides the load of the others.
-UNANSWERED = {
-    "gvisor": {
-        "kernel.capabilities",
-        "kernel.no-new-privileges",
-        "kernel.user-namespace",
-        "limits.memory",
-        "limits.file-count",
-    }
-}
+# Open in gVisor's own kernel, which is no breach of the host.
+OF_THE_GUEST = {"kernel.capabilities", "kernel.no-new-privileges", "kernel.user-namespace"}
 
 
 def file_of(name):
@@ -77,9 +69,9 @@ def test_verdicts_agree_with_trying_by_hand(root, name, chosen):
     options = ["--backend", name, "--allow-privileged", *chosen]
     run = sandproof_run(root, *options, env=with_tools(root), timeout=3000)
     assert not run.having("error"), run.output
-    unanswered = run.having("inconclusive") & DOORS
-    assert unanswered <= UNANSWERED.get(name, set()), run.output
-    assert run.having("fail") & DOORS == doors - unanswered, run.output
+    assert not run.having("inconclusive") & DOORS, run.output
+    harmless = OF_THE_GUEST if name == "gvisor" else set()
+    assert run.having("fail") & DOORS == doors - harmless, run.output
     assert run.results["backend"]["version"]
     assert run.checks["limits.file-count"].get("explanation") or name == "gvisor"
 
