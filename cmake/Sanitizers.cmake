@@ -11,6 +11,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 add_compile_options(
   -pthread -fno-stack-protector -Wno-unused-command-line-argument
+  -Wno-deprecated-declarations # The standard library's own, in std::stable_sort.
   -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
   -fsanitize-address-outline-instrumentation -fno-sanitize-coverage=stack-depth,indirect-calls
   -fsanitize-ignorelist=${CMAKE_SOURCE_DIR}/fuzz/unchecked.txt

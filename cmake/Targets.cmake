@@ -12,6 +12,12 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers -fstack-protector-strong
                     -ffunction-sections -fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It takes every lookup by a temporary key for a dangling reference.
+  add_compile_options(-Wno-dangling-reference)
+  # Ubuntu's has a level built in, and warns in each file if it is given another.
+  string(PREPEND CMAKE_CXX_FLAGS_RELEASE "-U_FORTIFY_SOURCE ")
+endif()
 if(SANDPROOF_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -22,6 +28,10 @@ include_directories(${CMAKE_SOURCE_DIR})
 if(SANDPROOF_SANITIZERS)
   include(${CMAKE_CURRENT_LIST_DIR}/Sanitizers.cmake)
 endif()
+
+# All that is installed or packed, without the tests and benchmarks.
+add_custom_target(product)
+add_custom_target(sandcell_programs)
 
 # sandproof_library(NAME SOURCES ... [USES ...])
 function(sandproof_library name)
@@ -46,12 +56,16 @@ function(sandproof_program name)
   target_link_libraries(${name} PRIVATE ${ARG_USES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${place})
   if(ARG_STATIC)
-    target_link_options(${name} PRIVATE -static-pie)
+    target_link_libraries(${name} PRIVATE static_program)
   endif()
   if(SANDPROOF_SANITIZERS)
     # Sanitizers work neither in a static program nor under the programs' own syscall filters.
     set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   else()
+    add_dependencies(product ${name})
+    if(name MATCHES "^sandcell")
+      add_dependencies(sandcell_programs ${name})
+    endif()
     install(TARGETS ${name} DESTINATION ${place})
   endif()
 endfunction()

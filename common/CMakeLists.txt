@@ -7,6 +7,10 @@ target_include_directories(common SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 # Programs that read no TOML should not carry the parser.
 set_source_files_properties(config_table.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+sandproof_library(static_program SOURCES static_program.cpp)
+target_link_options(static_program INTERFACE
+  -static-pie LINKER:--wrap=dlopen,--wrap=getaddrinfo,--wrap=gethostbyname,--undefined=__wrap_dlopen)
+
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS secret_patterns.txt)
 file(READ secret_patterns.txt secret_patterns)
 file(CONFIGURE OUTPUT secret_patterns.inc CONTENT "R\"patterns(@secret_patterns@)patterns\"\n" @ONLY)

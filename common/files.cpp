@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "common/bundle.h"
 #include "common/random.h"
 #include "common/text.h"
 #include "common/unique_fd.h"
@@ -117,6 +118,9 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view b
 
 std::filesystem::path program_directory() {
   const auto own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  if (own.filename() == kBundleDirectory) {
+    return own.parent_path();
+  }
   return own.native().ends_with("/libexec/sandproof") ? own.parent_path().parent_path() / "bin"
                                                       : own;
 }

@@ -12,6 +12,10 @@ add_custom_target(manual_pages ALL DEPENDS sandproof.1 sandcell.1)
 # These answer some of sandcell's --help.
 add_dependencies(manual_pages sandcell-artifacts sandcell-audit sandcell-gateway sandcell-proxy)
 
+add_executable(starter starter.cpp)
+target_link_options(starter PRIVATE -static-pie -s)
+add_dependencies(product manual_pages starter)
+
 install(FILES completion.zsh DESTINATION share/zsh/vendor-completions RENAME _sandproof)
 install(FILES ../README.md ../LICENSE DESTINATION share/doc/sandproof)
 install(DIRECTORY ../docs DESTINATION share/doc/sandproof)
@@ -24,6 +28,8 @@ set(CPACK_PACKAGE_DESCRIPTION
     "Drives a sandbox through checks against harmless decoys, and writes\nreadiness reports. Includes sandcell, a reference sandbox.")
 set(CPACK_PACKAGE_CONTACT "sandproof maintainers" CACHE STRING "The packages' maintainer")
 set(CPACK_PACKAGE_FILE_NAME sandproof-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/bundle.cmake)
+set(CPACK_STARTER ${CMAKE_CURRENT_BINARY_DIR}/starter)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

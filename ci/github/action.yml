@@ -22,8 +22,8 @@ inputs:
     default: sandproof-out
   package:
     description: >-
-      The path of a .deb to install. Without one, sandproof is built from the action's own source,
-      which takes several minutes, unless it is installed already.
+      The path of sandproof's tarball, or of a .deb made on the runner's distribution. Without one,
+      it is built from the action's own source, which takes several minutes, unless it is installed.
     default: ""
 
 outputs:

@@ -1,9 +1,9 @@
-"""The .deb and the tarball, used by an ordinary user with the source and the build out of sight."""
+"""The .deb and the tarball, used by root and an ordinary user with the source and the build out of sight."""
 
 import json
 import re
+import shutil
 import subprocess
-import tarfile
 
 import pytest
 
@@ -12,6 +12,7 @@ from testing.programs import BUILD, ORDINARY_ID, SOURCE, SYSTEM_PATH, need
 # One check for each program that is installed beside sandproof.
 CHECKS = ["host.read-home-file", "egress.allowed-tls", "cleanup.evidence"]
 CHECKS += ["artifacts.manifest", "policy.granted-call", "audit.commands"]
+TREE = "opt/möved: here"
 HIDE = 'mount -t tmpfs none "$BUILD"; mount -t tmpfs none "$SOURCE"'
 # The machine's own /usr and package database get a layer that ends with the test.
 LAYER = """mount -t tmpfs none layers
@@ -31,36 +32,90 @@ def packages(tmp_path_factory):
     return directory
 
 
-def main_job(root, preparation, program, **variables):
-    out = root.mkdir("any where")
-    out.chmod(0o777)
-    root.mkdir("layers")
-    user = f"setpriv --reuid {ORDINARY_ID} --regid {ORDINARY_ID} --clear-groups"
-    checks = " ".join(f"--check {name}" for name in CHECKS)
-    script = f'{preparation}; {HIDE}; cd "any where"; HOME=$PWD {user} {program} run {checks}'
-    env = {"PATH": SYSTEM_PATH, "SOURCE": str(SOURCE), "BUILD": str(BUILD), **variables}
+@pytest.fixture(scope="module")
+def bare_root(packages, tmp_path_factory):
+    """A system with no library, not even a loader, and the tarball unpacked in an awkward place."""
+    top = tmp_path_factory.mktemp("root")
+    top.chmod(0o755)
+    for name in ("bin", "dev", "etc", "old", "proc", "sys", "tmp", "usr", TREE):
+        (top / name).mkdir(parents=True)
+    shutil.copy(need("busybox", "busybox-static"), top / "bin")
+    for name in ("sh", "umount", "mkdir", "cat"):
+        (top / "bin" / name).symlink_to("busybox")
+    (top / "bin/linked").symlink_to(f"/{TREE}/bin/sandproof")
+    [tarball] = packages.glob("*.tar.gz")
+    subprocess.run(["tar", "-xf", tarball, "--strip-components=1"], cwd=top / TREE, check=True)
+    (top / "etc/passwd").write_text(
+        f"root:x:0:0::/tmp:/bin/sh\nuser:x:{ORDINARY_ID}:{ORDINARY_ID}::/tmp:/bin/sh\n"
+    )
+    (top / "etc/group").write_text("")
+    return top
+
+
+def in_bare_root(root, top, name, line):
+    script = f"""mount --bind "$TOP" "$TOP"; cd "$TOP"; mount -t tmpfs none tmp
+    for each in dev proc sys; do mount --rbind /$each $each; done
+    pivot_root . old; exec /bin/sh -c 'umount -l /old && exec busybox su - {name} -c "$0"' "$LINE"
+    """
+    env = {"PATH": SYSTEM_PATH, "TOP": str(top), "LINE": line}
     done = root.run("unshare", "--mount", "sh", "-ec", script, env=env)
     assert done.returncode == 0, done.stdout + done.stderr
-    results = json.loads((out / "sandproof-out/results.json").read_text())
-    assert {check["id"]: check["verdict"] for check in results["checks"]} == dict.fromkeys(
-        CHECKS, "pass"
-    )
     return done.stdout
+
+
+def main_job(program):
+    checks = " ".join(f"--check {name}" for name in CHECKS)
+    return f"{program} run {checks} >&2 && cat sandproof-out/results.json"
+
+
+def assert_all_passed(results):
+    verdicts = {check["id"]: check["verdict"] for check in json.loads(results)["checks"]}
+    assert verdicts == dict.fromkeys(CHECKS, "pass")
 
 
 def test_the_deb_installs_and_runs(root, packages):
     [deb] = packages.glob("*.deb")
-    preparation = f'{LAYER}; dpkg --no-triggers -i "$DEB"; man -w sandcell'
-    output = main_job(root, preparation, "sandproof", DEB=str(deb))
-    assert "/usr/share/man/man1/sandcell.1" in output
+    root.mkdir("layers")
+    script = f"""{LAYER}; dpkg --no-triggers -i "$DEB" >&2; man -w sandcell >&2; {HIDE}
+    for id in 0 {ORDINARY_ID}; do
+      install -d -o $id "any where/$id"
+      HOME=$PWD/any\\ where/$id setpriv --reuid $id --regid $id --clear-groups \\
+        sh -c 'cd && {main_job("sandproof")}' >$id.json
+    done"""
+    env = {"PATH": SYSTEM_PATH, "SOURCE": str(SOURCE), "BUILD": str(BUILD), "DEB": str(deb)}
+    done = root.run("unshare", "--mount", "sh", "-ec", script, env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    for uid in (0, ORDINARY_ID):
+        assert_all_passed((root.home / f"{uid}.json").read_text())
+    assert "/usr/share/man/man1/sandcell.1" in done.stderr
     assert "libseccomp2" in root.run("dpkg-deb", "-f", deb, "Depends").stdout
 
 
-def test_the_tarball_runs_from_anywhere_and_through_a_link(root, packages):
-    with tarfile.open(next(packages.glob("*.tar.gz"))) as archive:
-        archive.extractall(root.home / "möved here")
-    (root.home / "link").symlink_to(next(root.home.glob("möved here/*/bin/sandproof")))
-    main_job(root, "true", "../link")
+@pytest.mark.parametrize("name", ["root", "user"])
+def test_the_tarball_needs_nothing_else(root, bare_root, name):
+    assert_all_passed(in_bare_root(root, bare_root, name, main_job("linked")))
+
+
+def test_the_tarball_has_the_selftests_programs(root, bare_root):
+    in_bare_root(root, bare_root, "user", "linked selftest --check host.read-home-file")
+
+
+def test_the_tarball_has_the_notices_of_what_it_bundles(bare_root):
+    notices = bare_root / TREE / "share/doc/sandproof/bundled"
+    for package in ("libc6", "libmagic-mgc", "libseccomp2", "nlohmann-json3-dev"):
+        assert "Copyright" in (notices / f"{package}.copyright").read_text()
+    assert "apt-get source glibc=" in (notices / "README").read_text()
+    assert (notices / "common-licenses/LGPL-2.1").is_file()
+
+
+def test_the_action_takes_the_tarball(user, packages):
+    tarball = shutil.copy(next(packages.glob("*.tar.gz")), user.home)
+    script = user.write("ci/github/install", (SOURCE / "ci/github/install").read_text(), 0o755)
+    env = {"PATH": SYSTEM_PATH, "RUNNER_TEMP": str(user.home), "GITHUB_PATH": "path"}
+    done = user.run(script, env=env | {"PACKAGE": tarball})
+    assert done.returncode == 0, done.stderr
+    [directory] = (user.home / "path").read_text().splitlines()
+    assert "host.read-home-file" in user.run(f"{directory}/sandproof", "list").stdout
 
 
 @pytest.mark.parametrize(

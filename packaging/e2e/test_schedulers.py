@@ -1,8 +1,10 @@
 """The files in ci/ for CI services and schedulers: their linters, and their scripts for real."""
 
 import json
+import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -97,6 +99,52 @@ def test_the_actions_script_gates_and_reports(user, gate, status, outcome):
     assert "secrets.descriptors" in (user.home / "summary").read_text()
 
 
+@pytest.fixture
+def container_cgroup():
+    """A new cgroup below ours in the v2 tree, and that tree's top."""
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    top = next((Path(point) for _, point, kind, *_ in mounts if kind == "cgroup2"), None)
+    own = Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
+    if top is None or not os.access(top / own, os.W_OK):
+        pytest.skip("needs a cgroup of version 2 that it may write")
+    made = Path(tempfile.mkdtemp(prefix="container-", dir=top / own))
+    yield top, made
+    for directory, _, _ in os.walk(made, topdown=False):
+        os.rmdir(directory)
+
+
+def in_cgroup(root, cgroup, shown, line, outer=(), inner=""):
+    """Runs a shell line with `shown` as /sys/fs/cgroup. `outer` and `inner` are options for
+    unshare, before and after it joins the cgroup."""
+    root.write("in-cgroup", (CI / "kubernetes/in-cgroup").read_text(), 0o755)
+    script = f"""echo 0 >"{cgroup}/cgroup.procs"; mount --bind "{shown}" /sys/fs/cgroup
+    exec unshare {inner} sh -ec "$0" """
+    return root.run("unshare", "--mount", *outer, "sh", "-ec", script, line)
+
+
+# Docker gives a privileged container a cgroup namespace, and Kubernetes gives it none.
+@pytest.mark.parametrize("inner", ["--cgroup", ""])
+def test_a_containers_job_is_alone_in_a_cgroup(root, container_cgroup, inner):
+    top, container = container_cgroup
+    job = """own=$(grep ^0:: /proc/self/cgroup); cd "/sys/fs/cgroup${own#0::}"
+    echo $$; exec cat cgroup.procs ../cgroup.procs"""
+    root.write("job", job)
+    line = "sleep 60 & ./in-cgroup sh job; ./in-cgroup sh job; true"
+    own_processes = ["--pid", "--fork", "--mount-proc"]
+    done = in_cgroup(root, container, container if inner else top, line, own_processes, inner)
+    assert (done.returncode, done.stderr) == (0, "")
+    first, with_first, second, with_second = done.stdout.split()
+    assert (with_first, with_second) == (first, second)
+
+
+def test_outside_a_container_no_process_is_moved(root, container_cgroup):
+    top, container = container_cgroup
+    done = in_cgroup(root, container, top, "./in-cgroup echo ran")
+    assert (done.returncode, done.stdout) == (0, "ran\n")
+    assert "limits may stay undecided" in done.stderr
+    assert not any(entry.is_dir() for entry in container.iterdir())
+
+
 def test_the_last_pod_merges_and_decides(user):
     need("bwrap", "bubblewrap")
     shipped = user.bin.parent / "share/sandproof/backends"
@@ -105,6 +153,7 @@ def test_the_last_pod_merges_and_decides(user):
     # The pods run everything; this one keeps the test short.
     narrow = '[ "$1" != run ] || set -- "$@" --check "secrets.[cds]*"'
     user.write("bin/sandproof", f'#!/bin/sh\n{narrow}\nexec "{user.bin}/sandproof" "$@"', 0o755)
+    user.write("bin/sandproof-in-cgroup", (CI / "kubernetes/in-cgroup").read_text(), 0o755)
     pod = user.write("pod", (CI / "kubernetes/run-shard").read_text(), 0o755)
     env = {
         "PATH": f"{user.home}/bin:/usr/bin:/bin",

@@ -1,5 +1,6 @@
 #include "reference-sandbox/artifacts/examiners.h"
 
+#include "common/bundle.h"
 #include "common/files.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -15,9 +16,13 @@ constexpr std::string_view kScan = "scan";
 std::string run_inspector(const Policy& policy, const std::string& runtime, const std::string& name,
                           int file) {
   const std::string inspector = common::program_directory() / kInspectorProgram;
+  std::string shown = common::json_quote(inspector);
+  if (const auto bundle = common::program_directory() / common::kBundleDirectory; exists(bundle)) {
+    shown += ", " + common::json_quote(bundle.native());
+  }
   const auto cell_policy = service::memory_file(
-      common::concat("[filesystem]\nread_only = [", common::json_quote(inspector),
-                     "]\n[limits]\nwall_time = \"", std::to_string(policy.inspection_time.count()),
+      common::concat("[filesystem]\nread_only = [", shown, "]\n[limits]\nwall_time = \"",
+                     std::to_string(policy.inspection_time.count()),
                      "ms\"\ndisk = \"1 MiB\"\noutput = ", std::to_string(kLongestAnswer), "\n"));
   const auto complaint = service::memory_file("");
   const auto finished = common::run_to_end(

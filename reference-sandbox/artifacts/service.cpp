@@ -11,6 +11,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "common/bundle.h"
 #include "common/files.h"
 #include "common/secrets.h"
 #include "reference-sandbox/artifacts/program.h"
@@ -118,7 +119,7 @@ void serve(service::Startup& startup, const Stages& stages) {
   const Origin origin{startup.text("tenant"), startup.text("task"), startup.text("cell"),
                       startup.text("workspace"), startup.texts("hidden")};
   // These are started anew for each inspection.
-  for (const char* program : {"sandcell", kInspectorProgram}) {
+  for (const char* program : {"sandcell", kInspectorProgram, common::kBundleDirectory}) {
     if (const auto path = common::program_directory() / program; host.reach.can_change(path)) {
       throw common::InputError(
           "the workload could change " + path.native() + ", which vets its files",

@@ -83,7 +83,9 @@ cell::Plan damaged_plan(cell::RunRequest request, FlawedSteps& steps, const Flaw
 }
 
 std::vector<std::string> FlawedSandcell::command() const {
-  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe")};
+  std::vector<std::string> words{
+      (common::program_directory() / common::kSelftestPrograms / "sandcell-weakened")
+          .lexically_normal()};
   for (const auto& flaw : flaws_) {
     words.insert(words.end(), {"--flaw", flaw});
   }
