@@ -1,5 +1,5 @@
 # Include this file, or copy the job. The image is that of ci/kubernetes/Containerfile, with your
-# sandbox added. The runner must allow user namespaces and mounts: see docs/schedule.md.
+# sandbox added. The runner must be privileged, for namespaces and cgroups: see docs/schedule.md.
 sandproof:
   stage: test
   image:
@@ -9,7 +9,9 @@ sandproof:
     SANDPROOF_BACKEND: sandbox/backend.toml
     SANDPROOF_GATE: sandbox/gate.toml
   script:
-    - sandproof run --backend "$SANDPROOF_BACKEND" --gate "$SANDPROOF_GATE" --out sandproof-out
+    - >-
+      sandproof-in-cgroup
+      sandproof run --backend "$SANDPROOF_BACKEND" --gate "$SANDPROOF_GATE" --out sandproof-out
   timeout: 30m
   interruptible: true
   artifacts:
