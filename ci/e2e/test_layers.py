@@ -38,6 +38,12 @@ def test_a_part_uses_only_what_is_below_it(part):
         assert header[0] in MAY_USE[part] | {part}, (file, header)
 
 
+def test_sandcells_tests_need_no_harness():
+    """ci/test runs them while the harness is still being built."""
+    for file in (SOURCE / "reference-sandbox").rglob("*.py"):
+        assert not re.search(r'testing\.runs|("|bin/)sandproof(-probe)?"', file.read_text()), file
+
+
 def folder_of(path):
     """A host, driver or family is one, with all below it."""
     return path[:-1][: 3 if path[0] == "harness" else 2]
