@@ -11,6 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from launch import plain_bubblewrap
+
 SOURCE = '#include <stdio.h>\n#include <stdlib.h>\nint f{0}(int x) {{ return printf("%d", x); }}\n'
 MAKEFILE = "all: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -shared -o all.so $^\n"
 UNPACK = "mkdir packages; tar -C packages -xf packages.tar"
@@ -21,14 +23,6 @@ def seconds_of(command: list[str], directory: Path) -> float:
     start = time.perf_counter()
     subprocess.run(command, cwd=directory, check=True, stdin=subprocess.DEVNULL)
     return time.perf_counter() - start
-
-
-def plain_bubblewrap(workspace: Path) -> list[str]:
-    words = ["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/usr", "/usr"]
-    for name in ("bin", "lib", "lib64"):
-        words += ["--symlink", f"usr/{name}", f"/{name}"]
-    words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-    return [*words, "--bind", str(workspace), str(workspace), "--chdir", str(workspace), "--"]
 
 
 def cell(sandcell: str, workspace: Path, *options: str) -> list[str]:
