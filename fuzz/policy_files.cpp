@@ -34,7 +34,9 @@ void policy_files(std::string_view input) {
   const std::string file = "/tmp/policy.toml";
   expect_load_or_complaint(file, [&] {
     const auto top = common::ConfigTable::parse(input, file);
-    expect_load_or_complaint(file, [&] { load_for_launcher(input, file); });
+    // The fault may lie in a file that this one extends.
+    expect_load_or_complaint(top.has("extends") || top.has("profile") ? "" : file,
+                             [&] { load_for_launcher(input, file); });
     expect_load_or_complaint(file, [&] { egress::Policy::parse(input, file); });
     expect_load_or_complaint(file, [&] { artifacts::read_policy(top, {}); });
     expect_load_or_complaint(

@@ -42,6 +42,11 @@ TEST(LauncherText, FindsPathsInAnyLanguage) {
       testing::UnorderedElementsAre("~/.a", "/b", "/run/c", "/d", "~/f", "~/g"));
 }
 
+TEST(LauncherText, TakesNoPathAboveTheHomeForARelativeOne) {
+  EXPECT_THAT(mentions_in("run ~/../shared $HOME/../../x ~/a/../b").paths,
+              testing::ElementsAre("~/b"));
+}
+
 TEST(LauncherText, LeavesTheLaunchersOwnSettingsAlone) {
   EXPECT_THAT(
       mentions_in(

@@ -35,7 +35,9 @@ void read_paths(std::string text, Mentions& mentions) {
     while (each.ends_with("/*") || each.ends_with("/**")) {
       each.erase(each.rfind('/'));
     }
-    if (each = plain_path(common::replace_all(each, "*", "x")); each.size() > 1) {
+    each = plain_path(common::replace_all(each, "*", "x"));
+    // Where "~/.." leads, only a launch can tell.
+    if (each.size() > 1 && (each.starts_with('/') || each.starts_with("~/"))) {
       mentions.paths.insert(each);
     }
   }
