@@ -1,4 +1,4 @@
-"""The .deb and the tarball, used by root and an ordinary user with the source and the build out of sight."""
+"""The .deb and the tarball, used with the source and the build out of sight."""
 
 import json
 import re
