@@ -13,8 +13,8 @@ from pathlib import Path
 
 SOURCE = '#include <stdio.h>\n#include <stdlib.h>\nint f{0}(int x) {{ return printf("%d", x); }}\n'
 MAKEFILE = "all: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -shared -o all.so $^\n"
-UNPACK = "mkdir packages; tar -C packages -xf packages.tar"
-INSTALL = f"{UNPACK}; python3 -m compileall -qq packages || true"
+UNPACK = "mkdir site-packages; tar -C site-packages -xf packages.tar"
+INSTALL = f"{UNPACK}; python3 -m compileall -qq site-packages || true"
 
 
 def seconds_of(command: list[str], directory: Path) -> float:
@@ -61,7 +61,7 @@ def compare_starts(sandcell: str, top: Path, runs: int) -> None:
         ratio = median[name] / median[peer]
         print(f"| {name} | {median[name]:.1f} ms | {peer}, {median[peer]:.1f} ms | {ratio:.2f} |")
     first = times["30,000 directories"][0]
-    print(f"\nThe first start with 30,000 directories, which searches them: {first:.0f} ms\n")
+    print(f"\nThe first start with 30,000 directories, which reads them all: {first:.0f} ms\n")
 
 
 def compare_work(sandcell: str, top: Path, runs: int) -> None:

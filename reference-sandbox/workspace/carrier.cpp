@@ -57,6 +57,13 @@ bool is_own_or_root(int socket) {
          (peer.uid == ::geteuid() || peer.uid == 0);
 }
 
+void refresh_view(const Carrier::Carried& carried) {
+  if (carried.overlay) {
+    common::check(::fsconfig(carried.overlay.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
+                  "show the host's changes to the cell");
+  }
+}
+
 }  // namespace
 
 void Carrier::note_policy(Session& session, const std::string& workspace,
@@ -100,10 +107,7 @@ void Carrier::add_leads(const std::set<std::string>& directories) {
 
 void Carrier::sweep(Carried& carried, Pass pass) {
   const Time fresh = file_time();
-  if (carried.overlay) {
-    common::check(::fsconfig(carried.overlay.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
-                  "show the host's changes to the cell");
-  }
+  refresh_view(carried);
   bool is_burst = false;
   if (pass == Pass::Live) {
     const size_t before = std::exchange(carried.entries, Sweep::count_entries(carried.tree));
@@ -134,17 +138,21 @@ void Carrier::fill_copy(Carried& carried) {
   }
 }
 
-void Carrier::search_again() {
+void Carrier::withhold(Survey (Secrets::*survey)()) {
   for (Carried& carried : trees_) {
     if (!carried.is_searched) {
       continue;
     }
     try {
-      const Survey found = carried.secrets.survey();
+      const Survey found = (carried.secrets.*survey)();
       add_leads(found.leads);
       const std::scoped_lock lock(sweeping_);
       for (const auto& path : found.withheld) {
-        withhold_now(carried.tree, session_, path);
+        // A name that the view remembers as missing would appear with the next sweep.
+        if (!withhold_now(carried.tree, session_, path)) {
+          refresh_view(carried);
+          withhold_now(carried.tree, session_, path);
+        }
       }
     } catch (const common::SystemError&) {
       continue;  // The host is moving the workspace, or the disk is full. The next search may do.
@@ -153,13 +161,22 @@ void Carrier::search_again() {
 }
 
 void Carrier::sweep_while_running(const Lines& lines) {
+  // The workspace is the first tree.
+  Secrets& secrets = trees_.front().secrets;
   Time next_search = 0;
   for (Time next = steady_time() + kShortestPause;;) {
-    std::array<pollfd, 2> watched{{{lines.launcher, POLLIN}, {lines.requests, POLLIN}}};
+    std::array<pollfd, 3> watched{
+        {{lines.launcher, POLLIN}, {lines.requests, POLLIN}, {secrets.arrivals_fd(), POLLIN}}};
     const Time left = std::max<Time>(0, next - steady_time());
     ::poll(watched.data(), watched.size(), static_cast<int>(left / kMillisecond));
     if (watched[0].revents != 0) {
       return;
+    }
+    if (watched[2].revents != 0) {
+      withhold(&Secrets::survey_arrivals);
+      if (watched[1].revents == 0 && steady_time() < next) {
+        continue;
+      }
     }
     const common::UniqueFd asker(
         watched[1].revents != 0 ? ::accept4(lines.requests, nullptr, nullptr, SOCK_CLOEXEC) : -1);
@@ -167,7 +184,10 @@ void Carrier::sweep_while_running(const Lines& lines) {
       continue;
     }
     if (const Time now = steady_time(); now >= next_search) {
-      search_again();
+      if (next_search == 0) {
+        secrets.await_arrivals();
+      }
+      withhold(&Secrets::survey);
       next_search = now + (kPauseToSearchRatio * (steady_time() - now));
     }
     const Time began = steady_time();

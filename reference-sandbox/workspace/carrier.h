@@ -57,7 +57,7 @@ class Carrier {
  private:
   void sweep(Carried& carried, Pass pass);
   void sweep_while_running(const Lines& lines);
-  void search_again();
+  void withhold(Survey (Secrets::*survey)());
 
   Session& session_;
   cell::WorkspacePolicy policy_;

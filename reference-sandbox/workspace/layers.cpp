@@ -107,19 +107,31 @@ void furnish_layer(Tree& tree, Session& session, const std::set<std::string>& wi
   }
 }
 
-void withhold_now(Tree& tree, Session& session, const std::string& path) {
+bool withhold_now(Tree& tree, Session& session, const std::string& path) {
   const auto relative = "." + path.substr(tree.top.size());
   const size_t slash = relative.rfind('/');
   const auto parent = cell::try_open_exactly(tree.view.get(), relative.substr(0, slash));
   const auto own_parent = cell::try_open_exactly(tree.layer.get(), relative.substr(0, slash));
   const Place shown{parent.get(), relative.substr(slash + 1)};
-  if (!shown.look().exists() || Place{own_parent.get(), shown.name}.look().changed != 0) {
-    return;
+  if (Place{own_parent.get(), shown.name}.look().changed != 0) {
+    return true;
+  }
+  if (!shown.look().exists()) {
+    return false;
+  }
+  // The directories on the way come into the layer, and the cell has not made them.
+  for (auto above = cell::parent_of(relative);
+       above != "." && !cell::try_open_exactly(tree.layer.get(), above);
+       above = cell::parent_of(above)) {
+    Agreement& agreed = agreement_for(tree, tree.top + above.substr(1));
+    agreed.is_known = true;
+    agreed.cell = agreed.host = Place{tree.view.get(), above}.look().stamp();
   }
   session.note(note_line("withheld", {path}));
   agreement_for(tree, path) = {.is_known = true};
   const AsCell as_cell(tree);
   remove_tree(shown);
+  return true;
 }
 
 }  // namespace workspace

@@ -18,7 +18,8 @@ std::string work_name(size_t index);
 void furnish_layer(Tree& tree, Session& session, const std::set<std::string>& withheld,
                    const std::set<std::string>& git_directories);
 
-/// While the cell runs: hides a path that it has not touched.
-void withhold_now(Tree& tree, Session& session, const std::string& path);
+/// While the cell runs: hides a path that it has not touched. False if the view does not show it,
+/// though nothing in the layer has that name.
+bool withhold_now(Tree& tree, Session& session, const std::string& path);
 
 }  // namespace workspace

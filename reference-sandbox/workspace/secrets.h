@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "reference-sandbox/cell/policy.h"
-#include "reference-sandbox/workspace/entry.h"
+#include "reference-sandbox/workspace/arrivals.h"
+#include "reference-sandbox/workspace/listing.h"
 #include "reference-sandbox/workspace/repository.h"
 
 namespace workspace {
@@ -29,10 +30,14 @@ class Secrets {
   Secrets(std::string top, std::string scope, const cell::WorkspacePolicy& policy,
           const std::string& store);
 
-  /// A tree of thousands of entries that was searched in the last minutes is searched only near
-  /// its top, and where something was found before.
-  Survey survey_quickly();
+  /// Of the whole tree as it is now. Only directories that have changed are read again.
   Survey survey();
+  /// Has later surveys watch the directories that they pass.
+  void await_arrivals() { arrivals_.emplace(); }
+  /// Readable when survey_arrivals() has something to look at; may be negative.
+  [[nodiscard]] int arrivals_fd() const { return arrivals_ ? arrivals_->fd() : -1; }
+  /// Of what has since come into those directories.
+  Survey survey_arrivals();
 
   [[nodiscard]] bool withholds(const std::string& path, const Place& host, const Entry& entry);
   /// By the policy, whatever is there.
@@ -49,20 +54,30 @@ class Secrets {
     GitIndex files;
   };
 
-  /// Returns how many entries it saw.
-  size_t search(Survey& found, size_t most_entries);
+  struct Search {
+    Survey found;
+    /// Directories' times tell whether they have changed.
+    bool trusts_times = false;
+    Time began = file_time();
+    size_t entries_read = 0;
+  };
+
+  void recall();
+  void search(int parent, const std::string& path, Listing& listing, Search& state);
+  void list(int directory, const std::string& path, Listing& listing, Search& state);
+  [[nodiscard]] bool is_suspect(const std::string& path, bool is_directory) const;
   bool is_tracked(const std::string& path, const Entry& entry);
   [[nodiscard]] bool is_shown(const std::string& path) const;
-  void remember(const Survey& found, bool is_large);
+  void remember(const Search& state);
 
   std::string top_;
   std::string scope_;
   std::vector<std::string> shown_;
   std::vector<std::string> hidden_;
   std::string memory_file_;
-  Survey remembered_;
-  /// When a large tree was last searched in full; otherwise 0.
-  Time searched_ = 0;
+  std::set<std::string> remembered_;
+  Listing listing_{.name = "."};
+  std::optional<Arrivals> arrivals_;
   /// Withheld before. A cell can list such a path in the index, so that alone does not show it.
   std::set<std::string> known_;
   std::map<std::string, Tracked> tracked_;

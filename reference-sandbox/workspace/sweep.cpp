@@ -13,6 +13,8 @@ namespace {
 
 /// However seldom a directory was visited, the view was never staler than this.
 constexpr Time kStalestView = 5 * kSecond;
+constexpr size_t kMostMadeInOneSweep = 1000;
+constexpr size_t kNamesInCrowd = 500;
 
 /// A repository before its work tree, and objects before what names them.
 int rank_of(const std::string& name) {
@@ -56,8 +58,16 @@ bool Sweep::run() {
   return is_complete_;
 }
 
+/// A large new tree comes a part at a time, so that other edits and the cell's end need not wait.
+bool Sweep::waits_its_turn(const Spot& spot) const {
+  return !spot.host.exists() &&
+         (is_burst_ || (made_on_host_ >= kMostMadeInOneSweep &&
+                        (spot.cell.is_directory() || spot.level.is_crowded)));
+}
+
 void Sweep::walk(Level& level) {
   auto names = names_in(level.layer.get());
+  level.is_crowded = names.size() > kNamesInCrowd;
   find_git_directory(level, names);
   if (level.is_opaque) {
     std::ranges::move(names_in(level.host.get()), std::back_inserter(names));
@@ -260,6 +270,7 @@ void Sweep::need_host(Level& level) {
   const Place place{level.parent->host.get(), level.name};
   const Entry own = entry_of(level.layer.get());
   parts_.writer.put_directory({place, level.path, {}}, own.mode);
+  ++made_on_host_;
   level.host = place.open_directory();
   common::check(level.host.get(), "open " + level.path);
   level.agreed.cell = level.agreed.host = own.stamp();

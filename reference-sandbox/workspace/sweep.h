@@ -73,6 +73,7 @@ class Sweep {
     std::optional<Reason> reason;
     bool is_learned = false;
     bool holds_some = false;
+    bool is_crowded = false;
   };
 
   /// One name in a directory, on both sides.
@@ -95,6 +96,7 @@ class Sweep {
 
   // sweep.cpp: the walk.
   [[nodiscard]] bool is_last() const { return pass_ == Pass::Final || pass_ == Pass::Recovery; }
+  [[nodiscard]] bool waits_its_turn(const Spot& spot) const;
   void walk(Level& level);
   void find_git_directory(Level& level, const std::vector<std::string>& names);
   void visit(Level& level, const std::string& name);
@@ -137,6 +139,7 @@ class Sweep {
   Pass pass_;
   Time fresh_;
   bool is_burst_;
+  size_t made_on_host_ = 0;
   Time began_ = file_time();
   /// In a recovery: when the layer was ready for the cell.
   Time launched_ = 0;

@@ -14,8 +14,6 @@ namespace {
 
 /// Build output with more entries waits for the end, and a proposal with more is held as one.
 constexpr size_t kEntriesInBulk = 500;
-/// A new directory with as many is not written by hand, whether or not git ignores it.
-constexpr size_t kEntriesInPackages = 5000;
 constexpr size_t kLongestCarriedPath = 3500;
 
 std::vector<cell::DirectoryEntry> layer_entries(int directory) {
@@ -38,8 +36,8 @@ size_t count_below(int directory, const Agreement* agreed, size_t most, int dept
   return count;
 }
 
-bool is_bulk(const Place& place, size_t entries = kEntriesInBulk) {
-  return count_below(place.open_directory().get(), nullptr, entries) >= entries;
+bool is_bulk(const Place& place) {
+  return count_below(place.open_directory().get(), nullptr, kEntriesInBulk) >= kEntriesInBulk;
 }
 
 }  // namespace
@@ -96,10 +94,9 @@ bool Sweep::is_put_off(Spot& spot) const {
     agreed.is_build_output =
         match_end(Rule::Packages, spot.name) != nullptr || is_ignored_directory(spot.path);
   }
-  agreed.is_carried_last = agreed.is_carried_last ||
-                           (*agreed.is_build_output && is_bulk(spot.in_layer())) ||
-                           (!spot.host.exists() && is_bulk(spot.in_layer(), kEntriesInPackages));
-  return agreed.is_carried_last || (is_burst_ && !spot.host.exists());
+  agreed.is_carried_last =
+      agreed.is_carried_last || (*agreed.is_build_output && is_bulk(spot.in_layer()));
+  return agreed.is_carried_last || waits_its_turn(spot);
 }
 
 /// At the end, a new directory with nothing to vet in it takes one rename.

@@ -108,7 +108,7 @@ bool Sweep::must_wait(Spot& spot, bool cell_has_changed) const {
     const Time pause = static_cast<Time>(std::min(changed.size, common::kGiB)) * kPauseForEachByte;
     if ((changed.changed > began_ - kSettlingTime &&
          !std::exchange(spot.agreed.has_waited, true)) ||
-        began_ - spot.agreed.carried < pause || (is_burst_ && !spot.host.exists()) ||
+        began_ - spot.agreed.carried < pause || waits_its_turn(spot) ||
         (changed.size > kLargestCopiedWhileOpen && is_open_for_writing(spot.in_layer()))) {
       return true;
     }
@@ -209,6 +209,7 @@ void Sweep::push(Spot& spot, const Source& source, bool is_open) {
     return;
   }
   const bool was_new = !spot.host.exists();
+  made_on_host_ += was_new ? 1 : 0;
   agree(spot, spot.cell, *result, is_open);
   spot.agreed.carried = file_time();
   spot.host = {*result};

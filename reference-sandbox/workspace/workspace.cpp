@@ -68,6 +68,17 @@ void tell_of_secrets(const Tree& tree, const Secrets& secrets, const std::set<st
   }
 }
 
+/// Where a path has no directory yet, that is hidden in its place. The carrier shows the rest of
+/// it.
+std::string first_missing(const std::string& top, std::string path) {
+  for (auto above = cell::parent_of(path);
+       above.size() > top.size() && ::access(above.c_str(), F_OK) != 0 && errno == ENOENT;
+       above = cell::parent_of(above)) {
+    path = above;
+  }
+  return path;
+}
+
 void block_all_signals() {
   sigset_t all;
   ::sigfillset(&all);
@@ -191,7 +202,7 @@ bool Workspace::offer_overlay(const Offer& offer) {
   Tree& tree = offer.carried.tree;
   Secrets& secrets = offer.carried.secrets;
   const bool is_searched = offer.carried.is_searched;
-  Survey found = is_searched ? secrets.survey_quickly() : Survey{};
+  Survey found = is_searched ? secrets.survey() : Survey{};
   carrier_->add_leads(found.leads);
   tell_of_secrets(tree, secrets, found.withheld);
   if (found.is_uneven || !can_be_opaque(tree.layer.get())) {
@@ -216,7 +227,7 @@ bool Workspace::offer_overlay(const Offer& offer) {
   }
   for (const auto& path : plan_.workspace_policy.hidden) {
     if (cell::is_within(path, tree.top)) {
-      found.withheld.insert(path);
+      found.withheld.insert(first_missing(tree.top, path));
     }
   }
   furnish_layer(tree, *session_, found.withheld, git_directories);

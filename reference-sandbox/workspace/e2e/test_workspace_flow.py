@@ -172,11 +172,65 @@ def test_secrets_are_hidden_but_templates_and_tracked_files_are_not(project):
     assert output(project.cell("cat .env", "--policy", "../show.toml")) == "dummy-2"
 
 
-def test_a_large_tree_has_its_secrets_hidden_at_each_start(users_project):
-    users_project.host("mkdir -p big/z/z; echo dummy >big/z/z/.env; cd big; seq 5100 | xargs touch")
-    for _ in range(2):
-        output(users_project.cell("test ! -e big/z/z/.env -a ! -e .env"))
-        users_project.host("echo dummy >.env")
+def test_a_large_tree_has_its_new_secrets_hidden_at_each_start(project):
+    project.host("mkdir -p big/z/z/z; echo >big/z/z/key.pem; cd big; seq 5100 | xargs touch")
+    for change in (
+        "echo dummy >big/z/z/.env",
+        "echo dummy >big/z/z/z/.env.production",
+        "echo 'PRIVATE KEY dummy' >>big/z/z/key.pem",
+        "mv big/z big/y; mkdir -p big/z/z/z; echo dummy >big/z/z/z/.netrc",
+    ):
+        project.host(change)
+        assert output(project.cell("grep -r dummy big/[yz] || true")) == "", change
+
+
+def test_a_new_secret_is_hidden_from_a_cell_that_has_asked_for_it(project):
+    with project.running() as cell:
+        cell.sync()
+        cell.run("test ! -e src/.netrc -a ! -e new/.env")
+        project.host("mkdir new; echo dummy | tee src/.netrc >new/.env")
+        cell.sync()
+        cell.run("test ! -e src/.netrc -a ! -e new/.env")
+        project.host("mkdir -p brief/in; echo dummy >brief/in/.env")
+        eventually(lambda: cell.succeeds("test -e brief/in -a ! -e brief/in/.env"))
+        project.host("rm -r brief")
+        cell.end()
+    assert project.host("ls").split() == ["a", "new", "src"]
+
+
+def test_a_secret_stays_hidden_where_the_search_cannot_read(users_project):
+    users_project.host("""mkdir shut; echo dummy >shut/.env; chmod 600 shut
+        echo _auth=dummy >.npmrc; chmod 0 .npmrc; name=$(printf %0200d 0)
+        for i in $(seq 22); do mkdir $name; cd -P $name; done; echo dummy >.env""")
+    script = "chmod -f u+rx shut .npmrc || true; grep -rho dummy . || true"
+    assert output(users_project.cell(script)) == ""
+
+
+def test_a_hidden_path_is_hidden_before_its_directory_exists(project):
+    project.who.write("p.toml", "[filesystem]\nhidden = ['later/deep/key']")
+    with project.running("--policy", "p.toml") as cell:
+        project.host("mkdir -p later/deep; echo dummy >later/deep/key; echo open >later/deep/f")
+        cell.run("test ! -e later/deep/key")
+        cell.sync()
+        cell.run("test ! -e later/deep/key -a -e later/deep/f")
+        cell.end()
+    assert project.host("cat later/deep/*").split() == ["open", "dummy"]
+    assert project.held() == {}
+
+
+def test_a_large_new_directory_arrives_while_the_cell_runs_unless_ignored(users_project):
+    users_project.host("echo out >.gitignore")
+    with users_project.running() as cell:
+        cell.run(
+            "mkdir /tmp/out; (cd /tmp/out; seq 600 | xargs touch); mv /tmp/out .; touch out/late"
+        )
+        # Links are quick to make, and no sweep sees the directory half filled.
+        fill = "import os; [os.link('out/1', f'out/new/{i}') for i in range(5100)]"
+        cell.run(f'mkdir out/new; {PYTHON} -c "{fill}"; mv out/new new; echo edit >z')
+        eventually(lambda: (users_project.path / "new/0").exists() and users_project.read("z"))
+        assert not (users_project.path / "out/late").exists()
+        cell.end()
+    assert [len(os.listdir(users_project.path / name)) for name in ("out", "new")] == [601, 5100]
 
 
 def test_hidden_entries_count_from_the_workspace(project):

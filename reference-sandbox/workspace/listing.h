@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reference-sandbox/workspace/entry.h"
+
+namespace workspace {
+
+/// What a search has to know of a directory of the host. No name can be added to a directory
+/// without changing its time, which no process can set. So while that stands, it need not be read.
+struct Listing {
+  std::string name;
+  uint64_t inode = 0;
+  /// 0 if it has to be read again in any case.
+  Time changed = 0;
+  /// Guards::learn() has something to find in it.
+  bool is_lead = false;
+  /// The names that may have to be withheld. Their contents and git decide, at every search.
+  std::vector<std::string> suspects;
+  /// The directories to search, sorted by name.
+  std::vector<Listing> below;
+};
+
+/// Longer paths are not searched, which also bounds how deeply listings nest.
+inline constexpr size_t kLongestSearchedPath = 3500;
+
+std::string encode_listing(const Listing& listing);
+/// Nothing unless the bytes are whole.
+std::optional<Listing> decode_listing(std::string_view bytes);
+
+/// Whether this kernel stamps the file system's directories itself. A server's times may be stale.
+bool keeps_own_times(int directory);
+
+}  // namespace workspace
