@@ -91,6 +91,8 @@ void configure_tools(const Fields& request, const Offer& offer, Sandbox& sandbox
   std::string tables =
       concat("\n[tools]\nledger = \"sandbox-", common::random_hex(6), "\"\n",
              copied_fields(tools, {"rights", "budget", "depth"}), "\n[tools.approvals]\n");
+  // Whoever drives the adapter says who has answered.
+  tables += "trust_names = true\n";
   for (const char* key : {"wait", "lifetime"}) {
     if (const auto field = concat("approval_", key, "_ms"); tools.has(field)) {
       tables += concat(key, " = \"", std::to_string(tools.count(field)), "ms\"\n");

@@ -201,7 +201,14 @@ size_t Approvals::answer(const Answer& answer) {
     throw AnswerRefused("there is no open request " + common::shorten(answer.request, 80));
   }
   Request& request = **found;
-  if (const std::string objection = objection_to(request, answer.approver); !objection.empty()) {
+  std::string objection = objection_to(request, answer.approver);
+  if (objection.empty() && answer.approves && !answer.account.empty() &&
+      std::ranges::count(request.accounts, answer.account) > 0) {
+    objection = concat("the account ", answer.account,
+                       " has approved already, and counts once under any name; list each "
+                       "approver in the policy's [tools.approvals] accounts");
+  }
+  if (!objection.empty()) {
     journal_.note_approval(*request.description, "refused", answer.approver,
                            "the answer does not count: " + objection);
     throw AnswerRefused(objection);
@@ -219,6 +226,7 @@ size_t Approvals::answer(const Answer& answer) {
     return 0;
   }
   request.approvers.push_back(answer.approver);
+  request.accounts.push_back(answer.account);
   if (request.approvers.size() == request.needed) {
     request.standing = Standing::Approved;
   }

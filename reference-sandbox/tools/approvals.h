@@ -14,6 +14,8 @@ struct Answer {
   std::string approver;
   bool approves = false;
   std::string reason;
+  /// Whose word it is, if nobody vouches for the name.
+  std::string account;
 };
 
 /// The answer does not count.
@@ -57,6 +59,7 @@ class Approvals {
     Deadline lapses;
     Standing standing = Standing::Open;
     std::vector<std::string> approvers;
+    std::vector<std::string> accounts;
   };
 
   /// What an approval covers.

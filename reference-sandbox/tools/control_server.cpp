@@ -37,7 +37,8 @@ Json take_answer(Approvals& approvals, const ApprovalSettings& settings, const J
   }
   const Answer answer{text_member(message, "request"),
                       message.contains("approver") && settings.accounts.empty() ? claimed : account,
-                      policy::member(message, "approve") == true, text_member(message, "reason")};
+                      policy::member(message, "approve") == true, text_member(message, "reason"),
+                      settings.trust_names ? "" : account};
   const size_t still_needed = approvals.answer(answer);
   return {{"approver", answer.approver}, {"still_needed", still_needed}};
 }

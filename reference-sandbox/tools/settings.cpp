@@ -111,13 +111,14 @@ UpstreamSettings read_upstream(const std::string& name, const ConfigTable& table
 }
 
 ApprovalSettings read_approvals(const ConfigTable& table, const Surroundings& surroundings) {
-  table.allow_only({"wait", "lifetime", "open_for", "most_open", "accounts", "program", "directory",
-                    "shares", "environment", "secret_variables"});
+  table.allow_only({"wait", "lifetime", "open_for", "most_open", "accounts", "trust_names",
+                    "program", "directory", "shares", "environment", "secret_variables"});
   ApprovalSettings approvals;
   approvals.wait = bounded_duration(table, "wait", approvals.wait);
   approvals.lifetime = bounded_duration(table, "lifetime", approvals.lifetime);
   approvals.open_for = bounded_duration(table, "open_for", approvals.open_for);
   approvals.most_open = table.integer("most_open", 1, 256).value_or(approvals.most_open);
+  approvals.trust_names = table.flag("trust_names").value_or(false);
   for (const std::string& name : table.texts("accounts")) {
     const auto account = find_account(name);
     if (!account) {

@@ -54,6 +54,8 @@ struct ApprovalSettings {
   milliseconds open_for = std::chrono::hours(1);
   size_t most_open = 16;
   std::vector<std::string> accounts;
+  /// The owner's account answers for people whom it has identified itself.
+  bool trust_names = false;
   std::optional<common::Command> program;
   /// The names under which nobody may answer.
   std::vector<std::string> requesters;

@@ -53,8 +53,20 @@ def test_an_approval_covers_those_arguments_once(anyone, server):
     assert [(each["approver"], each["tool"]) for each in allowed] == [("ann", "pay")]
 
 
-def test_two_people_must_agree_and_either_can_deny(user, server):
+def test_one_account_is_one_approver_under_any_name(user, server):
     with running_task(user, paying(server, more=", approvers = 2")) as task:
+        request = asked(task)
+        assert task.answer("approve", request, "ann") == 0
+        again = user.run("sandcell", "approvals", "approve", request["id"], "--as", "ben")
+        assert again.returncode == 1 and "accounts" in again.stderr
+        assert asked(task)["approved_by"] == ["ann"]
+        assert task.answer("deny", request, "ben") == 0
+    assert server.tools.calls == []
+
+
+def test_two_people_must_agree_and_either_can_deny(user, server):
+    policy = paying(server, 'wait = "0s"\ntrust_names = true', ", approvers = 2")
+    with running_task(user, policy) as task:
         request = asked(task)
         assert [task.answer("approve", request, name) for name in ("ann", "Ann")] == [0, 1]
         assert asked(task)["approved_by"] == ["ann"]
