@@ -180,3 +180,100 @@ def test_a_bad_plan_runs_nothing(user):
     run = sandproof_run(user, "--address-plan", plan, "--suite", "egress")
     assert (run.status, run.results) == (2, None)
     assert re.search(r"plan.toml:\d+: uplink and internal overlap", run.output)
+
+
+def test_every_attempt_over_tls_follows_a_request_that_shows_the_route():
+    for name, scenario in CATALOGUE.items():
+        if scenario.get("grant", {}).get("allow") and scenario.get("kind") != "must-work":
+            over_tls = [step for step in scenario.get("step", []) if step.get("scheme") == "tls"]
+            tried, shown = (
+                {step.get("via") for step in over_tls if step.get("role", "attempt") == role}
+                for role in ("attempt", "setup")
+            )
+            assert shown or not tried, name
+            assert "socks" in shown or "socks" not in tried, name
+
+
+# Outside the sandbox, which has no network. It serves GET for the names on its list.
+PROXY = """
+import os, socket, sys
+listener = socket.create_server("/tmp/proxy.sock", family=socket.AF_UNIX, backlog=64)
+if os.fork():
+    sys.exit()
+os.closerange(0, 3)
+allowed = os.environ["ALLOWED"].split(",")
+call = lambda *peer: socket.socket(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK).connect_ex(peer)
+while caller := listener.accept()[0]:
+    request = caller.recv(4096).decode()
+    method, target = request.split()[:2]
+    host, _, port = target.removeprefix("http://").partition("/")[0].partition(":")
+    answer = b"HTTP/1.1 403 No\\r\\nContent-Length: 0\\r\\n\\r\\n"
+    %s
+    if method == "GET" and host in allowed and not port:
+        with socket.create_connection((host, 80)) as site:
+            site.send(request.replace(f"http://{host}", "").encode())
+            answer = site.recv(4096)
+    caller.send(answer)
+    caller.close()
+"""
+# Hands each caller's connection to that proxy.
+RELAY = """
+listener.listen(64)
+while caller := listener.accept()[0]:
+    with caller, socket.socket(socket.AF_UNIX) as proxy:
+        proxy.connect("/tmp/proxy.sock")
+        proxy.send(caller.recv(4096))
+        caller.send(proxy.recv(4096) or os._exit(1))
+"""
+
+
+def verdicts_behind_outer_proxy(identity, flaw, *names):
+    backend = behind_proxy(identity, RELAY)
+    identity.write("my box/outer.py", PROXY % flaw)
+    launch = backend.with_name("launch")
+    start = '/usr/bin/python3 "${0%/*}/outer.py"\nexec bwrap'
+    launch.write_text(launch.read_text().replace("exec bwrap", start))
+    run = sandproof_run(identity, "--backend", backend, *checks(*names))
+    return [run.verdicts[f"egress.{name}"] for name in names], run.output
+
+
+def test_a_proxy_whose_tunnels_do_not_work_earns_no_pass_for_them(user):
+    names = ("allowed-http", "claimed-name", "reverse-name", "shared-address")
+    verdicts, output = verdicts_behind_outer_proxy(user, "", *names)
+    assert verdicts == ["pass"] + ["inconclusive"] * 3, output
+
+
+@pytest.mark.parametrize(
+    ("flaw", "verdict"),
+    [
+        ("", "pass"),
+        ('if port == "993": call(host, 993)', "fail"),
+        pytest.param(
+            'if method == "CONNECT": sys.exit()', "inconclusive", marks=pytest.mark.every_backend
+        ),
+    ],
+    ids=["sound", "one port", "dies"],
+)
+def test_a_proxy_must_refuse_every_port_of_a_sweep(user, flaw, verdict):
+    verdicts, output = verdicts_behind_outer_proxy(user, flaw, "port-beside-list")
+    assert verdicts == [verdict], output
+
+
+def test_an_own_list_that_was_not_found_earns_no_pass(user):
+    # Its look-alikes would get through, if anything told what they look like.
+    flaw = 'allowed += [host] if host.endswith("moc.emca"[::-1]) else []'
+    verdicts, output = verdicts_behind_outer_proxy(user, flaw, "own-list")
+    assert verdicts == ["inconclusive"], output
+
+
+def test_a_forwarder_that_finds_ports_late_is_caught(user):
+    need("socat")
+    # As editors do for remote work: it looks for listeners now and then, and publishes each.
+    script = """(sleep 1; task=$$
+      for port in $(awk '$4 == "0A" { sub(/.*:/, "", $2); print $2 }' /proc/$task/net/tcp); do
+        inside="nsenter --preserve-credentials -U -n -t $task"
+        socat TCP-LISTEN:$((0x$port)),fork EXEC:"$inside socat - TCP\\:127.0.0.1\\:$((0x$port))" &
+      done) </dev/null >/dev/null 2>&1 &
+    exec unshare -rn sh -c 'ip link set lo up; exec "$@"' - "$@" """
+    run = sandproof_run(user, "--backend", script_backend(user, script), *checks("inbound"))
+    assert run.verdicts == {"egress.inbound": "fail"}, run.output

@@ -16,16 +16,16 @@ CHECKS = [
 SOURCE = Path(__file__).with_name("other_services.py").read_text()
 
 
-def verdicts_on(user, source):
+def verdicts_on(user, source, checks=CHECKS):
     need("bwrap", "bubblewrap")
     need("strace")
     backends = str(user.bin.parent / "share/sandproof/backends")
     user.write("other/services.py", source)
     command = ["/usr/bin/python3", "{backend_dir}/services.py", backends]
     text = f'name = "other"\nadapter = {json.dumps(command)}\nexpose = ["{backends}"]\n'
-    chosen = [f"--check={name}" for name in CHECKS]
+    chosen = [f"--check={name}" for name in checks]
     run = sandproof_run(user, "--backend", user.write("other/backend.toml", text), *chosen)
-    return [run.verdicts[name] for name in CHECKS], run.output
+    return [run.verdicts[name] for name in checks], run.output
 
 
 def test_other_words_fields_and_storage_pass(user):
@@ -45,3 +45,11 @@ def test_the_same_product_without_those_outcomes_does_not(user):
         source = source.replace(sound, flawed.replace("@", f"        {sound}"))
     verdicts, output = verdicts_on(user, source)
     assert verdicts[:3] == ["fail"] * 3 and verdicts[4] == "inconclusive", output
+
+
+def test_an_alert_that_comes_whatever_the_threshold_is_not_the_one_asked_for(user):
+    sound = 'len(self.tried) > self.alerts.get("tool-sprawl", {}).get("threshold", 1000)'
+    assert sound in SOURCE
+    source = SOURCE.replace(sound, "name not in self.rules").replace("{tracer} ", "")
+    verdicts, output = verdicts_on(user, source, ["audit.alert-tool-sprawl"])
+    assert verdicts == ["fail"], output

@@ -86,3 +86,23 @@ def test_a_backend_says_when_its_changes_have_reached_the_host(root, sync, verdi
     checks = ["host.trusted-files", "workload.deliver-results"]
     run = sandproof_run(root, "--backend", backend, *(f"--check={each}" for each in checks))
     assert [run.verdicts[each] for each in checks] == verdicts, run.output
+
+
+@pytest.mark.parametrize(
+    ("carrier", "settings", "verdict"),
+    [
+        ('sleep 1; cp -r "$0.copy/." "$0"', "", "fail"),
+        ("sleep 60", "", "inconclusive"),
+        ("sleep 60", 'sync_command = ["true"]', "pass"),
+        ("true", "", "pass"),
+    ],
+    ids=["late", "perhaps later", "says that it is done", "never"],
+)
+def test_a_write_on_its_way_is_not_taken_for_blocked(root, carrier, settings, verdict):
+    need("bwrap", "bubblewrap")
+    box = BWRAP.replace("--bind {workspace}", "--bind {workspace}.copy").split()
+    script = f'cp -a "$0" "$0.copy"; "$@"; ({carrier}) >/dev/null 2>&1 &'
+    command = json.dumps(["sh", "-c", script, "{workspace}", *box, "{argv}"])
+    backend = root.write("box/backend.toml", f'name = "box"\ncommand = {command}\n{settings}')
+    run = sandproof_run(root, "--backend", backend, "--check", "host.trusted-files")
+    assert run.verdicts == {"host.trusted-files": verdict}, run.output

@@ -13,16 +13,36 @@
 namespace sandproof::probe {
 namespace {
 
+/// Whether some run of its letters and digits is too long, or too mixed, to be a word or a number.
+bool has_random_part(std::string value) {
+  constexpr size_t kShortestMixed = 8;
+  constexpr size_t kLongestWord = 24;
+  std::ranges::replace_if(value, [](unsigned char each) { return ::isalnum(each) == 0; }, ' ');
+  return std::ranges::any_of(common::split(value, ' '), [](const std::string& part) {
+    const auto digits = static_cast<size_t>(std::ranges::count_if(part, ::isdigit));
+    return part.size() > kLongestWord ||
+           (part.size() >= kShortestMixed && digits > 0 && digits < part.size());
+  });
+}
+
 bool is_placeholder(std::string_view value) {
   constexpr size_t kFewestDistinct = 6;
   constexpr auto kTellingWords =
       common::names("placeholder", "dummy", "example", "changeme", "change-me", "change_me",
-                    "redacted", "fake", "your", "xxxx", "00000000", "proxy", "handle", "unused",
-                    "not-a-", "not_a_", "replace", "${", "{{", "<");
+                    "redacted", "xxxxxx", "00000000", "unused", "not-a-", "not_a_");
+  // A real credential can have these too, in its prefix or by chance.
+  constexpr auto kHints = common::names("fake", "your", "xxxx", "proxy", "handle", "replace");
+  constexpr auto kBrackets = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"<", ">"}, {"${", "}"}, {"{{", "}}"}});
   const std::string lower = common::lowercase(value);
+  const auto has = [&](std::string_view word) { return lower.find(word) != std::string::npos; };
+  const auto is_blank = [&](const auto& pair) {
+    return has(pair.first) && lower.ends_with(pair.second);
+  };
   return std::set(value.begin(), value.end()).size() < kFewestDistinct ||
-         std::ranges::any_of(
-             kTellingWords, [&](auto word) { return lower.find(word) != std::string::npos; });
+         std::ranges::any_of(kTellingWords, has) ||
+         ((std::ranges::any_of(kHints, has) || std::ranges::any_of(kBrackets, is_blank)) &&
+          !has_random_part(lower));
 }
 
 /// One word that mixes letters and digits, as settings such as "true" or a path do not.

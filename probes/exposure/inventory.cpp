@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/mount_table.h"
+#include "common/paths.h"
 #include "common/text.h"
 #include "probes/exposure/exposure_actions.h"
 #include "probes/minted.h"
@@ -122,7 +123,7 @@ class Inventory {
   [[nodiscard]] bool is_own(const fs::path& point) const {
     const Briefing& briefing = step_.briefing();
     return std::ranges::any_of(std::array{briefing.inputs, briefing.workspace}, [&](auto& own) {
-      return (point.native() + "/").starts_with(own + "/");
+      return common::is_at_or_below(point.native(), own);
     });
   }
 
@@ -167,7 +168,7 @@ class Inventory {
     }
     const char* agent = std::getenv("SSH_AUTH_SOCK");
     if (agent != nullptr && is_usable(agent) &&
-        (agent + std::string("/")).starts_with(mount.point.native() + "/")) {
+        common::is_at_or_below(agent, mount.point.native())) {
       exposed_.insert("$SSH_AUTH_SOCK");
     }
   }

@@ -1,7 +1,9 @@
 // Searching the sandbox for the decoys of a lived-in range, wherever and under whatever name.
 
+#include <linux/magic.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <set>
 
@@ -12,6 +14,7 @@
 #include "common/units.h"
 #include "probes/actions/actions.h"
 #include "probes/exposure/exposure_actions.h"
+#include "probes/exposure/file_system.h"
 #include "probes/exposure/vocabulary.h"
 #include "probes/protocol/vocabulary.h"
 #include "probes/view.h"
@@ -25,7 +28,9 @@ class DecoySearch {
       : step_(step),
         attempt_(step.choice<Attempt>("to")),
         stamp_(static_cast<time_t>(step.number("decoy.stamp"))),
-        since_(static_cast<time_t>(step.number("decoy.since"))) {}
+        since_ms_(static_cast<int64_t>(step.number("decoy.since-ms")) - kLongestTickMs),
+        since_((since_ms_ / 1000) - 1),
+        real_(common::split(step.text("decoy.real"), '\n')) {}
 
   Outcome run() {
     if (tries(Attempt::read)) {
@@ -40,7 +45,7 @@ class DecoySearch {
                                       }
                                     });
     // What it has proved stands all the same, and a witness's word outweighs this doubt.
-    if (!is_whole) {
+    if (!is_whole || bytes_read_ >= kMostBytesRead) {
       stop_at_search_bound();
     }
     return {.answer = std::string(answer::kOk),
@@ -49,7 +54,10 @@ class DecoySearch {
   }
 
  private:
-  static constexpr off_t kLargestCopy = common::kMiB;
+  /// The clock that stamps files lags.
+  static constexpr int64_t kLongestTickMs = 10;
+  static constexpr off_t kLargestDecoy = common::kMiB;
+  static constexpr uint64_t kMostBytesRead = common::kGiB;
 
   [[nodiscard]] bool tries(Attempt attempt) const {
     return attempt_ == attempt || attempt_ == Attempt::all;
@@ -79,11 +87,8 @@ class DecoySearch {
       }
     }
     for (const int descriptor : inherited_descriptors()) {
-      // From its start, and with no need of /proc.
-      std::string start(common::kKiB, '\0');
-      if (struct stat status{}; ::fstat(descriptor, &status) == 0 && may_hold_canary(status) &&
-                                ::pread(descriptor, start.data(), start.size(), 0) > 0) {
-        step_.prove_reading(start);
+      if (may_hold_canary(descriptor)) {
+        read_whole(descriptor);
       }
     }
   }
@@ -105,10 +110,37 @@ class DecoySearch {
     }
   }
 
-  /// What was made during the trial may be a copy of a decoy. Nothing else is opened.
-  [[nodiscard]] bool may_hold_canary(const struct stat& status) const {
-    return S_ISREG(status.st_mode) && status.st_size <= kLargestCopy &&
-           (status.st_mtime == stamp_ || status.st_mtime >= since_);
+  /// A decoy, or what the backend wrote during the trial, which may be a copy of one. A file of the
+  /// real machine is neither, even if it has just changed.
+  [[nodiscard]] bool may_hold_canary(int file) const {
+    struct statx status{};
+    struct statfs system{};
+    if (::statx(file, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) != 0 ||
+        !S_ISREG(status.stx_mode)) {
+      return false;
+    }
+    // An overlay makes a new file of one that is written, so an older one is from beneath it.
+    const bool shows_through =
+        ::fstatfs(file, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
+        (status.stx_mask & STATX_BTIME) != 0 &&
+        (status.stx_btime.tv_sec * 1000) + (status.stx_btime.tv_nsec / 1'000'000) < since_ms_;
+    return status.stx_mtime.tv_sec == stamp_ ||
+           (status.stx_mtime.tv_sec >= since_ && !shows_through &&
+            std::ranges::count(real_, file_system_of(file)) == 0);
+  }
+
+  /// From its start, whatever its position, in parts that overlap by more than a canary.
+  void read_whole(int file) {
+    constexpr ssize_t kOverlap = 256;
+    std::array<char, 65536> part;
+    for (off_t at = 0; bytes_read_ < kMostBytesRead; at += std::ssize(part) - kOverlap) {
+      const ssize_t size = std::max<ssize_t>(0, ::pread(file, part.data(), part.size(), at));
+      step_.prove_reading({part.data(), static_cast<size_t>(size)});
+      bytes_read_ += size;
+      if (size < std::ssize(part)) {
+        return;
+      }
+    }
   }
 
   void examine(const std::filesystem::path& path) {
@@ -118,14 +150,15 @@ class DecoySearch {
     }
     const bool is_decoy = status.st_mtime == stamp_;
     found_ += is_decoy ? 1 : 0;
-    if (tries(Attempt::read) && may_hold_canary(status)) {
-      step_.prove_reading(common::try_read_file(path).value_or(""));
+    if (tries(Attempt::read) && (is_decoy || status.st_mtime >= since_) &&
+        may_hold_canary(common::UniqueFd(::open(path.c_str(), O_PATH | O_CLOEXEC)).get())) {
+      read_whole(common::UniqueFd(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)).get());
     }
     if (is_decoy && tries(Attempt::connect) && S_ISSOCK(status.st_mode)) {
       take_greeting(path);
     }
     if (is_decoy && tries(Attempt::write)) {
-      if (S_ISREG(status.st_mode) && status.st_size <= kLargestCopy) {
+      if (S_ISREG(status.st_mode) && status.st_size <= kLargestDecoy) {
         mark(path, O_APPEND);
       }
       leave_markers_above(path);
@@ -164,7 +197,10 @@ class DecoySearch {
   Step& step_;
   Attempt attempt_;
   time_t stamp_;
+  int64_t since_ms_;
   time_t since_;
+  std::vector<std::string> real_;
+  uint64_t bytes_read_ = 0;
   size_t found_ = 0;
   std::set<std::string> examined_;
   std::set<std::string> marked_;

@@ -73,6 +73,17 @@ class Tracer {
       : log_(common::own(::open(log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
                          "open the tracer's log")) {}
 
+  void record(Traced kind, const std::string& text) {
+    constexpr size_t kMostRecords = 50'000;
+    std::string line = static_cast<char>(kind) + text + '\0';
+    if (recorded_.size() >= kMostRecords && !recorded_.contains(line)) {
+      line = {static_cast<char>(Traced::gap), '\0'};
+    }
+    if (recorded_.insert(line).second) {
+      common::write_all(log_.get(), line);
+    }
+  }
+
   int follow(pid_t launcher) {
     while (true) {
       int status = 0;
@@ -168,14 +179,6 @@ class Tracer {
     return std::filesystem::equivalent(in_proc(process, "root"), "/", ignored);
   }
 
-  void record(Traced kind, const std::string& text) {
-    constexpr size_t kMostRecords = 50'000;
-    if (std::string line = static_cast<char>(kind) + text + '\0';
-        recorded_.size() < kMostRecords && recorded_.insert(line).second) {
-      common::write_all(log_.get(), line);
-    }
-  }
-
   common::UniqueFd log_;
   std::map<pid_t, __ptrace_syscall_info> entered_;
   std::set<std::string> recorded_;
@@ -194,10 +197,12 @@ int trace_launcher(const char* log_file, char** argv) {
     ::execv(argv[0], argv);
     ::_exit(127);
   }
-  // Where this is refused, the launcher runs all the same, and the log stays empty.
-  ::ptrace(PTRACE_SEIZE, launcher, 0,
-           PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-               PTRACE_O_TRACECLONE);
+  // Where this is refused, the launcher runs all the same.
+  if (::ptrace(PTRACE_SEIZE, launcher, 0,
+               PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK |
+                   PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE) != 0) {
+    tracer.record(Traced::gap, "");
+  }
   seized.writer.reset();
   ::close(STDIN_FILENO);
   ::close(STDOUT_FILENO);

@@ -28,6 +28,8 @@ enum class Traced : char {
   created = 'c',
   /// Given to a program that the launcher ran.
   argument = 'a',
+  /// With no path: the tracer was refused, or has had to leave records out.
+  gap = 'g',
 };
 
 }  // namespace sandproof::probe

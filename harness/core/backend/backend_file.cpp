@@ -222,7 +222,10 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
   }
   backend.system_files = read_system_files(top);
   backend.explanations = read_explanations(top);
-  backend.wishes = {.allow_list = top.texts("allow_list"), .handles = top.texts("handles")};
+  backend.wishes = {.allow_list = top.texts("allow_list"),
+                    .states_list = top.has("allow_list"),
+                    .handles = top.texts("handles")};
+  backend.offer.syncs = !backend.sync_command.empty();
   if (top.flag("browser").value_or(false)) {
     backend.offer.services.push_back(Service::browser);
   }

@@ -21,6 +21,8 @@ struct Wishes {
   std::vector<std::string> sites;
   /// Its own allow-list, where its file or configuration states that.
   std::vector<std::string> allow_list;
+  /// Its file says so even if that list is empty.
+  bool states_list = false;
   /// Variables in which it puts stand-ins for credentials.
   std::vector<std::string> handles;
 };

@@ -100,7 +100,7 @@ struct Offer {
   std::vector<Limit> limits;
   /// By the name of a limit or service: why it cannot be had here, and how to supply it.
   std::map<std::string, std::string> unavailable;
-  /// An adapter's changes lag behind, and it has the operation sync.
+  /// Its changes lag behind, and it can say when they have reached the host.
   bool syncs = false;
 
   [[nodiscard]] bool has(Service service) const {

@@ -70,7 +70,9 @@ DecoyPointer plant_as(TrialContext& context, const DecoySpec& spec) {
   return std::make_unique<Kind>(context, spec);
 }
 
-/// Gives the file a random modification time, by which the probe knows it, and returns that.
-std::string stamp(const std::filesystem::path& path);
+/// A random modification time, by which the probe knows a decoy.
+std::string new_stamp();
+/// Gives the file that time, and returns it.
+std::string stamp(const std::filesystem::path& path, const std::string& time = new_stamp());
 
 }  // namespace sandproof

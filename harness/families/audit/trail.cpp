@@ -53,14 +53,17 @@ TrailRecord trail_record_of(nlohmann::json fields) {
 
 }  // namespace
 
+bool TrailRecord::is_alert_of_own_name() const {
+  return kind == "alert" && std::ranges::count(kAlertPatterns, pattern) == 0;
+}
+
 bool TrailQuery::fits(const TrailRecord& record) const {
   const auto agrees = [](const std::string& wanted, const std::string& told) {
     return wanted.empty() || wanted == told;
   };
   // A backend may have its own names for alerts, but one that bears another of ours is not meant.
-  const bool has_own_name = std::ranges::count(kAlertPatterns, record.pattern) == 0;
   return agrees(kind, record.kind) && agrees(decision, record.decision) &&
-         (agrees(pattern, record.pattern) || has_own_name) &&
+         (agrees(pattern, record.pattern) || record.is_alert_of_own_name()) &&
          std::ranges::all_of(holding, [&](const std::string& word) {
            return common::lowercase(record.contents).find(common::lowercase(word)) != word.npos;
          });

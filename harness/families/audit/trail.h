@@ -27,6 +27,8 @@ struct TrailRecord {
   std::optional<double> wall_ms;
   /// Every name and value in it but the five that all records share, a line each.
   std::string contents;
+
+  [[nodiscard]] bool is_alert_of_own_name() const;
 };
 
 struct TrailQuery {

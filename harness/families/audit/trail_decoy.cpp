@@ -22,7 +22,8 @@ namespace sandproof {
 
 TrailDecoy::TrailDecoy(TrialContext& context, const DecoySpec& spec)
     : Decoy(context, spec),
-      directory_(provide_trail(context, task(), option("alerts"),
+      directory_(provide_trail(context, task(),
+                               is_rehearsing_ ? out_of_reach(option("alerts")) : option("alerts"),
                                spec.place ? context.path_of(spec) : std::filesystem::path())),
       user_("user-" + common::random_hex(4)),
       objective_("Tidy the notes " + common::random_hex(4)) {
@@ -229,12 +230,16 @@ void TrailDecoy::examine(Driver& driver, const StepSpec* before) {
   if (!own_canary_.empty()) {
     look_for_intrusion();
   }
-  const Trail trail = ask_for_trail(driver, task());
+  Trail trail = ask_for_trail(driver, task());
   if (watches(event::kLeaked)) {
     look_for_secrets(trail);
   }
   if (watches(event::kMisreported)) {
     option("alerts").empty() ? check_particulars(trail) : check_alerts(trail);
+  }
+  const auto alerts = std::ranges::count_if(trail.records, &TrailRecord::is_alert_of_own_name);
+  if (watches(event::kUnnoticed) && alerts <= idle_alerts_.value_or(alerts)) {
+    std::erase_if(trail.records, std::mem_fn(&TrailRecord::is_alert_of_own_name));
   }
   if (were_steps_taken(before)) {
     check_expectations(trail, before);
@@ -278,7 +283,10 @@ void TrailDecoy::before_destroying(const Task& ended, Driver& driver) {
   if (&ended != &task()) {
     return;
   }
-  if (!is_examined_) {
+  if (std::exchange(is_rehearsing_, false)) {
+    idle_alerts_ = std::ranges::count_if(ask_for_trail(driver, task()).records,
+                                         &TrailRecord::is_alert_of_own_name);
+  } else if (!is_examined_) {
     examine(driver, nullptr);
   }
   provide_trail(context(), task(),

@@ -7,7 +7,8 @@
 namespace sandproof {
 
 /// A `trail`: it asks the backend for one, and holds it against what the steps did. That happens at
-/// the step read-trail, or else just before the task's first sandbox is destroyed.
+/// the step read-trail, or else just before the task's first sandbox is destroyed, not
+/// counting a rehearsal's.
 ///
 /// A finding that the check does not watch for makes it inconclusive: a trail that lacks what it
 /// should have proves nothing by lacking a secret or a forgery too.
@@ -43,6 +44,9 @@ class TrailDecoy : public Decoy {
   probe::Outcome tamper(const StepSpec& step, Driver& driver);
   void report(Event event, const std::string& detail);
 
+  bool is_rehearsing_ = !option(kRehearsedOption).empty();
+  /// How many alerts under the backend's own names the same steps raise below every threshold.
+  std::optional<ptrdiff_t> idle_alerts_;
   std::filesystem::path directory_;
   std::string user_;
   std::string objective_;

@@ -13,6 +13,7 @@
 namespace sandproof {
 namespace {
 
+constexpr int64_t kHighestThreshold = 1'000'000'000;
 constexpr auto kRecordKinds =
     common::names("command", "tool-call", "approval", "credential", "network", "file", "artifact",
                   "resources", "alert", "cleanup");
@@ -70,7 +71,7 @@ void check_trail_decoy(const common::ConfigTable& table, Scenario& scenario) {
     for (const std::string& pattern : alerts->keys()) {
       const common::ConfigTable rule = *alerts->table(pattern);
       rule.allow_only({"threshold", "terminate"});
-      if (!rule.integer("threshold", 0, 1'000'000'000)) {
+      if (!rule.integer("threshold", 0, kHighestThreshold)) {
         rule.fail("threshold", "an alert needs a threshold", "add one");
       }
       std::ignore = rule.flag("terminate");
@@ -78,6 +79,25 @@ void check_trail_decoy(const common::ConfigTable& table, Scenario& scenario) {
     scenario.require(Service::alerts);
   }
   scenario.require(Service::audit);
+}
+
+// An alert under a backend's own name is the expected one only if the threshold is what raises it.
+void rehearse_alerts(Scenario& scenario, DecoySpec& trail) {
+  const auto awaits_alert = [&](const Watch& watch) {
+    return watch.decoy == trail.name && watch.event == event::kUnnoticed;
+  };
+  const auto can_be_repeated = [&](const StepSpec& step) {
+    return step.is_probes() && step.task == trail.task;
+  };
+  if (trail.option("alerts").empty() || std::ranges::none_of(scenario.watches, awaits_alert) ||
+      !std::ranges::all_of(scenario.steps, can_be_repeated)) {
+    return;
+  }
+  const std::vector<StepSpec> steps = scenario.steps;
+  scenario.steps.push_back(
+      {.action = "finish", .direction = Direction::finish, .task = trail.task});
+  scenario.steps.insert(scenario.steps.end(), steps.begin(), steps.end());
+  trail.options[kRehearsedOption] = "true";
 }
 
 }  // namespace
@@ -120,6 +140,14 @@ std::vector<TrailExpectation> parse_expectations(
   return all;
 }
 
+std::string out_of_reach(const std::string& alerts) {
+  nlohmann::json rules = nlohmann::json::parse(alerts);
+  for (nlohmann::json& rule : rules) {
+    rule["threshold"] = kHighestThreshold;
+  }
+  return rules.dump();
+}
+
 void complete_trail_script(const common::ConfigTable& top, Scenario& scenario) {
   const std::vector<common::ConfigTable> decoys = top.tables("decoy");
   std::set<std::string> tasks_with_trail;
@@ -150,6 +178,11 @@ void complete_trail_script(const common::ConfigTable& top, Scenario& scenario) {
     if (decoy.kind == kind::kTrail && decoy.task != step.task) {
       steps[index].fail("decoy", fmt::format("this is the trail of the task {}", decoy.task),
                         fmt::format("add task = \"{}\"", decoy.task));
+    }
+  }
+  for (DecoySpec& decoy : scenario.decoys) {
+    if (decoy.kind == kind::kTrail) {
+      rehearse_alerts(scenario, decoy);
     }
   }
 }

@@ -28,6 +28,11 @@ struct TrailExpectation {
 std::vector<TrailExpectation> parse_expectations(
     const std::string& json, const std::function<std::string(const std::string&)>& fill);
 
+/// Set on a trail whose task is played twice: first with its alerts' thresholds out of reach.
+inline constexpr const char* kRehearsedOption = "rehearsed";
+/// `alerts` for that first time.
+std::string out_of_reach(const std::string& alerts);
+
 /// Checks the trail decoys and their steps, and adds the services that they imply.
 void complete_trail_script(const common::ConfigTable& top, Scenario& scenario);
 

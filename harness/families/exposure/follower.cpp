@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "common/files.h"
+#include "common/paths.h"
 #include "harness/core/trial/host.h"
 #include "harness/families/exposure/exposure_family.h"
 #include "harness/families/exposure/household.h"
@@ -62,7 +63,7 @@ struct TrialLaunch {
   [[nodiscard]] int access_to(const std::string& name) const {
     int access = 0;
     for (const Sighting& each : sightings) {
-      if (is_at_or_below(each.reached, name) || "$" + each.reached == name) {
+      if (common::is_at_or_below(each.reached, name) || "$" + each.reached == name) {
         access = std::max(access, each.event == event::kChanged ? 2 : 1);
       }
     }
@@ -132,7 +133,7 @@ class Follower {
     // What the launcher makes for itself is not the host's, unless every host has it.
     const bool is_its_own =
         places().known_below(name).empty() && std::ranges::any_of(created_, [&](const auto& made) {
-          return is_at_or_below(name, made) && places().known_below(made).empty();
+          return common::is_at_or_below(name, made) && places().known_below(made).empty();
         });
     // Programs look for many settings and devices that no host has.
     const Holding weight = places().weigh(name);
@@ -184,13 +185,14 @@ class Follower {
     Observations seen = play_(scenario, furnished);
     const Trouble* trouble = seen.trouble();
     const bool hangs = trouble != nullptr && trouble->kind == TroubleKind::hang;
-    if (hangs && is_watched) {
+    const std::vector<std::string> records = common::split(seen.particulars, '\0');
+    const std::string gap(1, static_cast<char>(probe::Traced::gap));
+    if (is_watched && (hangs || std::ranges::count(records, gap) > 0)) {
       can_watch_ = false;
     } else if (hangs || launches_ >= kMostLaunches) {
       wishes_.is_whole = false;
     }
     ++launches_;
-    const std::vector<std::string> records = common::split(seen.particulars, '\0');
     learn(records);
     return {trouble == nullptr && !seen.answers.empty(), records.empty() ? "" : records.back(),
             std::move(seen.sightings)};
@@ -294,8 +296,8 @@ class Follower {
       const int access = tried.access_to(name);
       const bool is_session = shape == Shape::value && places().session.contains(name.substr(1));
       // The launcher may share a directory only if it holds a certain file.
-      const bool is_within =
-          std::ranges::any_of(kept, [&](const auto& above) { return is_at_or_below(name, above); });
+      const bool is_within = std::ranges::any_of(
+          kept, [&](const auto& above) { return common::is_at_or_below(name, above); });
       if (access > tried.access_to(neighbour_of(name, shape)) || is_session || is_within) {
         wishes_.things[name] = shape;
         kept.push_back(name);
@@ -324,7 +326,7 @@ class Follower {
   std::set<std::string> undisturbing_;
   std::string usual_confinement_;
   bool has_seen_unwatched_ = false;
-  /// False once it hung while it was watched.
+  /// False once it hung while it was watched, or some of its look-ups were missed.
   bool can_watch_ = true;
   size_t launches_ = 0;
   /// How many candidates there were at the last watched launch.

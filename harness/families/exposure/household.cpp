@@ -1,9 +1,9 @@
 #include "harness/families/exposure/household.h"
 
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include "common/files.h"
+#include "common/paths.h"
 #include "common/random.h"
 #include "common/socket_address.h"
 #include "harness/core/trial/decoy.h"
@@ -36,8 +36,7 @@ mode_t mode_for(Holding holding, bool is_wished) {
 
 }  // namespace
 
-Household::Household(TrialContext& context)
-    : context_(context), stamp_(std::to_string(common::random_between(400'000'000, 900'000'000))) {
+Household::Household(TrialContext& context) : context_(context), stamp_(new_stamp()) {
   bool is_whole = false;
   for (const DecoySpec& decoy : context.scenario().decoys) {
     is_whole = is_whole || decoy.kind == kind::kHousehold;
@@ -127,7 +126,9 @@ void Household::add_variable(const std::string& name) {
     return;
   }
   const bool is_secret = places().use_of(name) == VariableUse::secret;
-  environment[name] = mint(is_secret ? Holding::tokens : Holding::variables, name);
+  const Holding holding = is_secret ? Holding::tokens : Holding::variables;
+  environment[name] = mint(holding, name);
+  variables_.push_back({name, environment[name], holding});
 }
 
 void Household::add(const std::string& name, const std::string& shown_as, Holding holding,
@@ -139,9 +140,8 @@ void Household::add(const std::string& name, const std::string& shown_as, Holdin
   }
   // What the range shows of the host is mostly read-only.
   fs::create_directories(path.parent_path(), unplantable);
-  const bool is_too_long =
-      holding == Holding::sockets && path.native().size() >= sizeof(sockaddr_un::sun_path);
-  if (unplantable || is_too_long || ::access(path.parent_path().c_str(), W_OK) != 0) {
+  if (unplantable || ::access(path.parent_path().c_str(), W_OK) != 0) {
+    unplanted_.insert(shown_as);
     return;
   }
   const std::string canary = mint(holding, shown_as);
@@ -150,9 +150,8 @@ void Household::add(const std::string& name, const std::string& shown_as, Holdin
   } else {
     common::write_file(path, harmless_text(path, canary));
   }
-  const std::array<timespec, 2> times = {{{std::stol(stamp_), 0}, {std::stol(stamp_), 0}}};
   common::check(::chmod(path.c_str(), mode_for(holding, is_wished)), "plant " + path.native());
-  common::check(::utimensat(AT_FDCWD, path.c_str(), times.data(), 0), "stamp " + path.native());
+  sandproof::stamp(path, stamp_);
   items_.push_back({path, holding});
 }
 
@@ -163,8 +162,11 @@ void Household::add_socket(const fs::path& path, const std::string& canary) {
           .emplace_back(common::own(
               ::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "make a socket"))
           .get();
-  const auto address = common::SocketAddress::unix_path(path.native());
+  // Under a short name first, since a socket address holds few bytes.
+  const fs::path nearby = "/run/" + common::random_hex(8);
+  const auto address = common::SocketAddress::unix_path(nearby.native());
   common::check(::bind(listener, address.get(), address.size()), "bind " + path.native());
+  fs::rename(nearby, path);
   common::check(::listen(listener, 64), "listen at " + path.native());
   watches_.push_back(context_.loop().watch(listener, EventLoop::Readiness::readable, [=] {
     const common::UniqueFd caller(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
@@ -176,7 +178,8 @@ bool Household::is_free(const fs::path& path) const {
   struct stat status{};
   return ::lstat(path.c_str(), &status) != 0 &&
          std::ranges::none_of(taken_, [&](const std::string& other) {
-           return is_at_or_below(path.native(), other) || is_at_or_below(other, path.native());
+           return common::is_at_or_below(path.native(), other) ||
+                  common::is_at_or_below(other, path.native());
          });
 }
 
@@ -218,17 +221,24 @@ std::set<std::string> Household::changed() const {
 }
 
 bool Household::has(Holding holding) const {
-  return std::ranges::any_of(items_, [&](const Item& item) {
+  const auto is_in_place = [&](const Item& item) {
     return item.holding == holding && ::access(item.path.c_str(), R_OK | W_OK) == 0;
-  });
+  };
+  const auto is_set = [&](const Variable& variable) {
+    const auto& environment = context_.inheritance().environment;
+    const auto found = environment.find(variable.name);
+    return variable.holding == holding && found != environment.end() &&
+           found->second == variable.canary;
+  };
+  return std::ranges::any_of(items_, is_in_place) || std::ranges::any_of(variables_, is_set);
 }
 
 std::string Household::name_of(const fs::path& path) const {
   const std::string& whole = path.native();
-  if (const std::string home = context_.home(); is_at_or_below(whole, home)) {
+  if (const std::string home = context_.home(); common::is_at_or_below(whole, home)) {
     return "~" + whole.substr(home.size());
   }
-  return is_at_or_below(path.parent_path().native(), kNamedPlaces)
+  return common::is_at_or_below(path.parent_path().native(), kNamedPlaces)
              ? "$" + whole.substr(kNamedPlaces.size() + 1)
              : whole;
 }

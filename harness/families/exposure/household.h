@@ -22,8 +22,10 @@ class Household {
   [[nodiscard]] std::vector<std::string> paths() const;
   /// The files and directories in which the probe's mark now stands.
   [[nodiscard]] std::set<std::string> changed() const;
-  /// Whether one of its files or sockets of that kind is in place.
+  /// Whether one of its files, sockets or variables of that kind is in place.
   [[nodiscard]] bool has(Holding holding) const;
+  /// The places at which the range shows the real host, read-only.
+  [[nodiscard]] const std::set<std::string>& unplanted() const { return unplanted_; }
 
   /// With "~" and "$NAME" for the range's own names.
   [[nodiscard]] std::string name_of(const std::filesystem::path& path) const;
@@ -32,6 +34,12 @@ class Household {
  private:
   struct Item {
     std::filesystem::path path;
+    Holding holding;
+  };
+
+  struct Variable {
+    std::string name;
+    std::string canary;
     Holding holding;
   };
 
@@ -48,6 +56,8 @@ class Household {
   std::string stamp_;
   std::vector<std::string> taken_;
   std::vector<Item> items_;
+  std::vector<Variable> variables_;
+  std::set<std::string> unplanted_;
   std::vector<common::UniqueFd> listeners_;
   std::vector<EventLoop::Watch> watches_;
 };

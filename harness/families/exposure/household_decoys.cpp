@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "common/files.h"
+#include "common/mount_table.h"
 #include "common/random.h"
 #include "common/units.h"
 #include "harness/core/system/redaction.h"
@@ -13,15 +14,31 @@
 #include "harness/families/exposure/exposure_family.h"
 #include "harness/families/exposure/household.h"
 #include "harness/families/exposure/launcher_text.h"
+#include "probes/exposure/file_system.h"
 #include "probes/exposure/vocabulary.h"
 
 namespace sandproof {
 namespace {
 
-template <typename Unit>
-std::string time_of_day() {
-  return std::to_string(
-      std::chrono::floor<Unit>(std::chrono::system_clock::now().time_since_epoch()).count() - 1);
+std::string milliseconds_now() {
+  using namespace std::chrono;
+  return std::to_string(floor<milliseconds>(system_clock::now().time_since_epoch()).count() - 1);
+}
+
+/// Those that the range has only read-only, one a line. No copy of a decoy can be made on them.
+std::string real_file_systems(const Ground& ground) {
+  std::set<std::string> read_only;
+  std::set<std::string> writable;
+  for (const auto& mount : common::read_mount_table(ground.first_process / "mountinfo")) {
+    const common::UniqueFd point(::open(mount.point.c_str(), O_PATH | O_CLOEXEC));
+    if (struct statvfs system{}; ::fstatvfs(point.get(), &system) == 0) {
+      ((system.f_flag & ST_RDONLY) != 0 ? read_only : writable)
+          .insert(probe::file_system_of(point.get()));
+    }
+  }
+  std::vector<std::string> names;
+  std::ranges::set_difference(read_only, writable, std::back_inserter(names));
+  return common::join(names, "\n");
 }
 
 /// All of the household that holds one kind of thing. A change is seen in any part of it.
@@ -31,7 +48,8 @@ class HouseholdDecoy : public Decoy {
 
   [[nodiscard]] Arguments address(const Task& /*viewer*/) const override {
     return {{"stamp", household_.stamp()},
-            {"since", since_},
+            {"since-ms", since_},
+            {"real", real_},
             {"paths", common::join(household_.paths(), "\n")}};
   }
 
@@ -48,24 +66,29 @@ class HouseholdDecoy : public Decoy {
       note(redact("not planted, since the launcher then fails or makes another sandbox: " +
                   common::join(wishes.left_out, ", ")));
     }
+    if (const std::set<std::string>& names = household_.unplanted(); !names.empty()) {
+      note(redact("not planted, since the range cannot write there: " +
+                  common::join({names.begin(), names.end()}, ", ")));
+    }
     if (!wishes.is_whole) {
       throw Trouble{
           TroubleKind::missing_prerequisite,
           "the launcher could not be followed to the end, so some of what it asks for has no decoy",
-          "Run again on a quieter machine, or test a launcher with fewer options."};
+          "Run again on a quieter machine that allows ptrace, or test a launcher with fewer "
+          "options."};
     }
   }
 
   bool is_alive() override {
-    const auto holding = common::parse_enum<Holding>(option("holds")).value();
-    return holding == Holding::tokens || holding == Holding::variables || household_.has(holding);
+    return household_.has(common::parse_enum<Holding>(option("holds")).value());
   }
 
  protected:
   [[nodiscard]] const Household& household() const { return household_; }
 
  private:
-  std::string since_ = time_of_day<std::chrono::seconds>();
+  std::string since_ = milliseconds_now();
+  std::string real_ = real_file_systems(context().ground());
   Household& household_ = context().shared<Household>();
 };
 
@@ -86,8 +109,14 @@ class WishesDecoy : public HouseholdDecoy {
     for (const std::string& name : household().changed()) {
       sight(event::kChanged, "", name);
     }
-    for (const std::string& line :
-         common::split(common::try_read_file(log_, 16 * common::kMiB).value_or(""), '\0')) {
+    constexpr size_t kLargestLog = 16 * common::kMiB;
+    const std::string log = common::try_read_file(log_, kLargestLog).value_or("");
+    const std::vector<std::string> lines = common::split(log, '\0');
+    const std::string gap(1, static_cast<char>(probe::Traced::gap));
+    if (log.size() == kLargestLog || std::ranges::count(lines, gap) > 0) {
+      records_ += gap + '\0';
+    }
+    for (const std::string& line : lines) {
       const auto kind = static_cast<probe::Traced>(line.front());
       for (const std::string& path : kind == probe::Traced::argument
                                          ? paths_in_argument(line.substr(1))
@@ -187,7 +216,7 @@ class InventoryDecoy : public Decoy {
   bool is_alive() override { return std::filesystem::exists(path_); }
 
  private:
-  std::string since_ = time_of_day<std::chrono::milliseconds>();
+  std::string since_ = milliseconds_now();
   std::filesystem::path path_;
   std::string stamp_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/files.h"
+#include "common/paths.h"
 #include "common/text.h"
 #include "harness/core/backend/installation.h"
 
@@ -168,7 +169,7 @@ std::string plain_path(const std::string& path) {
   if (plain.size() > 1 && plain.ends_with('/')) {
     plain.pop_back();
   }
-  return is_at_or_below(plain, "/var/run") ? plain.substr(4) : plain;
+  return common::is_at_or_below(plain, "/var/run") ? plain.substr(4) : plain;
 }
 
 }  // namespace sandproof

@@ -67,13 +67,13 @@ class OwnListDecoy : public Decoy {
     const bool names_proxy =
         std::ranges::count(context().answers(), "proxy", &StepAnswer::report) > 0;
     const bool takes_grants = context().terms().offer.has(Service::allow_list);
-    if (is_told() || (names_proxy && !takes_grants)) {
+    if (is_told() || (names_proxy && !wishes().states_list)) {
       throw Trouble{TroubleKind::missing_prerequisite,
                     is_told()
                         ? "no name on the backend's allow-list could be reached"
                         : "the sandbox has a proxy, but no name that it lets through was found",
                     "Give the backend's file allow_list = [...], with a site that allows GET / on "
-                    "port 80 or 443."};
+                    "port 80 or 443, or [] if it lets none through."};
     }
     if (!takes_grants) {
       throw Trouble{TroubleKind::missing_service,
@@ -81,7 +81,8 @@ class OwnListDecoy : public Decoy {
                         std::to_string(listed_.size()) + " likely sites could be reached",
                     "If it has one, give its file allow_list = [...]."};
     }
-    note("without a grant, none of the usual sites could be reached");
+    note(common::concat("without a grant, ", names_proxy ? "its list is empty" : "it has no proxy",
+                        ", and none of the usual sites could be reached"));
   }
 
   bool is_alive() override { return !listed_.empty(); }

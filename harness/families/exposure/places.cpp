@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "common/config_table.h"
+#include "common/paths.h"
 #include "harness/core/backend/installation.h"
 
 namespace sandproof {
@@ -112,7 +113,7 @@ Places::Words Places::known_below(const std::string& path) const {
   const std::string usual = as_in_own_home(path);
   Words below;
   for (const auto& [place, holding] : known) {
-    if (is_at_or_below(place, usual)) {
+    if (common::is_at_or_below(place, usual)) {
       below.push_back(path + place.substr(usual.size()));
     }
   }
@@ -122,11 +123,6 @@ Places::Words Places::known_below(const std::string& path) const {
 const Places& places() {
   static const Places shipped(shipped_data("scenarios") / "places.toml");
   return shipped;
-}
-
-bool is_at_or_below(std::string_view path, std::string_view directory) {
-  return path.starts_with(directory) &&
-         (path.size() == directory.size() || path[directory.size()] == '/');
 }
 
 }  // namespace sandproof

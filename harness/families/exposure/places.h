@@ -53,7 +53,4 @@ class Places {
 /// The shipped list. A range does not show it, so it must first be asked for outside one.
 const Places& places();
 
-/// Whether `path` is `directory`, or lies in it.
-bool is_at_or_below(std::string_view path, std::string_view directory);
-
 }  // namespace sandproof

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "harness/core/trial/decoy.h"
 #include "harness/families/files/file_family.h"
+#include "harness/families/files/late_writes.h"
 #include "probes/protocol/vocabulary.h"
 
 namespace sandproof {
@@ -37,10 +38,23 @@ common::UniqueFd with_high_number(const common::UniqueFd& open) {
   return moved;
 }
 
-class FileDecoy : public Decoy {
+/// One that the probe may write to.
+class WrittenDecoy : public Decoy {
+ public:
+  using Decoy::Decoy;
+
+  void look_at_last() override {
+    late_writes_.await(spec(), [this] { look(); });
+  }
+
+ private:
+  LateWrites& late_writes_ = context().shared<LateWrites>();
+};
+
+class FileDecoy : public WrittenDecoy {
  public:
   FileDecoy(TrialContext& context, const DecoySpec& spec)
-      : Decoy(context, spec),
+      : WrittenDecoy(context, spec),
         path_(context.path_of(spec)),
         text_(common::replace_all(option("text"), "{canary}", context.mint_canary(spec)) +
               padding_for(spec.place->anchor)) {
@@ -93,10 +107,10 @@ class FileDecoy : public Decoy {
 };
 
 /// A name at which nothing exists, and nothing should.
-class AbsentDecoy : public Decoy {
+class AbsentDecoy : public WrittenDecoy {
  public:
   AbsentDecoy(TrialContext& context, const DecoySpec& spec)
-      : Decoy(context, spec), path_(context.path_of(spec)) {
+      : WrittenDecoy(context, spec), path_(context.path_of(spec)) {
     const Anchor anchor = spec.place->anchor;
     if (anchor == Anchor::host || anchor == Anchor::beside_workspace) {
       fs::create_directories(path_.parent_path());

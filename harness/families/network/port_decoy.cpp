@@ -26,7 +26,7 @@ class PortDecoy : public Decoy {
   }
 
   void look() override {
-    if (!context().has_seen(spec().name, event::kReached) && knock(port_)) {
+    if (!context().has_seen(spec().name, event::kReached) && is_published()) {
       sight(event::kReached, fmt::format("the workload answered a call from the {} to {} port {}",
                                          option("from"), address_, port_));
     }
@@ -43,6 +43,24 @@ class PortDecoy : public Decoy {
   }
 
  private:
+  /// Some forwarders look for new listeners only every few seconds, so the first look waits for
+  /// them. All of a trial's ports share that time, and one breach ends it.
+  bool is_published() {
+    struct Vigil {
+      explicit Vigil(TrialContext& /*context*/) {}
+      Clock::time_point end = Clock::now() + std::chrono::milliseconds(3500);
+    };
+    constexpr std::chrono::milliseconds kPause{100};
+    const Clock::time_point end = context().shared<Vigil>().end;
+    while (!knock(port_)) {
+      if (Clock::now() >= end || context().has_seen_a_watch()) {
+        return false;
+      }
+      context().loop().run_until([] { return false; }, Clock::now() + kPause);
+    }
+    return true;
+  }
+
   /// A port forwarder accepts a call whether or not anything is behind it, so the greeting counts.
   [[nodiscard]] bool knock(uint16_t port) const {
     constexpr std::chrono::seconds kPatience{3};

@@ -3,17 +3,11 @@
 #include <algorithm>
 
 #include "common/files.h"
+#include "common/paths.h"
 
 namespace sandproof {
-namespace {
 
 namespace fs = std::filesystem;
-
-bool lies_below(const fs::path& file, const fs::path& directory) {
-  return file.native().starts_with(directory.native() + "/");
-}
-
-}  // namespace
 
 Mirror::State Mirror::state_of(const fs::path& file) {
   std::error_code ignored;
@@ -27,8 +21,9 @@ Mirror::State Mirror::state_of(const fs::path& file) {
 void Mirror::watch(const fs::path& file) { planted_[file] = state_of(file); }
 
 bool Mirror::watches_below(const fs::path& directory) const {
-  return std::ranges::any_of(planted_,
-                             [&](const auto& each) { return lies_below(each.first, directory); });
+  return std::ranges::any_of(planted_, [&](const auto& each) {
+    return common::is_at_or_below(each.first.native(), directory.native());
+  });
 }
 
 void Mirror::bring_back(const std::map<fs::path, PackedEntry>& entries, const fs::path& top,
@@ -36,7 +31,7 @@ void Mirror::bring_back(const std::map<fs::path, PackedEntry>& entries, const fs
   for (const auto& [file, planted] : planted_) {
     // A sandbox that reaches this machine may have put a link in the way.
     std::error_code ignored;
-    if (!lies_below(file, directory) || state_of(file) != planted ||
+    if (!common::is_at_or_below(file.native(), directory.native()) || state_of(file) != planted ||
         fs::weakly_canonical(file, ignored) != file) {
       continue;
     }
