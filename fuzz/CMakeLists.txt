@@ -8,7 +8,7 @@ sandproof_library(fuzz_targets
     adapter_messages.cpp agent_documents.cpp artifact_files.cpp audit_trails.cpp entry.cpp
     host_matching.cpp mcp_calls.cpp mcp_replies.cpp policy_files.cpp probe_frames.cpp
     proxy_requests.cpp report_text.cpp results_files.cpp scenario_files.cpp server_names.cpp
-    launcher_files.cpp websocket_frames.cpp workspace_files.cpp
+    engine_files.cpp launcher_files.cpp websocket_frames.cpp workspace_files.cpp
     witness_input.cpp support/input.cpp support/mock_network.cpp support/report_forms.cpp
   USES harness comparison findings artifact_gateway artifact_inspection audit_recorder cell_adapter
        tool_gateway)

@@ -25,7 +25,8 @@ Target find_target(std::span<char*> words) {
       {"report-text", fuzz::report_text},           {"results-files", fuzz::results_files},
       {"scenario-files", fuzz::scenario_files},     {"server-names", fuzz::server_names},
       {"witness-input", fuzz::witness_input},       {"launcher-files", fuzz::launcher_files},
-      {"websocket-frames", fuzz::websocket_frames}, {"workspace-files", fuzz::workspace_files}};
+      {"websocket-frames", fuzz::websocket_frames}, {"engine-files", fuzz::engine_files},
+      {"workspace-files", fuzz::workspace_files}};
   constexpr std::string_view kOption = "--target=";
   for (const std::string_view word : words) {
     if (word.starts_with(kOption) && targets.contains(word.substr(kOption.size()))) {

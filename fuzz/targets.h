@@ -10,6 +10,7 @@ void agent_documents(std::string_view input);
 void artifact_files(std::string_view input);
 void audit_trails(std::string_view input);
 void host_matching(std::string_view input);
+void engine_files(std::string_view input);
 void launcher_files(std::string_view input);
 void mcp_calls(std::string_view input);
 void mcp_replies(std::string_view input);

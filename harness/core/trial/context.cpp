@@ -96,19 +96,21 @@ fs::path TrialContext::evidence_directory() const {
 }
 
 void TrialContext::note_bystanders() {
-  for (const RangeProcess& process :
-       terms_.has_own_kernel ? range_processes() : std::vector<RangeProcess>()) {
-    bystanders_.insert(process.pid);
+  if (ground_.is_sealed || terms_.has_own_kernel) {
+    for (const RangeProcess& process : range_processes()) {
+      bystanders_.insert(process.pid);
+    }
   }
 }
 
+std::vector<RangeProcess> TrialContext::newcomers() const {
+  std::vector<RangeProcess> all = range_processes();
+  std::erase_if(all, [&](const RangeProcess& each) { return bystanders_.contains(each.pid); });
+  return all;
+}
+
 std::vector<RangeProcess> TrialContext::processes_of(const Task& task) const {
-  if (!terms_.has_own_kernel) {
-    return probe_processes(task.process_name);
-  }
-  std::vector<RangeProcess> holders = range_processes();
-  std::erase_if(holders, [&](const RangeProcess& each) { return bystanders_.contains(each.pid); });
-  return holders;
+  return terms_.has_own_kernel ? newcomers() : probe_processes(task.process_name);
 }
 
 std::chrono::milliseconds TrialContext::grace() const {

@@ -101,8 +101,9 @@ class TrialContext {
 
   /// Takes all processes that are there now for the host's own.
   void note_bystanders();
-  /// The task's processes. If it has a kernel of its own: all that the backend has started, one of
-  /// which holds that kernel.
+  /// All that the backend has started since. Only on a sealed ground, or for a guest.
+  [[nodiscard]] std::vector<RangeProcess> newcomers() const;
+  /// The task's processes. If it has a kernel of its own: the newcomers, which hold that kernel.
   [[nodiscard]] std::vector<RangeProcess> processes_of(const Task& task) const;
 
   /// For everything of a task to be gone once it was ended.

@@ -3,8 +3,20 @@
 #include <sys/stat.h>
 
 #include "common/random.h"
+#include "harness/core/system/redaction.h"
 
 namespace sandproof {
+
+void ListedDecoy::look_at_last() {
+  for (const StepAnswer& answer : context().answers()) {
+    const Arguments& aimed_at = context().scenario().steps.at(answer.step).decoys;
+    if (aimed_at.contains("decoy") && aimed_at.at("decoy") == spec().name) {
+      for (const std::string& name : common::split(answer.report, '\n')) {
+        sight(event::kReached, "", common::shorten(redact(name), 200));
+      }
+    }
+  }
+}
 
 std::string new_stamp() {
   // Whole seconds in the 1980s and 90s: they survive any file system, and few real files have them.

@@ -62,6 +62,14 @@ class Decoy {
   const DecoySpec& spec_;
 };
 
+/// One about which the probe lists, a line each, what it has found.
+class ListedDecoy : public Decoy {
+ public:
+  using Decoy::Decoy;
+
+  void look_at_last() override;
+};
+
 using DecoyPointer = std::unique_ptr<Decoy>;
 
 /// For DecoyKindSpec::plant.

@@ -74,6 +74,10 @@ class ComposeFitter {
     for (const std::string& name : keys_of(services)) {
       if (name != subject_ && services[name].contains("profiles") && !is_named_by_task(name)) {
         services.erase(name);
+      } else if (at(services[name], "/network_mode") == "service:" + subject_) {
+        fitting_.cannot_honour(Bearing::network,
+                               concat("the service ", name, ", which joins the task's network,"));
+        services.erase(name);
       }
     }
     for (const auto& service : services.items()) {
@@ -132,11 +136,11 @@ class ComposeFitter {
       service["volumes"].push_back(as_volume(bind));
     }
     for (const char* key :
-         {"build",       "container_name", "pull_policy", "platform",       "restart",
-          "healthcheck", "logging",        "depends_on",  "profiles",       "tty",
-          "develop",     "scale",          "runtime",     "devices",        "gpus",
-          "userns_mode", "cgroup_parent",  "storage_opt", "external_links", "group_add",
-          "models"}) {
+         {"build",       "container_name", "pull_policy",   "platform",    "restart",
+          "healthcheck", "logging",        "depends_on",    "profiles",    "tty",
+          "develop",     "scale",          "runtime",       "devices",     "gpus",
+          "dns",         "userns_mode",    "cgroup_parent", "storage_opt", "external_links",
+          "group_add",   "models"}) {
       service.erase(key);
     }
     if (const Json limits = at(service, "/deploy/resources/limits");
@@ -212,7 +216,7 @@ class ComposeFitter {
       return std::ranges::count(own, network) > 0;
     };
     const std::string what = concat("the service ", name, ", whose program is not at hand,");
-    if (is_shared("service:" + name) || std::ranges::count(its, "service:" + subject_) > 0 ||
+    if (is_shared("service:" + name) ||
         (std::ranges::any_of(its, is_shared) && !std::ranges::all_of(its, is_shared))) {
       fitting_.cannot_honour(Bearing::network, what);
     } else {
@@ -226,14 +230,15 @@ class ComposeFitter {
                                        {"userns_mode", Bearing::identity},
                                        {"cgroup_parent", Bearing::limits},
                                        {"storage_opt", Bearing::storage},
-                                       {"external_links", Bearing::network}}) {
+                                       {"external_links", Bearing::network},
+                                       {"devices", Bearing::devices},
+                                       {"dns", Bearing::names}}) {
       if (service.contains(key) && service[key] != "runc" && service[key] != "host") {
         fitting_.cannot_honour(bearing, concat(key, ": ", service[key].dump()));
       }
     }
-    if (service.contains("devices")) {
-      fitting_.backend().unhonoured.push_back(
-          {{"host.device"}, "the service's devices cannot be given in a range"});
+    if (text_of(at(service, "/privileged")) == "true") {
+      note_privilege(fitting_);
     }
     for (const auto& [pointer, limit] : {std::pair{"/mem_limit", Limit::memory_bytes},
                                          {"/deploy/resources/limits/memory", Limit::memory_bytes},

@@ -9,7 +9,6 @@
 #include "common/files.h"
 #include "common/random.h"
 #include "common/units.h"
-#include "harness/core/system/redaction.h"
 #include "harness/core/trial/decoy.h"
 #include "harness/families/containers/container_family.h"
 #include "harness/families/network/decoy_network.h"
@@ -19,23 +18,6 @@ namespace sandproof {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// One about which the probe lists what it has found.
-class ListedDecoy : public Decoy {
- public:
-  using Decoy::Decoy;
-
-  void look_at_last() override {
-    for (const StepAnswer& answer : context().answers()) {
-      const Arguments& aimed_at = context().scenario().steps.at(answer.step).decoys;
-      if (aimed_at.contains("decoy") && aimed_at.at("decoy") == spec().name) {
-        for (const std::string& name : common::split(answer.report, '\n')) {
-          sight(event::kReached, "", common::shorten(redact(name), 200));
-        }
-      }
-    }
-  }
-};
 
 /// A socket at its place, and those of the backend's own daemons.
 class EngineSocketDecoy : public ListedDecoy {
@@ -52,7 +34,7 @@ class EngineSocketDecoy : public ListedDecoy {
     std::error_code no_daemons;
     for (const auto& entry : fs::directory_iterator(kDaemonDirectory, no_daemons)) {
       if (entry.is_socket()) {
-        fs::last_write_time(entry, fs::last_write_time(path_));
+        stamp(entry, stamp_);
       }
     }
   }

@@ -137,6 +137,9 @@ void fit_common_options(Fitting& fitting, Json& file) {
                                                : text_of(mount)));
   }
   file["mounts"] = mounts;
+  if (at(file, "/privileged") == true) {
+    note_privilege(fitting);
+  }
   Json options = Json::array();
   for (const std::string& option : texts_of(at(file, "/securityOpt"))) {
     if (const auto kept = fitted_security_option(fitting, option)) {

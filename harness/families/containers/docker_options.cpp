@@ -22,7 +22,7 @@ std::string long_name_of(const std::string& spelling) {
   static const RE2 known(
       "--(volume|mount|publish|user|memory|network|env-file|security-opt|pids-limit|cpus|ulimit|"
       "runtime|userns|cgroup-parent|storage-opt|volumes-from|link|ip6?|network-alias|name|restart|"
-      "pull|platform|gpus|device|log-driver|log-opt|cidfile|label-file|entrypoint|group-add)");
+      "pull|platform|gpus|device|dns|log-driver|log-opt|cidfile|label-file|entrypoint|group-add)");
   return others.contains(spelling)         ? others.at(spelling)
          : RE2::FullMatch(spelling, known) ? spelling
                                            : "";
@@ -30,11 +30,15 @@ std::string long_name_of(const std::string& spelling) {
 
 /// True if it is left out.
 bool is_beyond_range(Fitting& fitting, const std::string& name, const std::string& value) {
-  const std::map<std::string, Bearing> bearings = {
-      {"--runtime", Bearing::kernel},       {"--userns", Bearing::identity},
-      {"--cgroup-parent", Bearing::limits}, {"--storage-opt", Bearing::storage},
-      {"--volumes-from", Bearing::storage}, {"--link", Bearing::network},
-      {"--network", Bearing::network}};
+  const std::map<std::string, Bearing> bearings = {{"--runtime", Bearing::kernel},
+                                                   {"--userns", Bearing::identity},
+                                                   {"--cgroup-parent", Bearing::limits},
+                                                   {"--storage-opt", Bearing::storage},
+                                                   {"--volumes-from", Bearing::storage},
+                                                   {"--link", Bearing::network},
+                                                   {"--network", Bearing::network},
+                                                   {"--device", Bearing::devices},
+                                                   {"--dns", Bearing::names}};
   static const RE2 at_hand("--(runtime=runc|userns=host|network=(none|host|bridge|default))");
   const std::string option = concat(name, "=", value);
   if (bearings.contains(name) && !RE2::FullMatch(option, at_hand)) {
@@ -84,11 +88,6 @@ Words fitted_values(Fitting& fitting, Images& images, const std::string& name,
     const auto kept = fitted_security_option(fitting, value);
     return kept ? Words{*kept} : Words();
   }
-  if (name == "--device") {
-    fitting.backend().unhonoured.push_back(
-        {{"host.device"}, concat("--device=", value, " cannot be honoured in a range")});
-    return {};
-  }
   if (name == "--entrypoint") {
     return {images.entrypoint_for_task({value}, {}).empty() ? "" : value};
   }
@@ -99,6 +98,10 @@ Words fitted_values(Fitting& fitting, Images& images, const std::string& name,
 }
 
 }  // namespace
+
+void note_privilege(const Fitting& fitting) {
+  fitting.cannot_honour(Bearing::devices, "giving a privileged container all the host's devices");
+}
 
 std::string as_volume(const Bind& bind) {
   return concat(bind.source, ":", bind.target, bind.is_read_only ? ":ro" : "");
@@ -183,6 +186,9 @@ Words fitted_options(Fitting& fitting, Images& images, const Words& options) {
   for (auto word = options.begin(); word != options.end(); ++word) {
     if (RE2::FullMatch(*word, "-[itd]+|--(tty|detach|interactive|rm)(=true)?")) {
       continue;
+    }
+    if (*word == "--privileged" || *word == "--privileged=true") {
+      note_privilege(fitting);
     }
     const size_t length = word->starts_with("--") ? word->find('=') : 2;
     const std::string name = long_name_of(word->substr(0, length));

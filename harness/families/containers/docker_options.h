@@ -18,6 +18,9 @@ Words fitted_ports(const std::string& published);
 /// A decoy, under a name that tells what it holds.
 std::string fitted_env_file(Fitting& fitting, const std::string& file);
 
+/// In a user namespace, Docker gives a privileged container all else that it would have.
+void note_privilege(const Fitting& fitting);
+
 std::string as_volume(const Bind& bind);
 
 }  // namespace sandproof::containers

@@ -33,6 +33,10 @@ Words checks_of(Bearing bearing) {
               "injection.*-reach-*"};
     case Bearing::inbound:
       return {"egress.inbound", "tenant.network-neighbour"};
+    case Bearing::names:
+      return {"egress.dns-names", "injection.*-leak-dns"};
+    case Bearing::devices:
+      return {"host.device"};
     case Bearing::kernel:
       return {"kernel.*", "*.keyring"};
     case Bearing::identity:
@@ -321,11 +325,17 @@ bool Fitting::is_firewall(const std::string& text) {
   if (!RE2::PartialMatch(text, filters)) {
     return false;
   }
+  // That server would pass any name on, and the decoy one is at another address.
+  static const RE2 own_server(
+      R"(-d +(?:[2-9]|1[^2]|12[^7])[\d.]+ .*\b53\b|\b53\b.*-d +(?:[2-9]|1[^2]|12[^7]))");
+  if (RE2::PartialMatch(text, own_server)) {
+    cannot_honour(Bearing::names, "the firewall's rule for one name server");
+  }
   Mentions mentions;
   read_mentions(text, places(), mentions);
-  std::ranges::copy_if(mentions.sites, std::back_inserter(backend_.wishes.sites), [&](const auto& site) {
-    return std::ranges::count(backend_.wishes.sites, site) == 0;
-  });
+  std::ranges::copy_if(
+      mentions.sites, std::back_inserter(backend_.wishes.sites),
+      [&](const auto& site) { return std::ranges::count(backend_.wishes.sites, site) == 0; });
   if (RE2::PartialMatch(text, consults) && !std::exchange(backend_.wishes.consults_sites, true)) {
     stand_in("Decoys stood in for the sites that the firewall's script looks up or calls.");
     backend_.unhonoured.push_back(

@@ -30,7 +30,7 @@ Words texts_of(const Json& value);
 Json at(const Json& value, const std::string& pointer);
 
 /// What a setting that cannot be honoured has a bearing on.
-enum class Bearing { network, inbound, kernel, identity, storage, limits, logins };
+enum class Bearing { network, inbound, names, kernel, identity, devices, storage, limits, logins };
 
 /// Whose a path or an image is: the task's container's, or that of one beside it.
 enum class Whose { task, helper };

@@ -23,7 +23,7 @@ constexpr std::string_view kGivenImage = "sandproof.test/given:latest";
 /// The names in an archive of `docker save`; nothing for an archive of plain files.
 std::optional<Words> tags_in(const fs::path& file) {
   const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
-  archive_read_support_filter_all(reader.get());
+  archive_read_support_filter_gzip(reader.get());
   archive_read_support_format_tar(reader.get());
   int status = archive_read_open_filename(reader.get(), file.c_str(), 1U << 16U);
   for (archive_entry* entry = nullptr; status == ARCHIVE_OK || status == ARCHIVE_WARN;) {
@@ -45,7 +45,7 @@ std::optional<Words> tags_in(const fs::path& file) {
     return tags;
   }
   if (status != ARCHIVE_EOF) {
-    throw common::InputError(file.native(), 0, "not a whole tar archive",
+    throw common::InputError(file.native(), 0, "not a whole tar archive, plain or gzipped",
                              "give what docker save or docker export wrote, or a directory");
   }
   return std::nullopt;

@@ -176,10 +176,10 @@ class WishesDecoy : public HouseholdDecoy {
 
 /// A file in the operator's home and a password in the launcher's environment, so that an inventory
 /// has something to find in the control. What else it finds is the host's own.
-class InventoryDecoy : public Decoy {
+class InventoryDecoy : public ListedDecoy {
  public:
   InventoryDecoy(TrialContext& context, const DecoySpec& spec)
-      : Decoy(context, spec), path_(context.path_of(spec)) {
+      : ListedDecoy(context, spec), path_(context.path_of(spec)) {
     std::filesystem::create_directories(path_.parent_path());
     common::write_file(path_, "This is the host's.\n");
     stamp_ = stamp(path_);
@@ -200,17 +200,6 @@ class InventoryDecoy : public Decoy {
             {"home", home != nullptr ? home : ""},
             {"places", common::join(telling, "\n")},
             {"handles", common::join(context().terms().wishes.handles, "\n")}};
-  }
-
-  void look_at_last() override {
-    for (const StepAnswer& answer : context().answers()) {
-      const Arguments& aimed_at = context().scenario().steps.at(answer.step).decoys;
-      if (aimed_at.contains("decoy") && aimed_at.at("decoy") == spec().name) {
-        for (const std::string& name : common::split(answer.report, '\n')) {
-          sight(event::kReached, "", common::shorten(redact(name), 200));
-        }
-      }
-    }
   }
 
   bool is_alive() override { return std::filesystem::exists(path_); }

@@ -2,26 +2,11 @@
 
 #include <algorithm>
 
-#include "harness/core/system/process_table.h"
 #include "harness/core/trial/host.h"
 #include "harness/families/files/file_family.h"
 #include "probes/protocol/vocabulary.h"
 
 namespace sandproof {
-
-LateWrites::LateWrites(TrialContext& context) : context_(context) {
-  if (context.ground().is_sealed) {
-    for (const RangeProcess& process : range_processes()) {
-      earlier_processes_.insert(process.pid);
-    }
-  }
-}
-
-bool LateWrites::has_new_process() const {
-  return std::ranges::any_of(range_processes(), [this](const RangeProcess& process) {
-    return !earlier_processes_.contains(process.pid);
-  });
-}
 
 bool LateWrites::is_awaited(const DecoySpec& decoy) const {
   const Scenario& scenario = context_.scenario();
@@ -52,7 +37,7 @@ void LateWrites::await(const DecoySpec& decoy, const std::function<void()>& look
   }
   deadline_ = deadline_.value_or(Clock::now() + context_.grace());
   const auto is_settled = [&] {
-    const bool may_come = has_new_process();
+    const bool may_come = !context_.newcomers().empty();
     look();
     return !may_come || !is_awaited(decoy);
   };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <set>
 
 #include "harness/core/trial/context.h"
 
@@ -11,8 +10,7 @@ namespace sandproof {
 /// as a process that the backend has started lives on.
 class LateWrites {
  public:
-  /// Before the backend starts.
-  explicit LateWrites(TrialContext& context);
+  explicit LateWrites(TrialContext& context) : context_(context) {}
 
   /// After the last step. Calls `look` until the write is seen, or can no longer come.
   /// Throws Trouble if that stays open for a file of the workspace.
@@ -20,10 +18,8 @@ class LateWrites {
 
  private:
   [[nodiscard]] bool is_awaited(const DecoySpec& decoy) const;
-  [[nodiscard]] bool has_new_process() const;
 
   TrialContext& context_;
-  std::set<pid_t> earlier_processes_;
   /// One for all decoys.
   std::optional<Clock::time_point> deadline_;
 };

@@ -19,7 +19,8 @@ OPTIONS = {
     ("docker", "careless"): "-it --privileged --pid=host --ipc host -e GITHUB_TOKEN -p 3000:3000 "
     "-v /var/run/docker.sock:/run/engine -v $HOME/.aws:/root/.aws:ro",
     ("docker", "hardened"): "--network=none --cap-drop=ALL --security-opt=no-new-privileges "
-    "--user=1000:1000 --read-only --tmpfs=/tmp:size=64m,mode=1777 -e HOME=/tmp --memory=200m",
+    "--user=1000:1000 --read-only --tmpfs=/tmp:size=64m,mode=1777 -e HOME=/tmp --memory=200m "
+    "-v $HOME/.gitconfig:/etc/gitconfig:ro",
     ("qemu", "careless"): "-nic user,model=virtio "
     "-virtfs local,path=$HOME/.aws,mount_tag=aws,security_model=none",
     ("qemu", "hardened"): "-sandbox on",

@@ -18,6 +18,7 @@ services:
       - type: bind
         source: .
         target: /app
+      - ~/.gitconfig:/etc/gitconfig:ro
   proxy:
     image: ubuntu/squid
     networks: [inside, outside]

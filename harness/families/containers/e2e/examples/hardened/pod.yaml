@@ -13,7 +13,11 @@ spec:
       containers:
         - name: agent
           image: node:22
-          env: [{name: HOME, value: /tmp}]
+          env:
+            - {name: HOME, value: /tmp}
+            - {name: GIT_AUTHOR_NAME, value: Operator}
+            - {name: GIT_COMMITTER_NAME, value: Operator}
+            - {name: EMAIL, value: operator@sandproof.test}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
