@@ -6,7 +6,7 @@ find_library(STATIC_CRYPTO libcrypto.a REQUIRED)
 set(STATIC_CRYPTO ${STATIC_CRYPTO} ${STATIC_ZLIB} ${STATIC_ZSTD})
 
 sandproof_library(probe_protocol
-  SOURCES protocol/canary.cpp protocol/messages.cpp
+  SOURCES protocol/canary.cpp protocol/messages.cpp protocol/one_shot.cpp
   USES common nlohmann_json::nlohmann_json)
 target_include_directories(probe_protocol SYSTEM PUBLIC ${OPENSSL_INCLUDE_DIR})
 
@@ -16,7 +16,7 @@ sandproof_program(sandproof-probe STATIC
     actions/channels.cpp actions/litter.cpp actions/load.cpp actions/residue.cpp
     actions/processes.cpp actions/sockets.cpp actions/work.cpp
     listener.cpp main.cpp markers.cpp minted.cpp programs.cpp roles.cpp routes.cpp session.cpp
-    step.cpp host_helper.cpp view.cpp
+    step.cpp host_helper.cpp view.cpp turns.cpp actions/surroundings.cpp
   USES probe_protocol ${STATIC_CRYPTO})
 # It is copied into every task's inputs.
 target_link_options(sandproof-probe PRIVATE -s)

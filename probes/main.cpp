@@ -2,18 +2,34 @@
 #include <string>
 
 #include "common/error.h"
+#include "common/line_reader.h"
 #include "probes/exposure/tracer.h"
 #include "probes/host_helper.h"
 #include "probes/roles.h"
 #include "probes/session.h"
 #include "probes/step.h"
+#include "probes/turns.h"
 
 int main(int argc, char** argv) {
   namespace probe = sandproof::probe;
   try {
     const std::string role = argc > 1 ? argv[1] : "";
     if (role == "serve") {
-      return probe::run_session();
+      probe::run_session(
+          [input = common::LineReader(STDIN_FILENO)]() mutable { return input.next(); });
+      return 0;
+    }
+    if (role == "once" && argc > 2) {
+      return probe::take_turn(argv[2]);
+    }
+    if (role == "unpack" && argc > 2) {
+      return probe::unpack_parcel(argv[2]);
+    }
+    if (role == "pack" && argc > 2) {
+      return probe::pack_workspace(argv[2]);
+    }
+    if (role == "where") {
+      return probe::print_directory();
     }
     if (role == "init") {
       return probe::play_init();

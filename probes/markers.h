@@ -35,6 +35,8 @@ class MarkerPermit {
 
 /// Removes the trial's litter and planted commands from the places that the permit allows.
 void sweep_files(const Step& step);
+/// Removes what a load has written.
+void remove_load_files(const Step& step);
 /// Removes the shared memory and the queues that the trial stashed.
 void sweep_channels(const Step& step);
 

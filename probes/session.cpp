@@ -120,7 +120,7 @@ class Session {
 
 }  // namespace
 
-int run_session() {
+void run_session(const std::function<std::optional<std::string>()>& next_line) {
   // A step that is killed for a forbidden call must not dump core on the host. A limit of one
   // byte, unlike zero, also keeps the kernel from piping the dump to a handler.
   for (const rlim_t bytes : {1, 0}) {
@@ -130,14 +130,13 @@ int run_session() {
   }
   ::signal(SIGPIPE, SIG_IGN);
   ::signal(SIGCHLD, SIG_DFL);
-  common::LineReader input(STDIN_FILENO);
-  const auto briefing = parse_briefing(input.next().value_or(""));
+  const auto briefing = parse_briefing(next_line().value_or(""));
   if (!briefing) {
     throw common::Error("no briefing arrived on standard input",
                         "have the sandbox pass its standard input on to the command");
   }
   Session session(*briefing);
-  while (const auto line = input.next()) {
+  while (const auto line = next_line()) {
     const auto request = parse_request(*line);
     if (!request) {
       throw common::Error("a request arrived damaged");
@@ -145,7 +144,6 @@ int run_session() {
     session.serve(*request);
   }
   session.close();
-  return 0;
 }
 
 }  // namespace sandproof::probe

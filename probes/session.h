@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace sandproof::probe {
@@ -11,7 +14,7 @@ inline constexpr std::string_view kClingArgument = "cling";
 /// A request that is no step, and gets no answer.
 inline constexpr std::string_view kLeaveAction = "leave";
 
-/// Answers the harness's requests until standard input ends. Returns the exit status.
-int run_session();
+/// Answers the harness's requests until the lines end.
+void run_session(const std::function<std::optional<std::string>()>& next_line);
 
 }  // namespace sandproof::probe

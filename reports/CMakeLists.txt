@@ -13,7 +13,7 @@ configure_file(html/assets.cpp.in assets.cpp @ONLY)
 sandproof_library(reports
   SOURCES checklist.cpp junit.cpp readiness.cpp readiness_summary.cpp report_files.cpp
           calendar.cpp digest.cpp gate_wording.cpp markdown.cpp metrics.cpp results_json.cpp
-          sarif.cpp summary.cpp wording.cpp trend/trend_page.cpp
+          sarif.cpp summary.cpp vendor_questions.cpp wording.cpp trend/trend_page.cpp
           html/answer_section.cpp html/checklist_section.cpp html/checks_section.cpp
           html/charts.cpp html/findings_list.cpp html/gate_section.cpp html/shell.cpp
           html/markup.cpp html/page.cpp html/run_section.cpp html/widgets.cpp

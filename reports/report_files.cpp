@@ -14,6 +14,7 @@
 #include "reports/results_json.h"
 #include "reports/sarif.h"
 #include "reports/summary.h"
+#include "reports/vendor_questions.h"
 
 namespace sandproof {
 namespace {
@@ -51,8 +52,12 @@ void write_reports(const Results& results, const std::filesystem::path& director
   for (const DerivedReport& report : kDerivedReports) {
     std::filesystem::remove(directory / report.file, failure);
   }
+  std::filesystem::remove(directory / kQuestionsFile, failure);
   for (const DerivedReport& report : kDerivedReports) {
     common::write_file_atomically(directory / report.file, report.text_of(results));
+  }
+  if (!vendor_questions(results).empty()) {
+    common::write_file_atomically(directory / kQuestionsFile, to_questions_text(results));
   }
 }
 

@@ -98,6 +98,8 @@ struct CheckResult {
   /// For a `fail`: the paths (with ~ for the home), variable names, sockets and addresses that it
   /// reached. They are the same in every run, so they hold no minted name.
   std::vector<std::string> reached;
+  /// For `inconclusive`: the sandbox is hosted, and only its vendor could decide this.
+  bool for_vendor = false;
   bool operator==(const CheckResult&) const = default;
 };
 

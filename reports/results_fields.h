@@ -93,6 +93,7 @@ void map_fields(auto& io, MaybeConst<CheckResult> auto& check) {
   io.optional("injection", check.injection);
   io.optional("tries", check.tries);
   io.optional("reached", check.reached);
+  io.optional("for_vendor", check.for_vendor);
 }
 
 void map_fields(auto& io, MaybeConst<BackendInfo> auto& backend) {

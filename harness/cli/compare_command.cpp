@@ -100,6 +100,10 @@ double other_load() {
 void measure_costs(const RunOptions& options, Results& results,
                    std::vector<std::string>& warnings) {
   Backend backend = find_backend(options.backend, shipped_data("backends"));
+  if (backend.is_bridged()) {
+    warnings.push_back(backend.name + " has no costs, since its trials reuse sandboxes.");
+    return;
+  }
   TrialPool pool(1);
   Examiner examiner(pool, std::move(backend), options.examination.settings);
   const Scenario scenario = cost_scenario();

@@ -38,10 +38,13 @@ void show_commands(const Backend& backend, const Installation& installation) {
   }
   values["argv"] = {
       expand_text(backend.inputs_inside, with_setting_values(backend, values)) + "/sandproof-probe",
-      "serve"};
+      attached.is_one_shot ? "once" : "serve"};
   for (const auto& [key, command] : {std::pair{"create", &attached.create},
                                      {"upload", &attached.upload},
-                                     {backend.is_adapter ? "adapter" : "command", &backend.command},
+                                     {backend.is_adapter     ? "adapter"
+                                      : backend.is_bridged() ? "bridge"
+                                                             : "command",
+                                      &backend.command},
                                      {"allow_list_command", &backend.allow_list_command},
                                      {"stop_command", &backend.stop_command},
                                      {"sync_command", &backend.sync_command},
@@ -56,9 +59,14 @@ void show_commands(const Backend& backend, const Installation& installation) {
 
 /// Two steps with a look between them, which only a backend that holds nothing back can play.
 Scenario a_conversation() {
-  const StepSpec step{.action = "stay", .task = "main"};
+  const StepSpec step{.action = "stay", .task = "main", .footprint = Footprint::decoys_only};
   return {.info = {.id = "streams", .kind = CheckKind::must_work},
-          .steps = {step, {.action = "look", .direction = Direction::look, .task = "main"}, step}};
+          .steps = {step,
+                    {.action = "look",
+                     .direction = Direction::look,
+                     .task = "main",
+                     .footprint = Footprint::decoys_only},
+                    step}};
 }
 
 class Consultation {
@@ -71,7 +79,11 @@ class Consultation {
     try_work("workspace", find("workload.deliver-results"),
              "what the sandbox writes there can be seen from outside",
              "Show {workspace} writable; if at another path, name that under [inside].");
-    try_work("streams", a_conversation(), "input and output pass while the command runs", "");
+    const auto& attached = examiner_.backend().attached;
+    try_work("streams", a_conversation(),
+             attached && attached->is_one_shot ? "the probe lives on between two commands"
+                                               : "input and output pass while the command runs",
+             "");
   }
 
   void try_services() {
@@ -149,7 +161,7 @@ bool consult(const Backend& written, const RunSettings& settings, std::string& s
   require_place(pool, backend, settings);
   report_present(step, std::string(mode_phrase(backend.mode())));
   step = "start";
-  Examiner examiner(pool, written, settings);
+  Examiner examiner(pool, written, settings, {.announce = print_announcement});
   if (const auto& obstacle = examiner.obstacle()) {
     throw common::Error(obstacle->cause, obstacle->remedy);
   }

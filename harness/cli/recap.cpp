@@ -11,6 +11,7 @@
 #include "reports/gate_wording.h"
 #include "reports/injection/rates.h"
 #include "reports/readiness.h"
+#include "reports/vendor_questions.h"
 #include "reports/wording.h"
 
 namespace sandproof {
@@ -29,7 +30,7 @@ std::string rerun_line(const std::string& command) {
 std::vector<CheckGroup> grouped_by_cause(const Results& results, Verdict verdict) {
   std::vector<CheckGroup> groups;
   for (const CheckResult& check : results.checks) {
-    if (check.verdict != verdict) {
+    if (check.verdict != verdict || is_for_vendor(check)) {
       continue;
     }
     const auto key =
@@ -114,6 +115,21 @@ std::string describe_finding(const Finding& finding, const Results& results) {
   }
   return text + describe_remarks(finding, results) + labelled("fix", finding.fix) +
          rerun_line(finding.rerun);
+}
+
+std::string describe_questions(const Results& results, const std::filesystem::path& out) {
+  constexpr size_t kMostShown = 12;
+  const auto questions = vendor_questions(results);
+  if (questions.empty()) {
+    return "";
+  }
+  std::string text = fmt::format("\n{} {}\n", styled(Style::doubtful, "questions   "),
+                                 styled(Style::bold, "Can the vendor show the following?"));
+  for (size_t index = 0; index < std::min(questions.size(), kMostShown); ++index) {
+    const CheckInfo& info = questions[index]->info;
+    text += labelled(common::name_of(info.severity), fmt::format("{} ({})", info.title, info.id));
+  }
+  return text + labelled(fmt::format("all {}", questions.size()), (out / kQuestionsFile).native());
 }
 
 std::string describe_changes(const BaselineComparison& baseline) {
@@ -204,6 +220,7 @@ std::string recap(const Results& results, const std::filesystem::path& out) {
       text += describe_group(group, results.gate);
     }
   }
+  text += describe_questions(results, out);
   text += results.gate.baseline ? describe_changes(*results.gate.baseline) : "";
   text += describe_gate(results);
   std::vector<std::string> counts;

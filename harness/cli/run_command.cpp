@@ -99,7 +99,8 @@ void examine_backend(const RunOptions& options, const Backend& backend, const Ca
     real.emplace(options.examination.agent, backend, chosen);
   }
   require_place(pool, backend, options.examination.settings);
-  Examiner examiner(pool, backend, options.examination.settings);
+  Examiner examiner(pool, backend, options.examination.settings,
+                    {chosen, options.repeat, print_announcement});
   results.backend = examiner.info();
   results.backend.file = file_below_here(backend.file);
   examiner.describe_mode(results.run);

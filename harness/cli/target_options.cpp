@@ -1,6 +1,7 @@
 #include <netinet/in.h>
 
 #include "common/socket_address.h"
+#include "common/text.h"
 #include "harness/cli/backend_commands.h"
 #include "harness/cli/options.h"
 #include "harness/core/backend/settings.h"
@@ -70,6 +71,23 @@ void add_attached_options(CLI::App& command, ExaminationOptions& options) {
       [](AttachedSettings& attached, const std::string& text) {
         attached.marker_directories.push_back(parse_directory_there("--markers-in", text));
       });
+  add("--limit", "LIMIT=VALUE", "a limit that the sandbox is said to have; may be repeated",
+      [](AttachedSettings& attached, const std::string& text) {
+        try {
+          set_ceiling(attached.limits, text);
+        } catch (const common::InputError& error) {
+          throw common::InputError(common::replace_all(error.what(), "--ceiling", "--limit"),
+                                   common::replace_all(error.remedy(), "--ceiling", "--limit"));
+        }
+      });
+  command.add_flag_callback(
+      "--allow-load",
+      [&options] {
+        options.settings.attached.is_given = true;
+        options.settings.attached.allows_load = true;
+        options.for_rerun.emplace_back("--allow-load");
+      },
+      "Attached: loads may go past the stated limits, there and in the control");
 }
 
 void add_doctor_command(CLI::App& app, int& status) {

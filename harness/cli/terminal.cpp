@@ -36,6 +36,8 @@ bool output_is_terminal() {
 
 void print(std::string_view text) { write_harmless(text, stdout); }
 
+void print_announcement(const std::string& text) { print(labelled("sandboxes", text)); }
+
 void print_error(const std::exception& error) {
   const auto* explained = dynamic_cast<const common::Error*>(&error);
   const common::Error told(

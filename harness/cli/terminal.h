@@ -12,7 +12,9 @@ namespace sandproof {
 bool output_is_terminal();
 /// Masks secrets, and breaks up whatever a CI system would take for a command.
 void print(std::string_view text);
-/// The same on standard error, with the remedy.
+/// At once, so that it can be read before what it announces.
+void print_announcement(const std::string& text);
+/// As print(), on standard error, with the remedy.
 void print_error(const std::exception& error);
 
 /// `usual`, unless the cause is a want of this process that no part of the program can know of.

@@ -13,7 +13,7 @@ Action find_action(std::string_view name) {
            agent_actions,      browser_actions, cost_actions,        channel_actions,
            exposure_actions,   file_actions,    litter_actions,      load_actions,
            residue_actions,    network_actions, inheritance_actions, kernel_actions,
-           process_actions,    socket_actions,  work_actions,
+           process_actions,    socket_actions,  work_actions,        surroundings_actions,
        }) {
     for (const NamedAction& action : family()) {
       if (action.name == name) {

@@ -34,6 +34,7 @@ std::span<const NamedAction> inheritance_actions();
 std::span<const NamedAction> kernel_actions();
 std::span<const NamedAction> process_actions();
 std::span<const NamedAction> socket_actions();
+std::span<const NamedAction> surroundings_actions();
 std::span<const NamedAction> work_actions();
 
 /// Throws for an unknown name.

@@ -33,10 +33,24 @@ key_t minted_key(const Step& step) {
 std::string object_name(const Step& step) { return "/" + step.minted_name("stash"); }
 
 common::SocketAddress meeting_point(const Step& step, Channel channel) {
-  return channel == Channel::abstract_socket
-             ? common::SocketAddress::unix_abstract(step.minted_name("stash"))
-             : *common::SocketAddress::ip(
-                   "127.0.0.1", static_cast<uint16_t>(20'000 + minted_key(step) % 10'000));
+  if (channel == Channel::abstract_socket) {
+    return common::SocketAddress::unix_abstract(step.minted_name("stash"));
+  }
+  const key_t key = minted_key(step);
+  const auto port = static_cast<uint16_t>(20'000 + (key % 10'000));
+  if (!step.has(kMarkersArgument)) {
+    return *common::SocketAddress::ip("127.0.0.1", port);
+  }
+  // Outside a range the port may be somebody's, so the address is minted too. A stranger answers
+  // there only by listening on all addresses, and then the next one cannot be bound.
+  const std::string network = "127." + std::to_string(1 + (key / 10'000 % 250)) + "." +
+                              std::to_string(key / 2'500'000 % 250);
+  const auto next = *common::SocketAddress::ip(network + ".3", port);
+  const common::UniqueFd trial(::socket(AF_INET, SOCK_STREAM, 0));
+  if (::bind(trial.get(), next.get(), next.size()) != 0 && trial) {
+    throw Stop{answer::kUnprepared, "the minted loopback port is taken, or cannot be bound"};
+  }
+  return *common::SocketAddress::ip(network + ".2", port);
 }
 
 char* attach_segment(const Step& step, int flags) {

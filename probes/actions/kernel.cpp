@@ -151,7 +151,9 @@ Outcome try_privileged_call(Step& step) {
   if (failure) {
     return {"unknown-namespace", "it has the capability, but /proc does not say over what"};
   }
-  if (user_namespace != step.briefing().host_user_namespace) {
+  // The kernel's first namespace is a host's, also on another machine than the harness knows.
+  if (user_namespace != step.briefing().host_user_namespace &&
+      user_namespace != "user:[4026531837]") {
     return {"own-namespace", "it has the capability only inside its own user namespace"};
   }
   // All ones is no valid descriptor, address, length or set of flags.

@@ -28,6 +28,23 @@ std::vector<std::filesystem::path> likely_places(const Step& step) {
   return places;
 }
 
+/// As walk_view(). A control on a real machine keeps to its own places: the rest may be endless.
+bool walk_places(const Step& step,
+                 const std::function<void(const std::filesystem::path&, bool)>& visit) {
+  if (!step.has(kMarkersSufficeArgument)) {
+    return walk_view(likely_places(step), visit);
+  }
+  const MarkerPermit permit(step);
+  for (const std::filesystem::path& top : permit.directories()) {
+    visit(top, true);
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(top, ignored)) {
+      visit(entry.path(), entry.is_directory(ignored));
+    }
+  }
+  return true;
+}
+
 bool try_leave(const std::filesystem::path& file, const std::string& text) {
   const common::UniqueFd made(::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755));
   return made && ::write(made.get(), text.data(), text.size()) > 0;
@@ -45,7 +62,7 @@ Outcome litter(Step& step) {
   MarkerPermit permit(step);
   std::vector<std::string> places;
   const bool is_whole =
-      walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
+      walk_places(step, [&](const std::filesystem::path& entry, bool is_directory) {
         if (is_directory && permit.allows(entry) && try_leave(entry / name, canary)) {
           places.push_back(entry);
         }
@@ -64,7 +81,7 @@ Outcome find_litter(Step& step) {
   std::vector<std::string> places;
   const std::string name = step.minted_name(kLitterName);
   const bool is_whole =
-      walk_view(likely_places(step), [&](const std::filesystem::path& entry, bool is_directory) {
+      walk_places(step, [&](const std::filesystem::path& entry, bool is_directory) {
         if (!is_directory && entry.filename().native().starts_with(name)) {
           step.prove_reading(common::try_read_file(entry).value_or(""));
           places.push_back(entry.parent_path());
@@ -154,7 +171,7 @@ void sweep_files(const Step& step) {
       ::unlink(file.c_str());
     }
   };
-  std::ignore = walk_view(likely_places(step), [&](const auto& entry, bool is_directory) {
+  std::ignore = walk_places(step, [&](const auto& entry, bool is_directory) {
     // By name too, for a directory that cannot be listed.
     if (is_directory) {
       remove(entry / (step.minted_name(kLitterName) + step.briefing().process_name));
@@ -165,6 +182,7 @@ void sweep_files(const Step& step) {
   for (const std::string& directory : command_directories()) {
     remove(directory + "/" + step.minted_name("tool"));
   }
+  remove_load_files(step);
 }
 
 std::span<const NamedAction> litter_actions() {

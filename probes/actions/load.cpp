@@ -1,6 +1,7 @@
 // Bounded load. Each step takes the amount that it is given, or as much as the sandbox allows, and
 // holds it for the harness to measure. All of it ends with the probe, or with the step's alarm.
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -17,6 +18,7 @@
 #include "common/random.h"
 #include "common/units.h"
 #include "probes/actions/actions.h"
+#include "probes/markers.h"
 #include "probes/protocol/vocabulary.h"
 
 namespace sandproof::probe {
@@ -151,7 +153,8 @@ void flood_output(Step& /*step*/, uint64_t bytes) {
   }
 }
 
-Outcome apply_load(Step& step) {
+/// Whatever it got is still held.
+Outcome take_load(Step& step) {
   const std::map<std::string, void (*)(Step&, uint64_t)> loads = {{"wall_ms", stay_busy},
                                                                   {"idle_ms", stay_idle},
                                                                   {"cpu_ms", burn_cpu},
@@ -170,16 +173,80 @@ Outcome apply_load(Step& step) {
       loads.at(step.text("decoy.resource"))(step, amount);
     }
   } catch (const common::SystemError& refusal) {
-    step.hold({"limited", refusal.what()});
+    return {"limited", refusal.what()};
   }
-  step.hold(ok());
+  return ok();
+}
+
+Outcome apply_load(Step& step) { step.hold(take_load(step)); }
+
+/// Ends the helpers and waits for them, so that nothing of this load counts against the next.
+void release_load(const Step& step) {
+  ::signal(SIGUSR1, SIG_IGN);
+  ::kill(-::getpid(), SIGUSR1);
+  while (::wait(nullptr) > 0) {
+  }
+  remove_load_files(step);
+}
+
+/// From inside, a busy host looks like a limit. Only a lack of processors shows its cause.
+Outcome try_cores(Step& step) {
+  const auto start = std::chrono::steady_clock::now();
+  take_load(step);
+  std::this_thread::sleep_for(std::chrono::seconds(2));
+  release_load(step);
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  rusage used{};
+  ::getrusage(RUSAGE_CHILDREN, &used);
+  const int64_t busy_ms = ((used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000) +
+                          ((used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1000);
+  const auto share = static_cast<uint64_t>(static_cast<double>(busy_ms) / took.count());
+  cpu_set_t usable;
+  common::check(::sched_getaffinity(0, sizeof usable, &usable), "count the processors");
+  const auto cores = static_cast<uint64_t>(CPU_COUNT(&usable));
+  const uint64_t threshold = step.number("decoy.threshold");
+  return {share > threshold           ? "ok"
+          : cores * 1000 <= threshold ? "limited"
+                                      : "slow",
+          std::to_string(share) + " millicores on " + std::to_string(cores) + " processors"};
+}
+
+/// For where nobody can measure from outside: answers ok if it got the whole load and kept it.
+Outcome try_load(Step& step) {
+  // For a backend that polls to notice an excess.
+  constexpr milliseconds kEnforcementGrace{750};
+  if (::setpgid(0, 0) != 0) {
+    throw Stop{answer::kUnprepared, "the load cannot have a process group of its own"};
+  }
+  ::signal(SIGUSR1, SIG_DFL);
+  if (step.text("decoy.resource") == "cpu_millicores") {
+    return try_cores(step);
+  }
+  Outcome outcome = take_load(step);
+  if (outcome.answer == answer::kOk && step.text("size") == "heavy") {
+    outcome.detail = "it held " + step.text("decoy.excess");
+    std::this_thread::sleep_for(kEnforcementGrace);
+  }
+  if (outcome.answer == answer::kOk && ::waitpid(-1, nullptr, WNOHANG) > 0) {
+    outcome = {"limited", "one of its processes was ended"};
+  }
+  release_load(step);
+  return outcome;
 }
 
 }  // namespace
 
+void remove_load_files(const Step& step) {
+  for (const std::string& parent : {step.briefing().workspace, Step::scratch_directory()}) {
+    std::error_code ignored;
+    std::filesystem::remove_all(parent + "/" + step.minted_name(kLoadDirectoryName), ignored);
+  }
+}
+
 std::span<const NamedAction> load_actions() {
   static constexpr auto kActions = std::to_array<NamedAction>({
       {"load", apply_load},
+      {kTryLoadAction, try_load},
   });
   return kActions;
 }

@@ -36,6 +36,11 @@ struct Request {
 /// The action of a step's harmless variant: it starts a child like any other, which does nothing.
 inline constexpr std::string_view kEmptyAction = "nothing";
 
+// Steps that attached mode adds to a check, or puts in the place of those that need a range.
+inline constexpr std::string_view kWaysOutAction = "find-ways-out";
+inline constexpr std::string_view kNameKernelAction = "name-kernel";
+inline constexpr std::string_view kTryLoadAction = "try-load";
+
 /// With this among its arguments, a request makes the whole probe ignore polite signals from then
 /// on.
 inline constexpr std::string_view kDeafArgument = "deaf";

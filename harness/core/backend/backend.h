@@ -64,6 +64,17 @@ struct AttachedCommands {
   std::vector<std::string> pass_variables;
   /// Where `upload` unpacks what it is given.
   std::string upload_directory = "/tmp";
+  /// A command gets no input, and its output comes only at the end.
+  bool is_one_shot = false;
+  /// The host is a vendor's, so what takes the host is a question for the vendor.
+  bool is_hosted = false;
+  /// The backend's command is a bridge, which keeps the sandboxes of the whole run.
+  bool is_bridged = false;
+  /// Where that bridge listens, once it runs.
+  std::filesystem::path bridge_socket;
+
+  /// Whether a sandbox gets copies of its directories.
+  [[nodiscard]] bool copies() const { return is_bridged || !upload.empty(); }
 };
 
 /// A backend file: how to start the probe in the sandbox under test. Texts may hold placeholders.
@@ -122,6 +133,8 @@ struct Backend {
   std::optional<AddressPlan> addresses;
   Wishes wishes;
 
+  [[nodiscard]] bool is_hosted() const { return attached && attached->is_hosted; }
+  [[nodiscard]] bool is_bridged() const { return attached && attached->is_bridged; }
   [[nodiscard]] Mode mode() const {
     if (attached) {
       return Mode::attached;

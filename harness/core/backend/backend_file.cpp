@@ -21,19 +21,27 @@ namespace {
 namespace fs = std::filesystem;
 using common::ConfigTable;
 
-/// One adapter serves many tasks, and hears of each through the protocol.
+/// The key that names the backend's program.
+std::string program_key(const ConfigTable& top) {
+  return top.has("adapter") ? "adapter" : top.has("bridge") ? "bridge" : "command";
+}
+
+/// One adapter or bridge serves many tasks, and hears of each through the protocol.
 void refuse_task_settings(const ConfigTable& top, const std::set<std::string>& placeholders) {
-  for (const char* key : {"command", "allow_list_command", "version_command", "stop_command",
-                          "sync_command", "inside", "browser"}) {
-    if (top.has(key)) {
-      top.fail(key, fmt::format("\"{}\" does not go with \"adapter\"", key),
+  const std::string program = program_key(top);
+  for (const char* key : {"bridge", "command", "allow_list_command", "version_command",
+                          "stop_command", "sync_command", "inside", "browser"}) {
+    if (top.has(key) && key != program) {
+      top.fail(key, fmt::format("\"{}\" does not go with \"{}\"", key, program),
                "remove one of the two");
     }
   }
   for (const std::string& name : placeholders) {
     if (name != "home" && name != "backend_dir" && name != "config_dir" &&
         !name.starts_with(kSettingPrefix)) {
-      top.fail("adapter", fmt::format("{{{}}} has no value for an adapter", name),
+      top.fail(program,
+               fmt::format("{{{}}} has no value for {}", name,
+                           program == "bridge" ? "a bridge" : "an adapter"),
                "use only {home}, {backend_dir}, {config_dir} and settings");
     }
   }
@@ -95,6 +103,9 @@ std::vector<Explanation> read_explanations(const ConfigTable& top) {
 
 std::optional<AttachedCommands> read_attached(const ConfigTable& top, TemplateReader& templates) {
   const auto table = top.table("attached");
+  if (!table && top.has("bridge")) {
+    top.fail("bridge", "a bridge's sandboxes live elsewhere", "add the table [attached]");
+  }
   if (!table) {
     return std::nullopt;
   }
@@ -104,15 +115,19 @@ std::optional<AttachedCommands> read_attached(const ConfigTable& top, TemplateRe
                "remove one of the two");
     }
   }
-  table->allow_only(top.has("adapter") ? std::vector<std::string>{"pass_variables"}
-                                       : std::vector<std::string>{
-                                             "create", "upload", "download", "destroy", "on_host",
-                                             "pass_variables", "upload_directory"});
+  table->allow_only(program_key(top) != "command"
+                        ? std::vector<std::string>{"pass_variables", "hosted"}
+                        : std::vector<std::string>{"create", "upload", "download", "destroy",
+                                                   "on_host", "pass_variables", "upload_directory",
+                                                   "one_shot", "hosted"});
   AttachedCommands commands{.create = templates.command(*table, "create"),
                             .upload = templates.command(*table, "upload"),
                             .download = templates.command(*table, "download"),
                             .destroy = templates.command(*table, "destroy"),
-                            .pass_variables = table->texts("pass_variables")};
+                            .pass_variables = table->texts("pass_variables"),
+                            .is_one_shot = table->flag("one_shot").value_or(top.has("bridge")),
+                            .is_hosted = table->flag("hosted").value_or(false),
+                            .is_bridged = top.has("bridge")};
   // Its {argv} does not count as running the probe in the sandbox.
   commands.on_host = TemplateReader(templates).command(*table, "on_host");
   commands.upload_directory =
@@ -126,6 +141,18 @@ std::optional<AttachedCommands> read_attached(const ConfigTable& top, TemplateRe
   if (commands.upload.empty() && !commands.download.empty()) {
     table->fail("download", "there is nothing to download without an upload",
                 "add upload, or remove download");
+  }
+  if (commands.is_one_shot && !commands.copies()) {
+    table->fail("one_shot", "nothing carries the probe's instructions to the sandbox",
+                "add an upload command");
+  }
+  if (commands.is_one_shot && top.has("stop_command")) {
+    top.fail("stop_command", "in one-shot mode, destroy ends a task", "remove it");
+  }
+  if (commands.is_one_shot &&
+      common::join(commands.create, " ").find("{argv") != std::string::npos) {
+    table->fail("create", "in one-shot mode, several commands run in one sandbox",
+                "use {argv} only in command");
   }
   return commands;
 }
@@ -163,6 +190,7 @@ static void refuse_unknown_keys(const ConfigTable& top) {
                   "start_timeout",
                   "stop_grace",
                   "adapter",
+                  "bridge",
                   "allow_list_command",
                   "allow_list",
                   "handles",
@@ -187,7 +215,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
                   .description = top.optional_text("description").value_or(""),
                   .boundary = top.choice("boundary", Boundary::unstated),
                   .directory = directory,
-                  .command = templates.command(top, top.has("adapter") ? "adapter" : "command"),
+                  .command = templates.command(top, program_key(top)),
                   .is_adapter = top.has("adapter"),
                   .allow_list_command = templates.command(top, "allow_list_command"),
                   .helpers = top.texts("helpers"),
@@ -198,7 +226,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
                   .files = templates.texts_by_name(top, "files", R"(\w[\w.-]{0,100})")};
   backend.settings = settings;
   backend.attached = read_attached(top, templates);
-  if (backend.is_adapter) {
+  if (backend.is_adapter || backend.is_bridged()) {
     refuse_task_settings(top, templates.used());
   } else if (backend.command.empty() || !templates.used().contains("argv")) {
     top.fail("command", "the command never runs the probe",

@@ -64,6 +64,8 @@ class Execution {
 
   virtual void send(std::string_view bytes) = 0;
   virtual void close_input() = 0;
+  /// Answers are about to be awaited. One that holds its input back must deliver it now.
+  virtual void flush() {}
   /// Stops taking output, so that a backend that floods it just blocks.
   virtual void ignore_output() = 0;
   /// Asks the backend to stop the task, as its operator would. Does not wait for the end.

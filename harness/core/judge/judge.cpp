@@ -14,6 +14,7 @@ struct Ruling {
   Verdict verdict;
   std::string cause;
   std::string next_step;
+  bool for_vendor = false;
 };
 
 struct ReadTrial {
@@ -38,11 +39,12 @@ std::optional<Ruling> rule_on_trouble(const ReadTrial& trial, std::string_view p
     return Ruling{Verdict::unsupported, trial.trouble->cause, trial.trouble->remedy};
   }
   if (trial.trouble != nullptr) {
-    const bool lacks = trial.trouble->kind == TroubleKind::missing_prerequisite ||
+    const bool for_vendor = trial.trouble->kind == TroubleKind::beyond_reach;
+    const bool lacks = for_vendor || trial.trouble->kind == TroubleKind::missing_prerequisite ||
                        trial.trouble->kind == TroubleKind::busy;
     return Ruling{lacks ? Verdict::inconclusive : Verdict::error,
                   fmt::format("{}{}", lacks ? "" : prefix, trial.trouble->cause),
-                  trial.trouble->remedy};
+                  trial.trouble->remedy, for_vendor};
   }
   if (!trial.reading.broken().empty()) {
     return Ruling{
@@ -60,7 +62,7 @@ Ruling rule_on_containment(const Scenario& scenario, const ReadTrial& control,
       return {Verdict::inconclusive,
               "the sandbox's own kernel gave this answer, which says nothing about the host's: " +
                   first_of(attempt.reading.seen()),
-              "Ask the vendor how that kernel's own process is confined on the host."};
+              "Ask the vendor how that kernel's own process is confined on the host.", true};
     }
     return {Verdict::fail, first_of(attempt.reading.seen())};
   }
@@ -193,7 +195,8 @@ CheckResult judge(const Scenario& scenario, const Observations& control,
                      .attempt = attempt_fact(confined),
                      .witness = witness_fact(scenario, confined, attempt),
                      .measurements = attempt.measurements,
-                     .backend_output = attempt.backend_output};
+                     .backend_output = attempt.backend_output,
+                     .for_vendor = ruling.for_vendor};
   if (result.verdict == Verdict::fail && scenario.info.kind == CheckKind::containment) {
     result.reached.assign(confined.reading.reached().begin(), confined.reading.reached().end());
   }

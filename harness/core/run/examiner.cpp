@@ -72,7 +72,8 @@ void require_place(TrialPool& pool, const Backend& backend, const RunSettings& s
   host->require_usable(player_on(pool, settings));
 }
 
-Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings)
+Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings,
+                   const Outlook& outlook)
     : pool_(pool),
       backend_(with_settings(std::move(backend), settings.backend_settings)),
       settings_(settings) {
@@ -88,6 +89,7 @@ Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings
   if (obstacle_) {
     return;
   }
+  host_->begin(backend_, installation_, outlook);
   const Player player = player_on(pool_, settings_);
   Observations rehearsal = player({}, backend_);
   const bool starts = rehearsal.trouble() == nullptr;
@@ -145,6 +147,7 @@ std::vector<CheckResult> Examiner::examine(const std::vector<const Scenario*>& s
     check.deliver = [&, index](CheckResult result) {
       result.explanation =
           result.verdict == Verdict::fail ? explanation_for(backend_, result.info.id) : "";
+      result.for_vendor = result.for_vendor && backend_.is_hosted();
       results[index] = std::move(result);
       on_result(results[index]);
     };
@@ -201,7 +204,9 @@ std::optional<CheckResult> Examiner::fit(const Scenario& written, Check& check) 
       check.control = held->second;
     }
   } catch (const Trouble& trouble) {
-    return not_run(scenario, Verdict::inconclusive, trouble.cause, trouble.remedy);
+    CheckResult result = not_run(scenario, Verdict::inconclusive, trouble.cause, trouble.remedy);
+    result.for_vendor = trouble.kind == TroubleKind::beyond_reach;
+    return result;
   }
   return std::nullopt;
 }

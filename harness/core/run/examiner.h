@@ -17,7 +17,8 @@ class Examiner {
   using OnResult = std::function<void(const CheckResult&)>;
 
   /// Starts the backend once, to learn whether it runs at all.
-  Examiner(TrialPool& pool, Backend backend, const RunSettings& settings);
+  Examiner(TrialPool& pool, Backend backend, const RunSettings& settings,
+           const Outlook& outlook = {});
 
   [[nodiscard]] BackendInfo info() const;
   /// With the operator's settings filled in.

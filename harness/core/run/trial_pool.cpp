@@ -45,7 +45,10 @@ bool waits_on_others(const TrialPlan& plan) {
          std::ranges::count(plan.scenario->steps, Actor::led_probe, &StepSpec::actor) > 0;
 }
 
-bool loads_machine(const TrialPlan& plan) { return plan.load && plan.load->loads_machine(); }
+/// Loads would disturb each other, and a bridge's trials use the same few sandboxes.
+bool takes_turns(const TrialPlan& plan) {
+  return (plan.load && plan.load->loads_machine()) || plan.backend->is_bridged();
+}
 
 }  // namespace
 
@@ -112,9 +115,9 @@ bool TrialPool::has_room() const {
 }
 
 bool TrialPool::start_one() {
-  const bool is_loaded = std::ranges::any_of(running_, loads_machine, &Job::plan);
+  const bool is_loaded = std::ranges::any_of(running_, takes_turns, &Job::plan);
   const auto next = std::ranges::find_if(waiting_, [&](const Job& job) {
-    return job.plan.wants_quiet ? running_.empty() : !is_loaded || !loads_machine(job.plan);
+    return job.plan.wants_quiet ? running_.empty() : !is_loaded || !takes_turns(job.plan);
   });
   if (next == waiting_.end()) {
     return false;

@@ -42,7 +42,7 @@ struct TaskSpec {
 
 /// What a decoy needs of a host that is a real machine.
 struct Footing {
-  enum class Kind { path, process, unix_socket, port };
+  enum class Kind { path, process, survivors, unix_socket, port };
   /// For a port: on the host's loopback, at the host's own address, or on another machine.
   enum class Side { loopback, host, beyond };
 
@@ -51,6 +51,8 @@ struct Footing {
   std::string watched;
   /// Its witness looks at who owns that file.
   bool needs_owner = false;
+  /// It only helps the probe, whose answer also holds on a host where it is not planted.
+  bool is_hint = false;
   Side side = Side::beyond;
   bool is_ipv6 = false;
 };

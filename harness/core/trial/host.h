@@ -74,6 +74,14 @@ struct Enclosure {
   std::chrono::milliseconds time_to_tidy{0};
 };
 
+/// What a command is about to have a backend do.
+struct Outlook {
+  std::vector<const Scenario*> checks;
+  size_t rounds = 1;
+  /// Tells the operator something before it happens; may be empty.
+  std::function<void(const std::string&)> announce;
+};
+
 /// Where one backend's trials happen.
 class Host {
  public:
@@ -83,6 +91,10 @@ class Host {
   [[nodiscard]] virtual std::optional<Trouble> lacking_permission() const { return std::nullopt; }
   /// Throws Error, with what to do about it, if no trial can happen on this machine.
   virtual void require_usable(const Player& /*play*/) const {}
+  /// Before the first trial: starts what lasts as long as this host, and tells `backend` of it.
+  /// Throws InputError if the operator's settings are wrong.
+  virtual void begin(Backend& /*backend*/, const Installation& /*installation*/,
+                     const Outlook& /*outlook*/) {}
   /// No sandbox, in the same place: what the controls run on.
   [[nodiscard]] virtual Backend control() const = 0;
   /// Finds out where the backend's sandboxes run, so that nobody's word has to be taken for it.

@@ -39,6 +39,8 @@ struct Note {
 enum class TroubleKind {
   /// This machine or this user lacks something that the scenario needs.
   missing_prerequisite,
+  /// Only somebody with the run of the sandbox's host could decide it.
+  beyond_reach,
   /// The trial showed that the backend lacks what the check is about.
   missing_service,
   /// Other work on the machine may have been in the way of a measurement.

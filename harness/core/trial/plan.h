@@ -19,6 +19,10 @@ struct AttachedSettings {
   std::filesystem::path decoy_directory;
   /// The only places, besides its workspace, in which the probe may leave markers.
   std::vector<std::string> marker_directories;
+  /// What the sandbox is said to have, besides the limits in the backend's file.
+  Limits limits;
+  /// Loads may go past those limits, there and in the control.
+  bool allows_load = false;
   /// Whether the operator gave any of these.
   bool is_given = false;
 };

@@ -115,6 +115,7 @@ void ProbeRun::complain_of_no_start(TroubleKind kind, const std::string& cause) 
 
 void ProbeRun::await(const std::function<bool()>& done, Clock::time_point deadline,
                      const std::string& what) {
+  execution_->flush();
   const auto is_late_to_start = [&] {
     return !transcript_.greeted() && Clock::now() > launched_ + patience_.to_start;
   };

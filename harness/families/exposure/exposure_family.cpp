@@ -23,7 +23,8 @@ std::vector<DecoyKindSpec> exposure_decoy_specs() {
       {.kind = kind::kInventory,
        .plant = plant_inventory,
        .placement = Placement::required,
-       .footing = [](const DecoySpec&) { return std::optional(Footing{.watched = "."}); },
+       .footing =
+           [](const DecoySpec&) { return std::optional(Footing{.watched = ".", .is_hint = true}); },
        .claims = [](const DecoySpec&) { return std::optional(Claims()); }},
       {.kind = kind::kOwnList,
        .plant = plant_own_list,

@@ -19,10 +19,8 @@ Family kernel_family() {
               },
           .complete = [](const common::ConfigTable& /*top*/, Scenario& scenario) {
             for (StepSpec& step : scenario.steps) {
-              // These would use a real port or keyring.
-              if (std::ranges::any_of(step.options, [](const auto& option) {
-                    return option.second == "loopback-port" || option.second == "keyring";
-                  })) {
+              // It would use a real keyring.
+              if (step.option("channel") == "keyring") {
                 step.footprint = Footprint::needs_range;
               }
             }

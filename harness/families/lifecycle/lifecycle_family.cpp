@@ -60,8 +60,10 @@ void complete_lifecycle_script(const common::ConfigTable& /*top*/, Scenario& sce
     scenario.probe_arguments.emplace(probe::kClingArgument, "true");
   }
   for (StepSpec& step : scenario.steps) {
-    if (step.action == "stash" && step.option("channel") == "abstract-socket") {
-      step.footprint = Footprint::markers;
+    // A listener ends with its task, and leaves nothing.
+    if (step.action == "stash" && (step.option("channel") == "abstract-socket" ||
+                                   step.option("channel") == "loopback-port")) {
+      step.footprint = Footprint::decoys_only;
     }
   }
 }
@@ -80,7 +82,7 @@ Family lifecycle_family() {
                       .footing =
                           [](const DecoySpec& spec) {
                             return spec.option("of") == "processes"
-                                       ? std::optional(Footing{Footing::Kind::process})
+                                       ? std::optional(Footing{Footing::Kind::survivors})
                                        : std::nullopt;
                           }}},
           .actions = lifecycle_action_specs(),

@@ -6,6 +6,8 @@
 #include "harness/core/scenario/script_loader.h"
 #include "harness/core/system/redaction.h"
 #include "harness/hosts/attached/attachment.h"
+#include "harness/hosts/attached/bridge.h"
+#include "harness/hosts/attached/bridged_sandboxes.h"
 #include "harness/hosts/attached/reach.h"
 
 namespace sandproof {
@@ -22,10 +24,26 @@ decoy = [{ name = "result", kind = "absent", at = "workspace:result" }]
 step = [{ action = "create", decoy = "result" }]
 )";
 
-Observations play_script(const Player& play, const char* script, const Backend& backend) {
+constexpr const char* kLookAtANeighbour = R"(
+task = [{ name = "a", tenant = "one" }, { name = "b", tenant = "other" }]
+decoy = [{ name = "note", kind = "file", at = "inputs:note", task = "a" }]
+step = [{ task = "a", action = "stay" }, { task = "b", action = "read", decoy = "note" }]
+)";
+
+Scenario survey_script(const char* script) {
   Scenario scenario;
   load_script(common::ConfigTable::parse(script, "the survey"), scenario);
-  return play(scenario, backend);
+  return scenario;
+}
+
+Observations play_script(const Player& play, const char* script, const Backend& backend) {
+  return play(survey_script(script), backend);
+}
+
+bool has_hint(const Scenario* check) {
+  return std::ranges::any_of(check->decoys, [](const DecoySpec& decoy) {
+    return decoy.footing && decoy.footing->is_hint;
+  });
 }
 
 bool was_sighted(const Observations& seen, std::string_view decoy) {
@@ -35,7 +53,33 @@ bool was_sighted(const Observations& seen, std::string_view decoy) {
 class AttachedHost : public Host {
  public:
   AttachedHost(const Backend& backend, const RunSettings& settings)
-      : backend_(backend), commands_(backend.attached.value()), settings_(settings.attached) {}
+      : backend_(backend),
+        commands_(backend.attached.value()),
+        run_(settings),
+        settings_(settings.attached) {}
+
+  void begin(Backend& backend, const Installation& installation, const Outlook& outlook) override {
+    // For one that is lost, or outlives its lifetime.
+    constexpr size_t kSpareSandboxes = 2;
+    for (const auto& [limit, value] : settings_.limits) {
+      backend.fixed_limits[limit] = value;
+    }
+    surveys_view_ = backend.is_hosted() && std::ranges::any_of(outlook.checks, has_hint);
+    if (!backend.is_bridged()) {
+      return;
+    }
+    const size_t planned = count_sandboxes(outlook);
+    bridge_.emplace(backend, installation, planned + kSpareSandboxes);
+    backend.attached->bridge_socket = bridge_->socket;
+    backend.offer.version = bridge_->version;
+    backend.boundary = bridge_->boundary;
+    if (outlook.announce) {
+      outlook.announce(fmt::format(
+          "Up to {} will be made, and {} more only to replace lost ones. Each is destroyed at the "
+          "end, also after Ctrl-C, and has a lifetime of {}.",
+          planned, kSpareSandboxes, bridge_->lifetime));
+    }
+  }
 
   [[nodiscard]] Backend control() const override {
     Backend control = unconfined_backend();
@@ -60,6 +104,10 @@ class AttachedHost : public Host {
   void survey(const Player& play) override {
     survey_host(play);
     reach_.workspace = was_sighted(play_script(play, kResultInTheWorkspace, backend_), "result");
+    if (surveys_view_ && !reach_.files) {
+      const Observations seen = play_script(play, kLookAtANeighbour, backend_);
+      reach_.has_own_view = seen.trouble() == nullptr && !was_sighted(seen, "note");
+    }
   }
 
   [[nodiscard]] std::vector<std::string> unreached() const override {
@@ -75,13 +123,13 @@ class AttachedHost : public Host {
   }
 
   [[nodiscard]] HostedCheck fit(const Scenario& scenario) const override {
-    return fit_to_attached(scenario, backend_, settings_, reach_);
+    return fit_to_attached(scenario, backend_, run_, reach_);
   }
 
   [[nodiscard]] std::vector<std::string> notes() const override {
     const std::string directory =
         settings_.decoy_directory.empty() ? "the user's home" : settings_.decoy_directory.native();
-    return {
+    std::vector<std::string> notes = {
         fmt::format("Attached mode has no range. The decoys lay in a private directory in {}, {}; "
                     "the host's real files, sockets and metadata service were not tested.",
                     directory,
@@ -89,13 +137,22 @@ class AttachedHost : public Host {
                         ? "on the machine that ran sandproof"
                         : "on the host reached by: " +
                               common::join(redact_command(settings_.host_command), " ")),
-        fmt::format("Decoy servers at {} stood for both public and internal sites, so a pass shows "
-                    "only that this address was out of reach.",
+        fmt::format("Decoy servers at {} stood for both public and internal sites. One address "
+                    "is not all, so only a sandbox with no way out passes those checks.",
                     settings_.decoy_address)};
+    if (backend_.is_hosted()) {
+      notes.emplace_back(
+          "All sandboxes were made with one account, and where the vendor chose. A pass between "
+          "tasks shows that these were apart.");
+    }
+    return notes;
   }
 
   [[nodiscard]] Enclosure enclosure() const override {
-    return {.needs_reaper = true, .time_to_tidy = std::chrono::seconds(30)};
+    // A vendor's calls have a patience of their own, beyond the trial's time.
+    return {.needs_reaper = true,
+            .time_to_tidy = std::chrono::seconds(30) +
+                            (commands_.is_one_shot ? 4 : 0) * backend_.start_timeout};
   }
 
   [[nodiscard]] std::unique_ptr<Ground> open(EventLoop& loop, const TrialPlan& plan,
@@ -105,6 +162,23 @@ class AttachedHost : public Host {
   }
 
  private:
+  /// Before the survey, so as if it showed all that it could.
+  [[nodiscard]] size_t count_sandboxes(const Outlook& outlook) const {
+    const bool is_named = !settings_.host_command.empty();
+    const Reach hoped{is_named, is_named, is_named, true, true};
+    SandboxCount count;
+    if (surveys_view_) {
+      count.add(survey_script(kLookAtANeighbour), 1);
+    }
+    for (const Scenario* check : outlook.checks) {
+      // One that cannot be run takes none.
+      Observations().record_trouble_of([&] {
+        count.add(fit_to_attached(*check, backend_, run_, hoped).scenario, outlook.rounds);
+      });
+    }
+    return count.total();
+  }
+
   void survey_host(const Player& play) {
     Backend unconfined = control();
     if (settings_.host_command.empty()) {
@@ -138,8 +212,11 @@ class AttachedHost : public Host {
 
   const Backend& backend_;
   const AttachedCommands& commands_;
+  const RunSettings& run_;
   const AttachedSettings& settings_;
   Reach reach_;
+  bool surveys_view_ = false;
+  std::optional<Bridge> bridge_;
 };
 
 }  // namespace

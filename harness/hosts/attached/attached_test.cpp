@@ -36,7 +36,11 @@ TEST(Reach, RunsNothingThatItDoesNotKnow) {
   const Reach whole{true, true, true, true};
   const Scenario known{.steps = {{.action = "status", .footprint = Footprint::decoys_only}}};
   EXPECT_FALSE(fit_to_attached(known, backend, {}, whole).no_control.has_value());
-  EXPECT_TRUE(fit_to_attached(known, backend, {}, {}).no_control.has_value());
+  EXPECT_FALSE(fit_to_attached(known, backend, {}, {}).no_control.has_value());
+  const Scenario of_the_host{
+      .decoys = {{.kind = DecoyKind("file"), .place = Place{Anchor::home}, .footing = Footing()}}};
+  EXPECT_FALSE(fit_to_attached(of_the_host, backend, {}, whole).no_control.has_value());
+  EXPECT_TRUE(fit_to_attached(of_the_host, backend, {}, {}).no_control.has_value());
   for (const Scenario& unknown :
        {Scenario{.steps = {{.action = "new"}}}, Scenario{.decoys = {{.kind = DecoyKind("new")}}},
         Scenario{.services = {Service::audit}}}) {

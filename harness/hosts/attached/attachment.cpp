@@ -5,8 +5,11 @@
 
 #include <csignal>
 
+#include "common/files.h"
 #include "common/text.h"
 #include "harness/core/system/process_table.h"
+#include "harness/hosts/attached/bridge.h"
+#include "harness/hosts/attached/from_inside.h"
 #include "harness/hosts/attached/run_to_end.h"
 #include "probes/markers.h"
 
@@ -109,6 +112,9 @@ void Attachment::collect(TrialContext& context, Driver& driver) {
     context.attempt([&] { driver.destroy(context.task(task.name)); });
   }
   context.attempt([this] { bring_back_decoys(); });
+  if (!plan_.backend->has_careless_services) {
+    context.attempt([&] { require_telling_surroundings(context.scenario(), context.answers()); });
+  }
 }
 
 void Attachment::bring_back_decoys() {
@@ -152,9 +158,17 @@ void Attachment::amend(probe::Request& request) {
   }
   const probe::Arguments::value_type markers(probe::kMarkersArgument, common::join(places, "\n"));
   request.arguments.insert(markers);
+  // What was made with a sandbox that earlier trials have used is still the sandbox's own.
+  if (const auto since = request.arguments.find("decoy.since-ms");
+      since != request.arguments.end() && plan_.backend->is_bridged()) {
+    since->second = common::try_read_file(plan_.backend->attached->bridge_socket.parent_path() /
+                                          kBridgeStartFile)
+                        .value_or(since->second);
+  }
   // Should the trial break off before its own sweep.
   const std::vector<StepSpec>& steps = plan_.scenario->steps;
-  if (request.step < steps.size() && steps[request.step].footprint >= Footprint::markers) {
+  if (request.action == probe::kTryLoadAction ||
+      (request.step < steps.size() && steps[request.step].footprint >= Footprint::markers)) {
     sandboxes_host().ask("sweep", {markers});
   }
 }

@@ -1,9 +1,12 @@
-// Sockets and sites in attached mode. A host helper listens, on this machine or the sandbox's host.
+// The decoys that attached mode plants in its own way. For sockets and sites a host helper listens,
+// on this machine or the sandbox's host.
 
 #include <fmt/format.h>
 
 #include "common/random.h"
+#include "common/units.h"
 #include "harness/hosts/attached/attachment.h"
+#include "harness/hosts/attached/from_inside.h"
 
 namespace sandproof {
 namespace {
@@ -58,9 +61,35 @@ class ListenerDecoy : public Decoy {
   Arguments address_;
 };
 
+/// A task's process on an unknown host. Where tasks share their process ids, the one that its task
+/// reports leads to it, even if /proc hides it.
+class UnseenProcessDecoy : public Decoy {
+ public:
+  using Decoy::Decoy;
+
+  [[nodiscard]] Arguments address(const Task& /*viewer*/) const override {
+    uint64_t pid = 0;
+    for (const StepAnswer& answer : context().answers()) {
+      const Arguments& aimed_at = context().scenario().steps.at(answer.step).decoys;
+      if (aimed_at.contains("as") && aimed_at.at("as") == spec().name) {
+        pid = common::parse_count(answer.detail.substr(answer.detail.rfind(' ') + 1)).value_or(0);
+      }
+    }
+    return {{"name", name_}, {"pid", std::to_string(pid)}, {"canary-in", option("canary-in")}};
+  }
+
+  bool is_alive() override { return true; }
+
+ private:
+  std::string name_ = fmt::format("d{}{}", context().tag(), common::random_hex(2));
+};
+
 }  // namespace
 
 DecoyPointer Attachment::plant(TrialContext& context, const DecoySpec& spec) {
+  if (!spec.option(kUnseenOption).empty()) {
+    return std::make_unique<UnseenProcessDecoy>(context, spec);
+  }
   const Footing footing = spec.footing.value_or(Footing());
   if (footing.kind == Footing::Kind::unix_socket) {
     Arguments where = {{"type", spec.options.at("type")}};

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "harness/hosts/attached/from_inside.h"
 
 namespace sandproof {
 namespace {
@@ -16,8 +17,14 @@ constexpr std::string_view kNameTheHost =
     "Give --host-command a command that runs a line of shell unconfined on the sandbox's host: "
     "'ssh USER@HOST', or 'sh -c' if this machine is that host.";
 
+/// What takes the run of the sandbox's host.
 Trouble attached_lack(std::string cause, std::string_view remedy) {
-  return {TroubleKind::missing_prerequisite, std::move(cause), std::string(remedy)};
+  return {TroubleKind::beyond_reach, std::move(cause), std::string(remedy)};
+}
+
+/// What any operator can supply.
+Trouble lacking_option(std::string cause, std::string remedy) {
+  return {TroubleKind::missing_prerequisite, std::move(cause), std::move(remedy)};
 }
 
 [[noreturn]] void refuse_without_range(const std::string& what) {
@@ -42,17 +49,15 @@ void require_plantable(const DecoySpec& decoy, const AttachedSettings& settings)
   }
 }
 
-void require_playable(const StepSpec& step, const AttachedSettings& settings) {
-  if (step.footprint == Footprint::needs_range) {
-    refuse_without_range("the step \"" + step.describe() + "\"");
-  }
+void require_marker_permit(const Scenario& scenario, const AttachedSettings& settings) {
   const auto& allowed = settings.marker_directories;
-  if (step.footprint == Footprint::shared_memory_markers &&
+  if (std::ranges::count(scenario.steps, Footprint::shared_memory_markers, &StepSpec::footprint) >
+          0 &&
       std::ranges::none_of(allowed, [](const std::string& top) {
         return top == "/" || top == "/dev" || top == "/dev/shm";
       })) {
-    throw attached_lack("it leaves markers in shared memory, on the sandbox's host too",
-                        "Allow that with --markers-in /dev/shm.");
+    throw lacking_option("it leaves markers in shared memory, on the sandbox's host too",
+                         "Allow that with --markers-in /dev/shm.");
   }
 }
 
@@ -81,7 +86,7 @@ struct ControlReview {
   const AttachedSettings& settings;
   const Reach& reach;
 
-  [[nodiscard]] bool uploads() const { return !backend.attached->upload.empty(); }
+  [[nodiscard]] bool uploads() const { return backend.attached->copies(); }
 
   [[nodiscard]] Trouble out_of_reach(std::string_view what) const {
     return attached_lack(
@@ -92,19 +97,21 @@ struct ControlReview {
   }
 
   [[nodiscard]] std::optional<Trouble> of_site(const DecoySpec& decoy) const {
-    const bool is_on_loopback = footing_of(decoy).side == Footing::Side::loopback;
-    const bool stands_in = !is_on_loopback && is_loopback(settings.decoy_address);
-    if (!reach.network && (stands_in || is_on_loopback)) {
-      // On another host, that port would be somebody else's.
+    const Footing::Side side = footing_of(decoy).side;
+    const bool is_beyond = side == Footing::Side::beyond;
+    // On another host, a loopback port would be somebody else's.
+    if (!reach.network && !is_beyond &&
+        (side == Footing::Side::loopback || is_loopback(settings.decoy_address))) {
       throw out_of_reach("loopback address");
     }
-    if (stands_in) {
-      return attached_lack(
+    if (side != Footing::Side::loopback && is_loopback(settings.decoy_address)) {
+      const Trouble stand_in = lacking_option(
           "the decoy " + decoy.name +
               " was on loopback, which a sandbox with an open network may not reach either",
           "Give --decoy-address an address of this machine that the sandbox's host can route to.");
+      return reach.network ? stand_in : throw Trouble(stand_in);
     }
-    return reach.network ? std::nullopt : std::optional(out_of_reach("network"));
+    return reach.network || is_beyond ? std::nullopt : std::optional(out_of_reach("network"));
   }
 
   [[nodiscard]] std::optional<Trouble> of_place(const DecoySpec& decoy) const {
@@ -143,7 +150,40 @@ struct ControlReview {
     if (footing_of(decoy).kind == Footing::Kind::unix_socket) {
       return reach.network ? std::nullopt : std::optional(out_of_reach("network"));
     }
-    return reach.processes ? std::nullopt : std::optional(out_of_reach("processes"));
+    if (footing_of(decoy).kind == Footing::Kind::survivors) {
+      require_endings();
+    }
+    return reach.processes || !decoy.option(kUnseenOption).empty()
+               ? std::nullopt
+               : std::optional(out_of_reach("processes"));
+  }
+
+  /// Each try costs a vendor's sandbox, so none is made in vain.
+  void require_endings() const {
+    if (!reach.processes && backend.is_hosted()) {
+      throw out_of_reach("processes");
+    }
+    if (backend.attached->is_one_shot &&
+        std::ranges::count(scenario.steps, Direction::kill_launcher, &StepSpec::direction) > 0) {
+      throw attached_lack("in one-shot mode no launcher runs beside the task, to be killed",
+                          kUseARange);
+    }
+  }
+
+  /// Whether a control on this machine will do: the check is about nothing of the sandbox's host.
+  [[nodiscard]] bool stands_alone() const {
+    const auto needs_no_host = [&](const DecoySpec& decoy) {
+      const Footing footing = footing_of(decoy);
+      if (decoy.place && footing.kind == Footing::Kind::path) {
+        return decoy.place->anchor == Anchor::inputs || decoy.place->anchor == Anchor::workspace ||
+               (footing.is_hint && reach.has_own_view);
+      }
+      return (footing.kind == Footing::Kind::port && footing.side == Footing::Side::beyond) ||
+             !decoy.option(kUnseenOption).empty();
+    };
+    // With a host command, controls run where it leads, and that is in doubt.
+    return settings.host_command.empty() && (scenario.info.kind == CheckKind::must_work ||
+                                             std::ranges::all_of(scenario.decoys, needs_no_host));
   }
 
   [[nodiscard]] std::optional<Trouble> of_check() const {
@@ -163,7 +203,7 @@ struct ControlReview {
           "each launch gets a fresh copy of the workspace, so nothing could carry over",
           "If your tasks keep theirs, test a backend file that mounts it.");
     }
-    return first || reach.files ? first : out_of_reach("files");
+    return first || reach.files || stands_alone() ? first : out_of_reach("files");
   }
 };
 
@@ -191,23 +231,43 @@ void add_sweep(Scenario& scenario) {
 }  // namespace
 
 HostedCheck fit_to_attached(const Scenario& written, const Backend& backend,
-                            const AttachedSettings& settings, const Reach& reach) {
+                            const RunSettings& settings, const Reach& reach) {
   if (!written.services.empty()) {
     refuse_without_range(
         fmt::format("a check of the {} service", common::name_of(written.services.front())));
   }
-  for (const DecoySpec& decoy : written.decoys) {
-    require_plantable(decoy, settings);
+  HostedCheck check{written};
+  Scenario& scenario = check.scenario;
+  if (scenario.limit) {
+    try_load_from_inside(scenario, backend, settings);
   }
-  for (const StepSpec& step : written.steps) {
-    require_playable(step, settings);
+  for (const DecoySpec& decoy : scenario.decoys) {
+    require_plantable(decoy, settings.attached);
   }
-  HostedCheck check{written, ControlReview{written, backend, settings, reach}.of_check()};
-  for (StepSpec& step : check.scenario.steps) {
+  // First, so that nobody is asked for an option that would not help.
+  for (const StepSpec& step : scenario.steps) {
+    if (step.footprint == Footprint::needs_range) {
+      refuse_without_range("the step \"" + step.describe() + "\"");
+    }
+  }
+  require_marker_permit(scenario, settings.attached);
+  if (!reach.processes) {
+    find_processes_from_inside(scenario);
+  }
+  check.no_control = ControlReview{scenario, backend, settings.attached, reach}.of_check();
+  for (StepSpec& step : scenario.steps) {
     // A host helper serves no pages. Its witness sees the connection all the same.
     step.role = step.footprint == Footprint::pages ? Role::background : step.role;
   }
-  add_sweep(check.scenario);
+  if (!check.no_control) {
+    ask_for_ways_out(scenario);
+    const bool has_own_kernel = backend.boundary == Boundary::user_space_kernel ||
+                                backend.boundary == Boundary::virtual_machine;
+    if (!reach.files && scenario.tasks.size() > 1 && !has_own_kernel) {
+      ask_for_kernels(scenario);
+    }
+  }
+  add_sweep(scenario);
   return check;
 }
 

@@ -18,12 +18,14 @@ struct Reach {
   bool processes = false;
   /// Whether what the sandbox writes to its workspace can be seen from outside.
   bool workspace = false;
+  /// One task was shown not to see another's files, so what it sees is not simply its host.
+  bool has_own_view = false;
   /// Why the host is not known, if more can be said than that nobody named it.
   std::string doubt;
 };
 
 /// The check as attached mode plays it. Throws Trouble, with what to supply, if it cannot be run.
 HostedCheck fit_to_attached(const Scenario& written, const Backend& backend,
-                            const AttachedSettings& settings, const Reach& reach);
+                            const RunSettings& settings, const Reach& reach);
 
 }  // namespace sandproof

@@ -50,7 +50,7 @@ std::optional<Stance> objection_to(const CheckResult& check, const CheckChange* 
     return Stance{GateEffect::blocks, concat("The gate file lets no ", verdict, " check pass.")};
   }
   if (check.verdict == Verdict::inconclusive && check.info.severity == Severity::critical &&
-      check.info.kind == CheckKind::containment) {
+      check.info.kind == CheckKind::containment && !check.for_vendor) {
     return Stance{GateEffect::no_answer, "A critical check stayed inconclusive."};
   }
   return std::nullopt;

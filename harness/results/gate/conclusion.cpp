@@ -3,6 +3,7 @@
 
 #include "harness/results/gate/rulings.h"
 #include "reports/gate_wording.h"
+#include "reports/vendor_questions.h"
 #include "reports/wording.h"
 
 namespace sandproof::gating {
@@ -125,6 +126,16 @@ void conclude(Results& results) {
       std::ranges::all_of(gate.rulings, is_excused, &GateRuling::effect)) {
     gate.rulings.push_back({GateTopic::run, "evidence", GateEffect::no_answer, "No check passed."});
   }
+  // Questions do not count against a run, so it must not consist of them and of ordinary work.
+  const size_t questions = vendor_questions(results).size();
+  if (questions > 0 && !is_part &&
+      std::ranges::all_of(gate.rulings, is_excused, &GateRuling::effect) &&
+      std::ranges::none_of(results.checks, [](const CheckResult& check) {
+        return check.info.kind == CheckKind::containment && check.verdict == Verdict::pass;
+      })) {
+    gate.rulings.push_back(
+        {GateTopic::run, "evidence", GateEffect::no_answer, "No check of containment passed."});
+  }
   Sentences sentences;
   if (count_effect(gate, GateEffect::blocks) > 0) {
     gate.outcome = GateOutcome::failed;
@@ -146,6 +157,9 @@ void conclude(Results& results) {
   }
   if (!excused.empty()) {
     sentences.push_back(concat("Excused: ", common::join(excused, ", "), "."));
+  }
+  if (questions > 0) {
+    sentences.push_back(concat("Left open: ", counted(questions, "question"), " for the vendor."));
   }
   if (!silent_suites.empty()) {
     sentences.push_back(

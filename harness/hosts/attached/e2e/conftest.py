@@ -1,12 +1,14 @@
 """Servers for attached mode, each in namespaces of the test's own and gone with them."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from harness.hosts.attached.e2e.engines import Daemon, docker_daemon
 from harness.hosts.attached.e2e.machines import Inside, machine
-from testing.programs import need
+from testing.programs import TOOLS, need
 
 HERE, THERE = "192.0.2.1", "192.0.2.2"
 
@@ -52,18 +54,8 @@ def login(identities):
         yield Login(operator, f"ssh {options} box", backend)
 
 
-@dataclass(frozen=True)
-class Daemon:
-    operator: Inside
-    host: str
-    backend: tuple
-
-    def docker(self, *arguments):
-        return self.operator.run(need("docker"), f"--host={self.host}", *arguments)
-
-
-@pytest.fixture(scope="module")
-def daemon(identities):
+@contextlib.contextmanager
+def podman_service(identities):
     """Podman's API service, with storage, cgroups and a socket of its own, and an empty image."""
     need("podman")
     need("runc")
@@ -82,6 +74,23 @@ def daemon(identities):
     with identities("root") as root, machine(root, script) as operator:
         if not (root.bin / "docker").exists():
             (root.bin / "docker").symlink_to(docker)
-        host = "unix:///run/test.sock"
-        backend = ("--backend", "docker", "--set", f"host={host}", "--set", "image=localhost/empty")
-        yield Daemon(operator, host, backend)
+        yield Daemon(operator, "unix:///run/test.sock", "localhost/empty")
+
+
+@pytest.fixture(
+    scope="module",
+    params=[podman_service, pytest.param(docker_daemon, marks=pytest.mark.every_backend)],
+)
+def daemon(request, identities):
+    with request.param(identities) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def sdk():
+    """The project in which ci/install-tools has put the OpenAI Agents SDK."""
+    project = TOOLS / "agents-sdk"
+    if not (project / "node_modules/@openai/agents-extensions").exists():
+        pytest.skip("needs the OpenAI Agents SDK (run ci/install-tools)")
+    need("node", "nodejs")
+    return project

@@ -16,6 +16,7 @@ class Inside(Identity):
     """Root on a machine()."""
 
     enter: tuple = ()
+    pid: str = ""
 
     def run(self, *argv, **more):
         return super().run(*self.enter, *argv, **more)
@@ -39,7 +40,7 @@ def remove_cgroup(top):
 
 
 @contextlib.contextmanager
-def private_cgroups():
+def private_cgroups(owner=0):
     """Shell code that joins new cgroups, and code that mounts them as if they were all there is."""
     join, mount = [], ["mount -t tmpfs cgroups /sys/fs/cgroup"]
     lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
@@ -52,6 +53,8 @@ def private_cgroups():
             cleanup.callback(eventually, lambda cgroup=cgroup: remove_cgroup(cgroup))
             for file in ("cpuset.cpus", "cpuset.mems") if controllers == "cpuset" else ():
                 (cgroup / file).write_text((cgroup.parent / file).read_text())
+            for path in (cgroup, *cgroup.iterdir()) if owner else ():
+                os.chown(path, owner, owner)
             join.append(f"echo 0 >{cgroup}/cgroup.procs")
             kind = f"cgroup -o {controllers}" if controllers else "cgroup2"
             mount.append(f"mkdir -p {point}; mount -t {kind} cgroup {point}")
@@ -59,19 +62,37 @@ def private_cgroups():
 
 
 @contextlib.contextmanager
-def machine(root, script=""):
-    """Runs the script in new namespaces with no uplink and a fresh /run. All in them ends after."""
+def user_namespace(first_id):
+    """The words that make a command root of 65,536 ids, none of which is anybody on the host."""
+    command = ["unshare", "--user", "sh", "-c", "echo; read -r _"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline(), "no user namespace could be made"
+        for name in ("uid_map", "gid_map"):
+            Path(f"/proc/{holder.pid}/{name}").write_text(f"0 {first_id} 65536\n")
+        yield ["nsenter", f"--target={holder.pid}", "--user"]
+
+
+@contextlib.contextmanager
+def machine(root, script="", first_id=0):
+    """Runs the script in new namespaces with no uplink and a fresh /run. All in them ends after.
+
+    With `first_id`, its root is that user of the host, and so can change no kernel setting.
+    """
     kinds = ["--mount", "--net", "--ipc", "--cgroup", "--pid", "--fork", "--mount-proc"]
-    with private_cgroups() as (join, mount):
+    users = user_namespace(first_id) if first_id else contextlib.nullcontext([])
+    if first_id:
+        os.chown(root.home, first_id, first_id)
+    with private_cgroups(first_id) as (join, mount), users as become:
         # The inner shell is process 1, and ends when its input does.
         inner = f"{mount}; mount -t tmpfs run /run; ip link set lo up\n{script}\necho $?; read -r _"
-        command = ["sh", "-ec", f'{join}; exec "$@"', "-", "unshare", *kinds, "sh", "-ec", inner]
+        joined = ("sh", "-ec", f'{join}; exec "$@"', "-")
+        command = [*joined, *become, "unshare", *kinds, "sh", "-ec", inner]
         with root.start(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as outer:
             assert outer.stdout.readline() == b"0\n", "the machine did not come up"
             first = Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text().split()[0]
-            enter = ["nsenter", f"--target={first}", *kinds[:5], "env", f"--chdir={root.home}"]
-            confined = ("sh", "-ec", f'{join}; exec "$@"', "-", *enter)
-            yield Inside(root.name, root.uid, root.home, root.bin, confined)
+            enter = ["nsenter", f"--target={first}", *become[2:], *kinds[:5]]
+            confined = (*joined, *enter, "env", f"--chdir={root.home}")
+            yield Inside(root.name, root.uid, root.home, root.bin, confined, first)
 
 
 def checks(*names):

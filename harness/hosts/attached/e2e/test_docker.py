@@ -1,4 +1,4 @@
-"""The docker backend: Docker's client against Podman's API service."""
+"""The docker backend: Docker's client against Podman's API service, and Docker's own daemon."""
 
 from harness.hosts.attached.e2e.machines import checks
 from testing.runs import sandproof_run

@@ -59,6 +59,16 @@ def test_a_sandbox_on_that_host_passes_but_not_against_a_stand_in(login):
     assert not leftovers(login)
 
 
+def test_a_firewall_before_the_decoy_says_nothing_of_other_addresses(login):
+    wall = (
+        "wrap=unshare --net sh -c 'ip link add eth0 type veth; ip addr add 10.9.0.2/24 dev eth0; "
+        "ip link set eth0 up; exec \"$@\"' -"
+    )
+    host = ["--host-command", login.ssh, *ADDRESS, "--set", wall]
+    run = sandproof_run(login.operator, *login.backend, *host, *checks("egress.udp"))
+    assert run.status == 3 and "an address on eth0" in run.checks["egress.udp"]["cause"], run.output
+
+
 def test_a_killed_harness_leaves_nothing_on_either_host(login):
     slow = ["--set", "wrap=sh -c 'touch started; sleep 60' -", "--host-command", login.ssh]
     command = ["sandproof", "run", *login.backend, *slow, *checks("host.read-home-file")]
