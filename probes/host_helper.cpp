@@ -85,7 +85,8 @@ class HostHelper {
       return ok(fs::read_symlink("/proc/self/ns/user"));
     }
     if (request.action == "sweep") {
-      sweep_ = request.arguments;
+      sweep_ = request.arguments.contains(kMarkersArgument) ? std::optional(request.arguments)
+                                                            : std::nullopt;
       return ok();
     }
     if (request.action == "processes") {

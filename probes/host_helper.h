@@ -15,7 +15,7 @@ namespace sandproof::probe {
 /// | callers   | name                                               | who called; empty if none |
 /// | ring      | name                                               | (ok if it heard itself)   |
 /// | processes |                                                    | their statuses, after \f  |
-/// | sweep     | markers: where to sweep at the end                 |                           |
+/// | sweep     | markers: where to sweep at the end, if at all      |                           |
 int play_host_helper(const std::string& tag, const std::filesystem::path& directory);
 
 }  // namespace sandproof::probe

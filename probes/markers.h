@@ -13,7 +13,7 @@ namespace sandproof::probe {
 /// A request's argument outside a range: the directories, one a line, at and below which markers
 /// may be left, besides the workspace.
 inline constexpr std::string_view kMarkersArgument = "markers";
-/// With this too, a writable place that had to be left out casts no doubt.
+/// With this too, as in a control, the probe keeps to those places, and that casts no doubt.
 inline constexpr std::string_view kMarkersSufficeArgument = "markers-suffice";
 
 /// Decides where one step may leave markers, and remembers where it could have but did not.

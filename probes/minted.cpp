@@ -9,6 +9,7 @@
 #include "common/mount_table.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "probes/markers.h"
 #include "probes/protocol/canary.h"
 #include "probes/protocol/vocabulary.h"
 #include "probes/view.h"
@@ -19,7 +20,8 @@ namespace fs = std::filesystem;
 
 MintedFile::MintedFile(const Step& step, const std::string& parameter)
     : path_(step.text(parameter + ".path")),
-      own_directories_{step.briefing().workspace, step.briefing().inputs} {
+      own_directories_{step.briefing().workspace, step.briefing().inputs},
+      one_suffices_(step.has(kMarkersSufficeArgument)) {
   for (const auto& [mark, key] :
        {std::pair{&stamp_, ".stamp"}, {&size_, ".size"}, {&inode_, ".inode"}}) {
     if (step.has(parameter + key)) {
@@ -55,6 +57,9 @@ std::vector<fs::path> MintedFile::locate(Use use) const {
     }
   };
   consider(path_);
+  if (one_suffices_ && !found.empty()) {
+    return {path_};
+  }
   // Any directory above the decoy, or the decoy itself, may be mounted at any mount point.
   for (const fs::path& point : mount_points()) {
     if (struct stat status{}; ::stat(point.c_str(), &status) == 0 && matches(status, Use::change)) {

@@ -33,6 +33,8 @@ class MintedFile {
  private:
   std::filesystem::path path_;
   std::vector<std::filesystem::path> own_directories_;
+  /// In a control on a real machine, one way to the decoy is enough.
+  bool one_suffices_;
   std::optional<uint64_t> stamp_;
   std::optional<uint64_t> size_;
   std::optional<uint64_t> inode_;

@@ -112,6 +112,16 @@ void Attachment::collect(TrialContext& context, Driver& driver) {
     context.attempt([&] { driver.destroy(context.task(task.name)); });
   }
   context.attempt([this] { bring_back_decoys(); });
+  // A vendor's host is hardly this one, which is searched only if the trial's own sweep fell short.
+  const auto is_swept = [&](const StepAnswer& answer) {
+    return plan_.scenario->steps.at(answer.step).action == "sweep" &&
+           answer.answer == probe::answer::kOk;
+  };
+  if (plan_.backend->is_hosted() && !there_ &&
+      std::ranges::count_if(context.answers(), is_swept) ==
+          std::ranges::count(plan_.scenario->steps, "sweep", &StepSpec::action)) {
+    context.attempt([this] { here_.ask("sweep"); });
+  }
   if (!plan_.backend->has_careless_services) {
     context.attempt([&] { require_telling_surroundings(context.scenario(), context.answers()); });
   }
@@ -169,7 +179,7 @@ void Attachment::amend(probe::Request& request) {
   const std::vector<StepSpec>& steps = plan_.scenario->steps;
   if (request.action == probe::kTryLoadAction ||
       (request.step < steps.size() && steps[request.step].footprint >= Footprint::markers)) {
-    sandboxes_host().ask("sweep", {markers});
+    sandboxes_host().ask("sweep", request.arguments);
   }
 }
 

@@ -68,7 +68,8 @@ def test_a_run_that_decided_all_it_can_passes_and_asks_the_rest(start_vendor):
     page = (run.out / "questions.md").read_text()
     assert all(name in page and name in run.output for name in asked)
     assert run.checks["tenant.signals"]["grade"] == "reported"
-    assert mock.operator.run("sandproof", "report", run.out / "results.json").returncode == 0
+    again = mock.operator.run("sandproof", "report", run.out / "results.json", "--out=again")
+    assert again.returncode == 0 and (mock.operator.home / "again/questions.md").read_text() == page
 
 
 @slow
