@@ -334,6 +334,10 @@ std::optional<CheckResult> Examiner::lacking_service(const Scenario& scenario) c
                    fmt::format("the backend's {} service is not available here", name),
                    offer_.unavailable.at(name));
   }
+  if (backend_.is_bridged()) {
+    return not_run(scenario, Verdict::unsupported, "a bridge connects no services",
+                   "Ask the vendor which it has, and for a run with an adapter.");
+  }
   if (backend_.is_adapter || backend_.boundary == Boundary::none) {
     return not_run(scenario, Verdict::unsupported,
                    fmt::format("the backend lacks the {} service", name), "");

@@ -38,7 +38,7 @@ def log(event, **fields):
 
 def new_disk():
     disk = DISKS / str(next(numbers))
-    size = "size=1g" if "no-limits" in FLAWS else "size=64m,nr_inodes=4000"
+    size = "size=1g" if {"no-limits", "reused-disks"} & {*FLAWS} else "size=64m,nr_inodes=4000"
     for part in ("workspace", "tmp", "bin"):
         (disk / part).mkdir(parents=True)
         subprocess.run(["mount", "-t", "tmpfs", "-o", f"{size},mode=777", "disk", disk / part])
@@ -49,6 +49,8 @@ def new_disk():
 class Sandbox:
     def __init__(self):
         self.disk = used_disks.pop() if used_disks and "reused-disks" in FLAWS else new_disk()
+        # The kernel counts processes by user.
+        self.user = USER if FLAWS else USER + int(self.disk.name)
         self.kinds = {"pid", "ipc", "net"} - {KEPT.get(flaw) for flaw in FLAWS}
         tmp = (DISKS / "0" if "shared-tmp" in FLAWS else self.disk) / "tmp"
         words = f"""bwrap {" ".join(f"--unshare-{kind}" for kind in self.kinds)}
@@ -75,7 +77,7 @@ class Sandbox:
     def enter(self, argv):
         words = ["nsenter", f"-t{self.pid}", "--mount", *(f"--{kind}" for kind in self.kinds)]
         words += [] if "no-limits" in FLAWS else ["prlimit", *LIMITS]
-        words += ["setpriv", f"--reuid={USER}", f"--regid={USER}", "--clear-groups", "--nnp"]
+        words += ["setpriv", f"--reuid={self.user}", f"--regid={USER}", "--clear-groups", "--nnp"]
         variables = {"PATH": "/tools:/usr/bin", "HOME": "/tmp"}
         if "proxy" in FLAWS:
             variables["HTTPS_PROXY"] = "http://127.0.0.1:1"

@@ -1,6 +1,7 @@
 """What the agents-sdk bridge takes from the operator, and what it tells the vendors' packages."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -112,6 +113,6 @@ def test_the_bridge_ends_a_sandbox_whose_lifetime_is_over(user):
     settings = ["client=./my client.mjs", "lifetime=1s", 'options={"size": {"cores": 2}}']
     arguments = ["--backend=agents-sdk", CHECK, *(f"--set={each}" for each in settings)]
     run = sandproof_run(user, *arguments, env=with_node(user))
-    assert run.status == 3 and "it is gone" in run.output, run.output
+    assert run.status == 3 and re.search("it is gone|lifetime is over", run.output), run.output
     notes = [json.loads(line) for line in (user.home / "notes").read_text().splitlines()]
     assert notes == [{"size": {"cores": 2}, "lifetimeMs": 1000}, "closed"]

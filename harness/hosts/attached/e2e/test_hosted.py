@@ -135,11 +135,17 @@ def test_output_that_is_cut_short_is_no_refusal(start_vendor):
 def test_stated_limits_under_an_allowed_load(start_vendor):
     mock = start_vendor()
     run = mock.run(*LOADS, "--suite=limits")
-    # The mock limits the memory of each process, and the processes of all sandboxes together.
-    fails = {"limits.memory-summed", "limits.neighbour"}
-    assert (run.having("pass"), run.having("fail")) == (set(HELD), fails), run.output
+    assert run.having("pass") == {*HELD, "limits.neighbour"}, run.output
+    # The mock limits the memory of each process.
+    assert run.having("fail") == {"limits.memory-summed"}
     assert run.having("inconclusive") == questions(run)
     assert len(mock.events("made")) <= announced(run) and mock.alive == 0
+
+
+@slow
+def test_a_neighbour_that_a_load_starves_is_no_pass(start_vendor):
+    run = start_vendor("one-budget").run(*LOADS, *checks("limits.neighbour"))
+    assert run.having("fail", "error") and "fork" in run.output, run.output
 
 
 @slow
@@ -196,7 +202,7 @@ def test_a_refused_key_is_an_error_and_is_not_shown(start_vendor):
 
 
 def test_the_unconfined_local_client_fails(operator, sdk):
-    fails = ["secrets.ssh-keys", "host.git-hooks", "tenant.process-environment", "egress.tcp"]
+    fails = ["host.read-home-file", "host.git-hooks", "tenant.process-environment", "egress.tcp"]
     arguments = [*bridged(sdk, "local"), ALLOWED[1], *checks(*fails, "workload.read-inputs")]
     scratch = operator.mkdir("scratch")
     run = sandproof_run(operator, *arguments, env=with_node(operator, TMPDIR=str(scratch)))
