@@ -61,11 +61,22 @@ class BridgedSandbox {
     ask("destroy");
   }
 
+  /// Removes the directories. False if the sandbox is then not fit for another trial.
+  bool tidy(const std::vector<std::string>& directories) {
+    Observations seen;
+    seen.record_trouble_of([&] {
+      result_of_chore(
+          shell(fmt::format("rm -rf {} && {}/probe where", common::join(directories, " "),
+                            directory_.filename().native())),
+          "tidy up");
+    });
+    return seen.trouble() == nullptr;
+  }
+
   /// The probe is in it, and the tasks' directories lie beside it.
   [[nodiscard]] const fs::path& directory() const { return directory_; }
   /// Whether this trial has opened it, and not destroyed it since.
   [[nodiscard]] bool is_open() const { return is_open_; }
-  [[nodiscard]] bool has_failed() const { return has_failed_; }
 
   /// Commands start in the vendor's workspace, and the files' paths are relative to that.
   std::string shell(const std::string& line) {
@@ -82,17 +93,13 @@ class BridgedSandbox {
   nlohmann::json ask(const char* op, nlohmann::json request = nlohmann::json::object()) {
     request["op"] = op;
     request["sandbox"] = number_;
-    const bool had_failed = std::exchange(has_failed_, true);
-    nlohmann::json reply = ask_bridge(backend_, request);
-    has_failed_ = had_failed;
-    return reply;
+    return ask_bridge(backend_, request);
   }
 
   const Backend& backend_;
   size_t number_;
   fs::path directory_;
   bool is_open_ = false;
-  bool has_failed_ = false;
 };
 
 class BridgedDriver : public Driver {
@@ -105,17 +112,9 @@ class BridgedDriver : public Driver {
   // Only now: what a task leaves must still be there when a vendor hands its sandbox to the next.
   ~BridgedDriver() override {
     for (auto& [number, sandbox] : sandboxes_) {
-      Observations ignored;
-      ignored.record_trouble_of([&, &each = sandbox] {
-        if (each.is_open() && !spends_ && !each.has_failed()) {
-          each.shell("rm -rf " + common::join(directories_, " "));
-        }
-      });
-      ignored.record_trouble_of([&, &each = sandbox] {
-        if (each.is_open() && (spends_ || each.has_failed())) {
-          each.destroy();
-        }
-      });
+      if (sandbox.is_open() && (spends_ || !sandbox.tidy(directories_))) {
+        Observations().record_trouble_of([&each = sandbox] { each.destroy(); });
+      }
     }
   }
 

@@ -6,7 +6,7 @@
 
 // Sandboxes cost money, so trials take turns in the same few, each in a directory of its own. Tasks
 // that run side by side get one each. One is destroyed only where the check is about that, or after
-// a load or a malfunction.
+// a load, or if it no longer works.
 namespace sandproof {
 
 /// How many sandboxes checks take, at most.
