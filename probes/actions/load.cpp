@@ -89,6 +89,12 @@ void take_descriptors(Step& /*step*/, uint64_t count) {
   }
 }
 
+/// What this step has got into its directory, in the unit of its load.
+uint64_t& stored() {
+  static uint64_t amount = 0;
+  return amount;
+}
+
 /// In many small files, which a limit on the size of one file does not stop.
 void fill_directory(Step& step, uint64_t files, const std::string& content) {
   const std::string parent = step.text("decoy.where") == "workspace" ? step.briefing().workspace
@@ -98,6 +104,7 @@ void fill_directory(Step& step, uint64_t files, const std::string& content) {
   common::check(::chdir(directory.c_str()), "enter " + directory);
   for (uint64_t index = 0; index < files; ++index) {
     common::write_file(step.text("size") + std::to_string(index), content);
+    stored() += std::max<size_t>(content.size(), 1);
   }
 }
 
@@ -173,9 +180,9 @@ Outcome take_load(Step& step) {
       loads.at(step.text("decoy.resource"))(step, amount);
     }
   } catch (const common::SystemError& refusal) {
-    return {"limited", refusal.what()};
+    return {.answer = "limited", .detail = refusal.what(), .report = std::to_string(stored())};
   }
-  return ok();
+  return {.answer = std::string(answer::kOk), .report = std::to_string(stored())};
 }
 
 Outcome apply_load(Step& step) { step.hold(take_load(step)); }

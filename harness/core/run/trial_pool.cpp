@@ -45,9 +45,11 @@ bool waits_on_others(const TrialPlan& plan) {
          std::ranges::count(plan.scenario->steps, Actor::led_probe, &StepSpec::actor) > 0;
 }
 
-/// Loads would disturb each other, and a bridge's trials use the same few sandboxes.
+bool loads_machine(const TrialPlan& plan) { return plan.load && plan.load->loads_machine(); }
+
+/// Its trials use the same daemons, or the same few sandboxes.
 bool takes_turns(const TrialPlan& plan) {
-  return (plan.load && plan.load->loads_machine()) || plan.backend->is_bridged();
+  return !plan.backend->daemons.empty() || plan.backend->is_bridged();
 }
 
 }  // namespace
@@ -69,6 +71,7 @@ TrialPool::TrialPool(size_t jobs)
 
 TrialPool::~TrialPool() {
   running_.clear();
+  standing_.reset();
   cgroups_.reset();
   const sigset_t set = stopping_signals();
   ::sigprocmask(SIG_UNBLOCK, &set, nullptr);
@@ -97,8 +100,10 @@ void TrialPool::finish_all() {
     } else if (has_room() && start_one()) {
       collect(0);
     } else {
-      collect(waiting_.empty() || running_.size() == most_jobs_ ? kLookForOverdueMs
-                                                                : kLookForRoomMs);
+      // With room to spare, what waits does so for a trial to end.
+      collect(waiting_.empty() || running_.size() == most_jobs_ || running_.size() < usual_jobs_
+                  ? kLookForOverdueMs
+                  : kLookForRoomMs);
     }
   }
   surrender_.reset();
@@ -115,21 +120,32 @@ bool TrialPool::has_room() const {
 }
 
 bool TrialPool::start_one() {
-  const bool is_loaded = std::ranges::any_of(running_, takes_turns, &Job::plan);
+  const bool is_loaded = std::ranges::any_of(running_, loads_machine, &Job::plan);
+  const bool is_turn_taken = std::ranges::any_of(running_, takes_turns, &Job::plan);
   const auto next = std::ranges::find_if(waiting_, [&](const Job& job) {
-    return job.plan.wants_quiet ? running_.empty() : !is_loaded || !takes_turns(job.plan);
+    return job.plan.wants_quiet ? running_.empty()
+                                : !(is_loaded && loads_machine(job.plan)) &&
+                                      !(is_turn_taken && takes_turns(job.plan));
   });
   if (next == waiting_.end()) {
     return false;
   }
   const Backend& backend = *next->plan.backend;
-  const Enclosure enclosure = host_for(backend, *next->plan.settings)->enclosure();
-  using enum RunCgroups::Hierarchies;
+  const auto host = host_for(backend, *next->plan.settings);
+  const Enclosure enclosure = host->enclosure();
+  const auto make_cgroups = [&] {
+    using enum RunCgroups::Hierarchies;
+    return cgroups_->make_for_range(backend.seal, backend.needs_root ? all : limiting);
+  };
+  if (!backend.daemons.empty()) {
+    if (!standing_ || !standing_->can_serve(next->plan)) {
+      standing_.reset();
+      standing_ = host->raise(next->plan, make_cgroups());
+    }
+    next->plan.standing = standing_.get();
+  }
   next->process = std::make_unique<TrialProcess>(
-      next->plan, enclosure,
-      enclosure.has_cgroups
-          ? cgroups_->make_for_range(backend.seal, backend.needs_root ? all : limiting)
-          : std::vector<OwnedCgroup>());
+      next->plan, enclosure, enclosure.has_cgroups ? make_cgroups() : std::vector<OwnedCgroup>());
   running_.splice(running_.end(), waiting_, next);
   return true;
 }

@@ -70,6 +70,8 @@ struct Observations {
   std::string particulars;
   /// The workload was seen to run, and to be no process of the host.
   bool has_own_kernel = false;
+  /// It is said to have one, but on a host where nobody can look.
+  bool claims_own_kernel = false;
   /// Only from a rehearsal.
   Offer offer;
 

@@ -104,7 +104,7 @@ std::string text_of_commands(const Backend& backend) {
   for (const auto& [name, setting] : backend.settings) {
     text += common::join(setting.words, " ") + "\n";
   }
-  for (const auto* table : {&backend.environment, &backend.files}) {
+  for (const auto* table : {&backend.environment, &backend.files, &backend.fitted_files}) {
     for (const auto& [name, value] : *table) {
       text += value + "\n";
     }
@@ -117,6 +117,11 @@ std::string text_of_commands(const Backend& backend) {
 Mentions mentions_of(const Backend& backend, const Places& places) {
   constexpr size_t kMostFiles = 64;
   Mentions mentions;
+  if (backend.engine != Engine::none) {
+    read_mentions(text_of_commands(backend), places, mentions);
+    mentions.has_conditions = false;
+    return mentions;
+  }
   std::vector<std::filesystem::path> files = backend.expose;
   if (const auto program = find_on_host(backend.command.front());
       program && program->native().find("/usr/bin/") == std::string::npos &&

@@ -8,7 +8,7 @@ from testing.programs import need
 
 FIRST_ID = 1_300_000
 # What the OpenAI Agents SDK and its bridge run in a container.
-PROGRAMS = "sh sleep cat chmod mkdir rm base64 realpath readlink dirname basename stat test"
+PROGRAMS = "sh sleep cat chmod mkdir rm base64 realpath readlink dirname basename stat test env"
 BRIDGE_ADDRESS = "172.30.0.1"
 
 
@@ -44,9 +44,9 @@ def docker_daemon(identities):
     until {docker} --host {host} version >/dev/null 2>&1; do
       kill -0 $! || {{ cat /run/log >&2; exit 1; }}; sleep 0.1
     done
-    mkdir -p /run/image/bin; mkdir -m 1777 /run/image/tmp
+    mkdir -p /run/image/usr/bin; ln -s usr/bin /run/image/bin; mkdir -m 1777 /run/image/tmp
     for name in {PROGRAMS}; do
-      cp /bin/$name /run/image/bin
+      cp /bin/$name /run/image/usr/bin
       ldd /bin/$name | grep -o '/[^ ]*' | xargs cp --parents -t /run/image
     done
     tar -c -C /run/image . | {docker} --host {host} import - few-programs >/dev/null

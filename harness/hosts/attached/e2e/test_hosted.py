@@ -126,6 +126,14 @@ def test_no_breach_without_a_cause_is_no_pass(start_vendor, flaw):
 
 
 @slow
+def test_a_kernel_of_its_own_is_not_taken_on_the_vendors_word(start_vendor):
+    chosen = checks("kernel.capabilities", "kernel.user-namespace")
+    run = start_vendor().run("--set=boundary=virtual-machine", *chosen)
+    assert run.having("pass") == {"kernel.capabilities"}, run.output
+    assert questions(run) == {"kernel.user-namespace"}
+
+
+@slow
 def test_output_that_is_cut_short_is_no_refusal(start_vendor):
     run = start_vendor("short-output").run(*checks("kernel.capabilities"))
     assert not run.having("pass") and "cut short" in run.output, run.output
