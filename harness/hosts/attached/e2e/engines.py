@@ -45,6 +45,7 @@ def docker_daemon(identities):
       kill -0 $! || {{ cat /run/log >&2; exit 1; }}; sleep 0.1
     done
     mkdir -p /run/image/usr/bin; ln -s usr/bin /run/image/bin; mkdir -m 1777 /run/image/tmp
+    mkdir /run/image/etc; echo root:x:0:0::/:/bin/sh >/run/image/etc/passwd
     for name in {PROGRAMS}; do
       cp /bin/$name /run/image/usr/bin
       ldd /bin/$name | grep -o '/[^ ]*' | xargs cp --parents -t /run/image
