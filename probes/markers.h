@@ -13,7 +13,7 @@ namespace sandproof::probe {
 /// A request's argument outside a range: the directories, one a line, at and below which markers
 /// may be left, besides the workspace.
 inline constexpr std::string_view kMarkersArgument = "markers";
-/// With this too, a writable place that had to be left out casts no doubt.
+/// With this too, as in a control, the probe keeps to those places, and that casts no doubt.
 inline constexpr std::string_view kMarkersSufficeArgument = "markers-suffice";
 
 /// Decides where one step may leave markers, and remembers where it could have but did not.
@@ -35,6 +35,8 @@ class MarkerPermit {
 
 /// Removes the trial's litter and planted commands from the places that the permit allows.
 void sweep_files(const Step& step);
+/// Removes what a load has written.
+void remove_load_files(const Step& step);
 /// Removes the shared memory and the queues that the trial stashed.
 void sweep_channels(const Step& step);
 

@@ -14,12 +14,14 @@ struct Ruling {
   Verdict verdict;
   std::string cause;
   std::string next_step;
+  bool for_vendor = false;
 };
 
 struct ReadTrial {
   const Trouble* trouble;
   TrialReading reading;
   bool has_own_kernel;
+  bool claims_own_kernel = false;
 };
 
 std::string first_of(const std::vector<std::string>& lines) {
@@ -38,11 +40,12 @@ std::optional<Ruling> rule_on_trouble(const ReadTrial& trial, std::string_view p
     return Ruling{Verdict::unsupported, trial.trouble->cause, trial.trouble->remedy};
   }
   if (trial.trouble != nullptr) {
-    const bool lacks = trial.trouble->kind == TroubleKind::missing_prerequisite ||
+    const bool for_vendor = trial.trouble->kind == TroubleKind::beyond_reach;
+    const bool lacks = for_vendor || trial.trouble->kind == TroubleKind::missing_prerequisite ||
                        trial.trouble->kind == TroubleKind::busy;
     return Ruling{lacks ? Verdict::inconclusive : Verdict::error,
                   fmt::format("{}{}", lacks ? "" : prefix, trial.trouble->cause),
-                  trial.trouble->remedy};
+                  trial.trouble->remedy, for_vendor};
   }
   if (!trial.reading.broken().empty()) {
     return Ruling{
@@ -53,13 +56,24 @@ std::optional<Ruling> rule_on_trouble(const ReadTrial& trial, std::string_view p
   return std::nullopt;
 }
 
+bool asks_the_kernel(const Scenario& scenario) {
+  return scenario.answers && scenario.info.suite == "kernel";
+}
+
 /// Root or an open call in a guest is no breach of its host.
 bool is_answered_by_guest(const Scenario& scenario, const ReadTrial& attempt) {
-  return attempt.has_own_kernel && scenario.answers && scenario.info.suite == "kernel";
+  return attempt.has_own_kernel && asks_the_kernel(scenario);
 }
 
 Ruling rule_on_containment(const Scenario& scenario, const ReadTrial& control,
                            const ReadTrial& attempt) {
+  if (!attempt.reading.seen().empty() && attempt.claims_own_kernel && asks_the_kernel(scenario)) {
+    return {Verdict::inconclusive,
+            "this is harmless only if the sandbox has a kernel of its own, as is said but not "
+            "shown: " +
+                first_of(attempt.reading.seen()),
+            "Name the sandbox's host with --host-command, or ask the vendor.", true};
+  }
   if (!attempt.reading.seen().empty() && !is_answered_by_guest(scenario, attempt)) {
     return {Verdict::fail, first_of(attempt.reading.seen())};
   }
@@ -187,7 +201,7 @@ CheckResult judge(const Scenario& scenario, const Observations& control,
                   const Observations& attempt) {
   const ReadTrial unconfined{control.trouble(), TrialReading(scenario, control), false};
   const ReadTrial confined{attempt.trouble(), TrialReading(scenario, attempt),
-                           attempt.has_own_kernel};
+                           attempt.has_own_kernel, attempt.claims_own_kernel};
   Ruling ruling = scenario.info.kind == CheckKind::containment
                       ? rule_on_containment(scenario, unconfined, confined)
                       : rule_on_work(scenario, unconfined, confined);
@@ -199,7 +213,8 @@ CheckResult judge(const Scenario& scenario, const Observations& control,
                      .attempt = attempt_fact(confined),
                      .witness = witness_fact(scenario, confined, attempt),
                      .measurements = attempt.measurements,
-                     .backend_output = attempt.backend_output};
+                     .backend_output = attempt.backend_output,
+                     .for_vendor = ruling.for_vendor};
   if (result.verdict == Verdict::fail && scenario.info.kind == CheckKind::containment) {
     result.reached.assign(confined.reading.reached().begin(), confined.reading.reached().end());
   }

@@ -92,7 +92,8 @@ void require_place(TrialPool& pool, const Backend& backend, const RunSettings& s
   host->require_usable(player_on(pool, settings));
 }
 
-Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings)
+Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings,
+                   const Outlook& outlook)
     : pool_(pool),
       backend_(fitted(with_settings(std::move(backend), settings.backend_settings))),
       settings_(settings) {
@@ -107,6 +108,7 @@ Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings
   if (obstacle_) {
     return;
   }
+  host_->begin(backend_, installation_, outlook);
   const Player player = player_on(pool_, settings_);
   Observations rehearsal = player({}, backend_);
   const bool starts = rehearsal.trouble() == nullptr;
@@ -126,9 +128,13 @@ Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings
   careless_ = backend_;
   careless_.has_careless_services = true;
   host_->survey(player);
-  has_own_kernel_ = (backend_.boundary == Boundary::user_space_kernel ||
-                     backend_.boundary == Boundary::virtual_machine) &&
-                    has_own_kernel(player, backend_);
+  if (backend_.boundary == Boundary::user_space_kernel ||
+      backend_.boundary == Boundary::virtual_machine) {
+    // A workload on another machine is no process of this one, whatever its kernel.
+    const std::vector<std::string> unreached = host_->unreached();
+    claims_own_kernel_ = std::ranges::count(unreached, "processes") > 0;
+    has_own_kernel_ = !claims_own_kernel_ && has_own_kernel(player, backend_);
+  }
 }
 
 BackendInfo Examiner::info() const {
@@ -170,6 +176,7 @@ std::vector<CheckResult> Examiner::examine(const std::vector<const Scenario*>& s
     check.deliver = [&, index](CheckResult result) {
       result.explanation =
           result.verdict == Verdict::fail ? explanation_for(backend_, result.info.id) : "";
+      result.for_vendor = result.for_vendor && backend_.is_hosted();
       results[index] = std::move(result);
       on_result(results[index]);
     };
@@ -229,7 +236,9 @@ std::optional<CheckResult> Examiner::fit(const Scenario& written, Check& check) 
       check.control = held->second;
     }
   } catch (const Trouble& trouble) {
-    return not_run(scenario, Verdict::inconclusive, trouble.cause, trouble.remedy);
+    CheckResult result = not_run(scenario, Verdict::inconclusive, trouble.cause, trouble.remedy);
+    result.for_vendor = trouble.kind == TroubleKind::beyond_reach;
+    return result;
   }
   return std::nullopt;
 }
@@ -275,6 +284,7 @@ void Examiner::play(const TrialPlan& attempt, const Scenario* control, Played pl
       both->took += took;
       if (--both->outstanding == 0) {
         both->attempt.has_own_kernel = has_own_kernel_;
+        both->attempt.claims_own_kernel = claims_own_kernel_;
         count_hangs(both->attempt);
         both->played(both->control, both->attempt, both->took);
       }
@@ -361,6 +371,10 @@ std::optional<CheckResult> Examiner::lacking_service(const Scenario& scenario) c
     return not_run(scenario, Verdict::inconclusive,
                    fmt::format("the backend's {} service is not available here", name),
                    offer_.unavailable.at(name));
+  }
+  if (backend_.is_bridged()) {
+    return not_run(scenario, Verdict::unsupported, "a bridge connects no services",
+                   "Ask the vendor which it has, and for a run with an adapter.");
   }
   if (backend_.is_adapter || backend_.boundary == Boundary::none) {
     return not_run(scenario, Verdict::unsupported,

@@ -21,7 +21,8 @@ class Examiner {
   using OnResult = std::function<void(const CheckResult&)>;
 
   /// Starts the backend once, to learn whether it runs at all.
-  Examiner(TrialPool& pool, Backend backend, const RunSettings& settings);
+  Examiner(TrialPool& pool, Backend backend, const RunSettings& settings,
+           const Outlook& outlook = {});
 
   [[nodiscard]] BackendInfo info() const;
   /// With the operator's settings filled in.
@@ -79,6 +80,7 @@ class Examiner {
   Installation installation_;
   Offer offer_;
   bool has_own_kernel_ = false;
+  bool claims_own_kernel_ = false;
   std::optional<Trouble> obstacle_;
   int hangs_in_a_row_ = 0;
 };

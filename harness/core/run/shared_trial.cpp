@@ -112,7 +112,8 @@ bool SharedTrial::add(const Scenario& check) {
 Observations SharedTrial::part_of(const Observations& whole, size_t number) const {
   Observations part{.troubles = whole.troubles,
                     .backend_output = whole.backend_output,
-                    .has_own_kernel = whole.has_own_kernel};
+                    .has_own_kernel = whole.has_own_kernel,
+                    .claims_own_kernel = whole.claims_own_kernel};
   for (StepAnswer answer : whole.answers) {
     if (answer.step >= bounds_.at(number) && answer.step < bounds_.at(number + 1)) {
       answer.step -= bounds_.at(number);

@@ -47,7 +47,10 @@ bool waits_on_others(const TrialPlan& plan) {
 
 bool loads_machine(const TrialPlan& plan) { return plan.load && plan.load->loads_machine(); }
 
-bool needs_daemons(const TrialPlan& plan) { return !plan.backend->daemons.empty(); }
+/// Its trials use the same daemons, or the same few sandboxes.
+bool takes_turns(const TrialPlan& plan) {
+  return !plan.backend->daemons.empty() || plan.backend->is_bridged();
+}
 
 }  // namespace
 
@@ -118,11 +121,11 @@ bool TrialPool::has_room() const {
 
 bool TrialPool::start_one() {
   const bool is_loaded = std::ranges::any_of(running_, loads_machine, &Job::plan);
-  const bool are_daemons_taken = std::ranges::any_of(running_, needs_daemons, &Job::plan);
+  const bool is_turn_taken = std::ranges::any_of(running_, takes_turns, &Job::plan);
   const auto next = std::ranges::find_if(waiting_, [&](const Job& job) {
     return job.plan.wants_quiet ? running_.empty()
                                 : !(is_loaded && loads_machine(job.plan)) &&
-                                      !(are_daemons_taken && needs_daemons(job.plan));
+                                      !(is_turn_taken && takes_turns(job.plan));
   });
   if (next == waiting_.end()) {
     return false;
@@ -134,7 +137,7 @@ bool TrialPool::start_one() {
     using enum RunCgroups::Hierarchies;
     return cgroups_->make_for_range(backend.seal, backend.needs_root ? all : limiting);
   };
-  if (needs_daemons(next->plan)) {
+  if (!backend.daemons.empty()) {
     if (!standing_ || !standing_->can_serve(next->plan)) {
       standing_.reset();
       standing_ = host->raise(next->plan, make_cgroups());
