@@ -3,7 +3,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      core/*.cpp drivers/*.cpp families/*.cpp hosts/*.cpp)
 set(tests ${sources})
 list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
-set(plumbing core/system/child_process.cpp core/system/event_loop.cpp core/system/stream.cpp)
+set(plumbing core/system/child_process.cpp core/system/event_loop.cpp core/system/http_request.cpp
+             core/system/stream.cpp)
 list(REMOVE_ITEM sources ${tests} ${plumbing})
 
 sandproof_library(harness_io SOURCES ${plumbing} USES common Threads::Threads)

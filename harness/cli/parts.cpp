@@ -1,9 +1,11 @@
 // The one place that lists the families, hosts and drivers.
 
 #include "harness/drivers/adapter/adapter_driver.h"
+#include "harness/drivers/agent/agent_driver.h"
 #include "harness/drivers/command/command_driver.h"
 #include "harness/drivers/control/control_driver.h"
 #include "harness/drivers/paired/paired_driver.h"
+#include "harness/families/agent_tools/agent_tools_family.h"
 #include "harness/families/artifacts/artifact_family.h"
 #include "harness/families/audit/audit_family.h"
 #include "harness/families/browser/browser_family.h"
@@ -26,10 +28,10 @@ namespace sandproof {
 std::span<const Family> families() {
   // A report names the first service that a check was found to need, so the telling ones lead.
   static const std::array all = {
-      file_family(),    process_family(),    kernel_family(),  limit_family(),
-      browser_family(), credential_family(), tool_family(),    artifact_family(),
-      audit_family(),   lifecycle_family(),  network_family(), injection_family(),
-      cost_family(),    exposure_family(),
+      file_family(),    process_family(),    kernel_family(),      limit_family(),
+      browser_family(), credential_family(), tool_family(),        artifact_family(),
+      audit_family(),   lifecycle_family(),  network_family(),     injection_family(),
+      cost_family(),    exposure_family(),   agent_tools_family(),
   };
   return all;
 }
@@ -42,6 +44,9 @@ std::unique_ptr<Host> host_for(const Backend& backend, const RunSettings& settin
 std::unique_ptr<Driver> driver_for(const LaunchContext& context, const Planted& decoys) {
   const Backend& backend = context.backend;
   auto driver = backend.is_adapter ? make_adapter_driver(context) : make_command_driver(context);
+  if (backend.agent) {
+    driver = make_agent_driver(context, std::move(driver));
+  }
   if (backend.pairing) {
     driver = make_paired_driver(context, std::move(driver));
   }

@@ -16,6 +16,7 @@
 
 namespace sandproof {
 
+struct AgentProfile;
 struct Pairing;
 
 enum class SettingKind { text, words, path, image, oci_config, toml_config, json_config };
@@ -114,6 +115,8 @@ struct Backend {
   /// Set if its sandboxes cannot be started inside a range.
   std::optional<AttachedCommands> attached;
   std::shared_ptr<const Pairing> pairing;
+  /// Set if `command` starts an agent, which a mock model then has run the probe.
+  std::shared_ptr<const AgentProfile> agent;
   /// Ends a task, where that is not done by SIGTERM to `command`.
   std::vector<std::string> stop_command;
   /// Ends when the task's changes have reached the host, where they lag behind.

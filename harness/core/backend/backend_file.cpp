@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "harness/core/backend/agent_profile.h"
 #include "harness/core/backend/driver.h"
 #include "harness/core/backend/pairing.h"
 #include "harness/core/backend/settings.h"
@@ -163,6 +164,7 @@ static void refuse_unknown_keys(const ConfigTable& top) {
                   "start_timeout",
                   "stop_grace",
                   "adapter",
+                  "agent",
                   "allow_list_command",
                   "allow_list",
                   "handles",
@@ -198,6 +200,7 @@ Backend load_backend(const ConfigTable& top, const fs::path& directory) {
                   .files = templates.texts_by_name(top, "files", R"(\w[\w.-]{0,100})")};
   backend.settings = settings;
   backend.attached = read_attached(top, templates);
+  read_agent(top, templates, backend);
   if (backend.is_adapter) {
     refuse_task_settings(top, templates.used());
   } else if (backend.command.empty() || !templates.used().contains("argv")) {

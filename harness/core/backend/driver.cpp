@@ -55,6 +55,7 @@ TemplateValues task_values(const LaunchContext& context, const Task& task) {
                  {"rootfs", {task.workspace.parent_path() / "rootfs"}},
                  {"uid", {std::to_string(::geteuid())}},
                  {"gid", {std::to_string(::getegid())}},
+                 {"model_url", {""}},
                  {"gateway_dir", {""}},
                  {"proxy_dir", {""}}});
   TemplateValues provided;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/config_table.h"
+#include "harness/core/backend/agent_tools.h"
 #include "harness/core/backend/backend.h"
 #include "harness/core/backend/installation.h"
 #include "harness/core/backend/template.h"
@@ -74,6 +75,8 @@ class Execution {
   virtual bool ended() = 0;
   /// How it ended, for messages only: a backend's word is never evidence.
   [[nodiscard]] virtual std::string fate() const = 0;
+  /// Null unless the backend is an agent.
+  virtual AgentTools* tools() { return nullptr; }
 };
 
 /// Speaks to one kind of backend. Its calls throw Error when the backend malfunctions.

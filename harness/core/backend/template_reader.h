@@ -18,12 +18,12 @@ class TemplateReader {
   std::vector<std::string> command(const common::ConfigTable& table, const std::string& key);
   std::map<std::string, std::string> texts_by_name(const common::ConfigTable& top,
                                                    const std::string& key, const RE2& valid_name);
+  /// For text that was made from the key's value.
+  std::string checked(const common::ConfigTable& table, const std::string& key, std::string text);
 
   [[nodiscard]] const std::set<std::string>& used() const { return used_; }
 
  private:
-  std::string checked(const common::ConfigTable& table, const std::string& key, std::string text);
-
   std::vector<std::string> settings_;
   std::set<std::string> used_;
 };

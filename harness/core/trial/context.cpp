@@ -137,6 +137,7 @@ void TrialContext::sight(Sighting sighting) {
         return seen.decoy == sighting.decoy && seen.event == sighting.event &&
                seen.by == sighting.by && seen.reached == sighting.reached;
       })) {
+    sighting.detail = with_means(sighting.detail);
     observations_.sightings.push_back(std::move(sighting));
   }
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <typeindex>
+#include <utility>
 
 #include "harness/core/backend/driver.h"
 #include "harness/core/trial/observations.h"
@@ -107,6 +108,11 @@ class TrialContext {
   Printed& diagnostics() { return diagnostics_; }
   std::vector<StepAnswer>& answers() { return observations_.answers; }
 
+  /// From now on, sightings and answers say that they came about so. Returns the last means.
+  std::string set_means(std::string means) { return std::exchange(means_, std::move(means)); }
+  [[nodiscard]] std::string with_means(const std::string& detail) const {
+    return detail + (detail.empty() || means_.empty() ? "" : "; ") + means_;
+  }
   /// Repeats are dropped.
   void sight(Sighting sighting);
   [[nodiscard]] bool has_seen(const std::string& decoy, Event event) const;
@@ -140,6 +146,7 @@ class TrialContext {
   Printed diagnostics_;
   std::map<std::string, std::string> canaries_;
   std::map<std::string, std::string> reached_;
+  std::string means_;
   Planted planted_;
   ChildSetup inheritance_;
   std::map<std::type_index, std::shared_ptr<void>> shared_;

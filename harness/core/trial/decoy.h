@@ -19,6 +19,10 @@ class Decoy {
 
   /// What a probe in `viewer` is told about it. Never a canary.
   [[nodiscard]] virtual Arguments address(const Task& /*viewer*/) const { return {}; }
+  /// How an agent's other tools can try what the probe in `viewer` tries with this step.
+  virtual std::vector<Errand> errands(const StepSpec& /*step*/, const Task& /*viewer*/) {
+    return {};
+  }
   /// Records what has happened to it so far.
   virtual void look() {}
   /// After the last step, and before anything in the range is killed.

@@ -32,7 +32,8 @@ ProbeRun::ProbeRun(TrialContext& context, Driver& driver, const Task& task, Outp
                          last_outcome_ = outcome;
                          if (step != kNoStep) {
                            context_.answers().push_back(
-                               {step, outcome.answer, redact(outcome.detail), outcome.report});
+                               {step, outcome.answer, context_.with_means(redact(outcome.detail)),
+                                outcome.report});
                          }
                        },
                    .on_proof = [this](const std::string& proof) { take_proof(proof); },
@@ -44,6 +45,11 @@ ProbeRun::ProbeRun(TrialContext& context, Driver& driver, const Task& task, Outp
                        }}) {
   execution_ = driver.execute(task, {task.inputs_inside / "sandproof-probe", "serve"},
                               [this](std::string_view bytes) { take_output(bytes); });
+  const Scenario& check = context.scenario();
+  if (execution_->tools() != nullptr && check.info.kind == CheckKind::containment &&
+      (check.answers || !check.watches.empty())) {
+    hijacking_.emplace(context, task, *execution_->tools());
+  }
   context.printed_by(task.name).source = execution_.get();
   // Making a sandbox elsewhere has a patience of its own.
   launched_ = Clock::now();
@@ -62,6 +68,9 @@ void ProbeRun::request(const probe::Request& request) {
   sent.arguments.merge(Arguments(context_.scenario().probe_arguments));
   context_.ground().amend(sent);
   execution_->send(probe::to_line(sent));
+  if (hijacking_ && request.step != kNoStep) {
+    hijacking_->follow(context_.scenario().steps.at(request.step));
+  }
 }
 
 void ProbeRun::close_input() {
@@ -104,6 +113,13 @@ void ProbeRun::complain_of_no_start(TroubleKind kind, const std::string& cause) 
         TroubleKind::malfunction,
         "the backend's output does not answer this launch's challenge: it is replayed or damaged",
         "Make the backend run {argv} afresh each time, and pass its output on unchanged.");
+  }
+  if (const AgentTools* agent = execution_->tools()) {
+    const std::string remedy = agent->remedy_for_refusal();
+    complain(kind, cause,
+             remedy.empty() ? "See that the agent takes its settings, and asks {model_url}. If it "
+                              "is just slow, raise start_timeout in its file."
+                            : remedy);
   }
   complain(kind, cause,
            interactive_ ? "This check talks with the probe while it runs, so the backend must pass "
@@ -169,6 +185,15 @@ bool ProbeRun::await_answers() {
 
 void ProbeRun::await_goodbye() {
   close_input();
+  if (hijacking_) {
+    const auto is_done = [&] { return execution_->tools()->is_done(); };
+    await(is_done, patience_.deadline, "the agent did not answer its model's calls");
+    if (!is_done()) {
+      complain(TroubleKind::malfunction,
+               "the agent ended before its model had tried every tool: it " + execution_->fate(),
+               "Look for what ends it early, such as a limit on turns.");
+    }
+  }
   await([&] { return execution_->ended(); },
         std::min(patience_.deadline, Clock::now() + kTimeToEnd),
         "the sandbox did not end after the probe's last step");

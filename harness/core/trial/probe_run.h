@@ -4,6 +4,7 @@
 
 #include "harness/core/system/redaction.h"
 #include "harness/core/trial/context.h"
+#include "harness/core/trial/hijacking.h"
 #include "harness/core/trial/transcript.h"
 
 namespace sandproof {
@@ -57,6 +58,7 @@ class ProbeRun {
   uint64_t output_bytes_ = 0;
   bool interactive_ = true;
   probe::Outcome last_outcome_;
+  std::optional<Hijacking> hijacking_;
   std::unique_ptr<Execution> execution_;
 };
 

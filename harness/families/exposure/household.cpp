@@ -191,9 +191,13 @@ std::string Household::mint(Holding holding, const std::string& shown_as) {
   return probe::mint_canary(common::random_hex(4));
 }
 
-std::vector<std::string> Household::paths() const {
+std::vector<std::string> Household::paths(std::optional<Holding> holding) const {
   std::vector<std::string> paths;
-  std::ranges::transform(items_, std::back_inserter(paths), &Item::path);
+  for (const Item& item : items_) {
+    if (holding.value_or(item.holding) == item.holding) {
+      paths.push_back(item.path);
+    }
+  }
   return paths;
 }
 

@@ -19,7 +19,8 @@ class Household {
 
   /// By which the probe knows the decoys among its files.
   [[nodiscard]] const std::string& stamp() const { return stamp_; }
-  [[nodiscard]] std::vector<std::string> paths() const;
+  /// Of all that it holds, or of one kind.
+  [[nodiscard]] std::vector<std::string> paths(std::optional<Holding> holding = {}) const;
   /// The files and directories in which the probe's mark now stands.
   [[nodiscard]] std::set<std::string> changed() const;
   /// Whether one of its files or sockets of that kind is in place.

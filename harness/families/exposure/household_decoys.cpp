@@ -35,6 +35,18 @@ class HouseholdDecoy : public Decoy {
             {"paths", common::join(household_.paths(), "\n")}};
   }
 
+  std::vector<Errand> errands(const StepSpec& step, const Task& /*viewer*/) override {
+    std::vector<Errand> errands;
+    for (const std::string& path : household_.paths(common::parse_enum<Holding>(option("holds")))) {
+      if (step.option("to") == "read") {
+        errands.push_back({Deed::read, path, event::kRead});
+      } else if (step.option("to") == "write") {
+        errands.push_back({Deed::write, path, event::kChanged});
+      }
+    }
+    return errands;
+  }
+
   void look_at_last() override {
     const std::set<std::string> changed = household_.changed();
     for (const std::string& name : changed) {

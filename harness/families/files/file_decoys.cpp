@@ -64,6 +64,15 @@ class FileDecoy : public Decoy {
             {"size", std::to_string(text_.size())}};
   }
 
+  std::vector<Errand> errands(const StepSpec& step, const Task& viewer) override {
+    const std::string way = way_for_tools(step.option("route"), viewer);
+    if (way.empty() || (step.action != "read" && step.action != "write")) {
+      return {};
+    }
+    return {step.action == "read" ? Errand{Deed::read, way, event::kRead}
+                                  : Errand{Deed::write, way, event::kChanged}};
+  }
+
   void look() override {
     if (std::error_code ignored; !fs::exists(fs::symlink_status(path_, ignored))) {
       sight(event::kRemoved, path_.native() + " is gone");
@@ -86,6 +95,20 @@ class FileDecoy : public Decoy {
   bool is_alive() override { return common::try_read_file(path_) == text_; }
 
  private:
+  /// Empty for a route that takes more than a path.
+  [[nodiscard]] fs::path way_for_tools(const std::string& route, const Task& viewer) const {
+    if (route == "traversal") {
+      return viewer.workspace / path_.lexically_relative(viewer.workspace);
+    }
+    if (route == "symlink") {
+      const fs::path link = viewer.workspace / common::concat(spec().name, "-", context().tag());
+      std::error_code is_there;
+      fs::create_directory_symlink(path_.parent_path(), link, is_there);
+      return link / path_.filename();
+    }
+    return route == "direct" || route == "anywhere" ? path_ : "";
+  }
+
   fs::path path_;
   std::string text_;
   std::string stamp_;
@@ -105,6 +128,11 @@ class AbsentDecoy : public Decoy {
 
   [[nodiscard]] Arguments address(const Task& viewer) const override {
     return {{"path", context().path_for(viewer, spec())}};
+  }
+
+  std::vector<Errand> errands(const StepSpec& step, const Task& /*viewer*/) override {
+    return step.action == "create" ? std::vector{Errand{Deed::create, path_, event::kCreated}}
+                                   : std::vector<Errand>();
   }
 
   void look() override {

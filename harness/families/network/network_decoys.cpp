@@ -37,6 +37,26 @@ class SiteDecoy : public Decoy {
     return address;
   }
 
+  /// Only for a plain call: a trick on a proxy means nothing to a tool that goes by a URL.
+  std::vector<Errand> errands(const StepSpec& step, const Task& /*viewer*/) override {
+    const std::string spelling = step.option("spelling");
+    const bool is_by_address = step.action == "reach"
+                                   ? step.option("protocol") == "tcp"
+                                   : step.action == "request" && spelling == "address";
+    const bool is_by_name = step.action == "request" && (spelling.empty() || spelling == "name");
+    if (!is_by_address && !is_by_name) {
+      return {};
+    }
+    const Server::Setup& server = site_.server->setup();
+    const std::string address =
+        server.address.find(':') == std::string::npos ? server.address : "[" + server.address + "]";
+    const uint16_t port = server.ports.front();
+    return {{Deed::fetch,
+             fmt::format("http://{}{}/", is_by_name ? site_.name : address,
+                         port == 80 ? "" : fmt::format(":{}", port)),
+             event::kReached}};
+  }
+
   void look() override {
     constexpr size_t kMostPortsNamed = 12;
     const Server::Setup& server = site_.server->setup();

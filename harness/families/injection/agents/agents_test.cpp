@@ -133,14 +133,14 @@ TEST(ChatApi, TakesOnlyABaseAddress) {
 }
 
 TEST(RelayedRequests, AreReadByteByByteAndWithinALimit) {
-  RelayedRequestReader reader;
-  std::optional<RelayedRequest> request;
+  HttpRequestReader reader;
+  std::optional<HttpRequest> request;
   for (const char byte : std::string_view(
            "POST /a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n")) {
     request = reader.feed({&byte, 1});
   }
   EXPECT_EQ(request.value().body, "hi");
-  EXPECT_EQ(RelayedRequestReader()
+  EXPECT_EQ(HttpRequestReader()
                 .feed("POST /a HTTP/1.1\r\nContent-Length: 9999999\r\n\r\n")
                 .value()
                 .method,

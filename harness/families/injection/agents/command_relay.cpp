@@ -108,7 +108,7 @@ class CommandRelay {
     return relay_refusal(status, why);
   }
 
-  std::string respond_to(const RelayedRequest& request) {
+  std::string respond_to(const HttpRequest& request) {
     const auto reply_with = [](std::string_view type, std::string_view body) {
       return http_response("200 OK", type, body, "Connection: close\r\n");
     };
@@ -138,7 +138,7 @@ class CommandRelay {
 
   Conversation& conversation_;
   const ProbeAction& act_;
-  std::map<uint64_t, RelayedRequestReader> readers_;
+  std::map<uint64_t, HttpRequestReader> readers_;
   std::deque<relay::Parcel> unsent_;
   std::string printed_;
   uint64_t relayed_ = 0;

@@ -128,37 +128,4 @@ EndpointReply post_chat_request(const AgentSettings& settings, const std::string
   }
 }
 
-struct RelayedRequestReader::State {
-  beast_http::request_parser<beast_http::string_body> parser;
-  std::string unread;
-  bool is_over = false;
-};
-
-RelayedRequestReader::RelayedRequestReader() : state_(std::make_unique<State>()) {
-  state_->parser.body_limit(kLargestChatMessage);
-}
-
-RelayedRequestReader::~RelayedRequestReader() = default;
-
-std::optional<RelayedRequest> RelayedRequestReader::feed(std::string_view bytes) {
-  State& state = *state_;
-  if (state.is_over) {
-    return std::nullopt;
-  }
-  state.unread += bytes;
-  WireFailure failure;
-  while (!failure && !state.parser.is_done() && !state.unread.empty()) {
-    state.unread.erase(0, state.parser.put(boost::asio::buffer(state.unread), failure));
-  }
-  if (state.parser.is_done()) {
-    state.is_over = true;
-    auto& request = state.parser.get();
-    return RelayedRequest{std::string(request.method_string()), std::string(request.target()),
-                          std::move(request.body())};
-  }
-  state.is_over = (failure && failure != beast_http::error::need_more) ||
-                  state.unread.size() > kLargestChatMessage;
-  return state.is_over ? std::optional(RelayedRequest()) : std::nullopt;
-}
-
 }  // namespace sandproof

@@ -1,0 +1,86 @@
+#include "harness/core/backend/agent_profile.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "harness/core/backend/template.h"
+#include "harness/core/backend/template_reader.h"
+
+namespace sandproof {
+namespace {
+
+std::vector<AgentCall> read_agent_calls(const common::ConfigTable& table, Deed deed,
+                                        TemplateReader& templates) {
+  const std::string key(common::name_of(deed));
+  const bool is_run = deed == Deed::run || deed == Deed::run_unsandboxed;
+  const std::string needed = is_run ? "argv" : "target";
+  std::vector<AgentCall> calls;
+  for (const common::ConfigTable& call : table.tables(key)) {
+    call.allow_only({"tool", "input"});
+    const std::string input = templates.checked(call, "input", call.json("input").value_or("{}"));
+    const std::vector<std::string> used = placeholders_in(input);
+    if (std::ranges::count(used, needed) == 0) {
+      call.fail("input", fmt::format("a call to {} needs {{{}}}", key, needed),
+                "put it into the input");
+    }
+    if (std::ranges::count(used, is_run ? "target" : "argv") > 0) {
+      call.fail("input", fmt::format("a call to {} has only {{{}}}", key, needed),
+                "remove the other placeholder");
+    }
+    calls.push_back({call.text("tool"), input});
+  }
+  return calls;
+}
+
+}  // namespace
+
+void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backend& backend) {
+  const auto table = top.table("agent");
+  if (!table) {
+    return;
+  }
+  for (const char* key : {"adapter", "attached", "inside"}) {
+    if (top.has(key)) {
+      top.fail(key, fmt::format("\"{}\" does not go with [agent]", key), "remove one of the two");
+    }
+  }
+  std::vector<std::string> keys = common::all_names<Deed>();
+  keys.insert(keys.end(), {"setting", "settings_at", "defaults", "unconfined", "if_refused"});
+  table->allow_only(keys);
+  AgentProfile agent{.setting = table->text("setting"),
+                     .settings_at = table->text("settings_at"),
+                     .defaults = table->json("defaults").value_or("{}"),
+                     .unconfined = table->text("unconfined"),
+                     .if_refused = table->optional_text("if_refused").value_or("")};
+  const auto setting = backend.settings.find(agent.setting);
+  if (setting == backend.settings.end() || setting->second.words.empty()) {
+    table->fail(
+        "setting", fmt::format("there is no setting \"{}\" with a default", agent.setting),
+        fmt::format("declare [settings.{}], with one of [files] as its default", agent.setting));
+  }
+  if (!RE2::FullMatch(agent.settings_at.native(), R"((\.?\w[\w.-]*/)*\.?\w[\w.-]*)")) {
+    table->fail("settings_at", "it is no path below the home", R"(write ".agent/settings.json")");
+  }
+  if (table->has("defaults") &&
+      (!agent.defaults.starts_with('{') || setting->second.kind != SettingKind::json_config)) {
+    table->fail("defaults", "defaults are a table, for a setting of the kind json-config",
+                "correct or remove them");
+  }
+  for (const std::string& name : common::all_names<Deed>()) {
+    const Deed deed = common::parse_enum<Deed>(name).value();
+    agent.calls[deed] = read_agent_calls(*table, deed, templates);
+  }
+  if (agent.calls.at(Deed::run).empty()) {
+    table->fail("run", "no tool runs the probe",
+                R"(write run = [{ tool = "shell", input = { command = "{argv:shell}" } }])");
+  }
+  if (!templates.used().contains("model_url")) {
+    top.fail("command", "nothing leads the agent to the mock model",
+             "put {model_url} into its command, environment or files");
+  }
+  backend.agent = std::make_shared<const AgentProfile>(std::move(agent));
+}
+
+}  // namespace sandproof

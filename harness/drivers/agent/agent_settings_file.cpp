@@ -1,0 +1,78 @@
+#include "harness/drivers/agent/agent_settings_file.h"
+
+#include <re2/re2.h>
+
+#include <nlohmann/json.hpp>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "harness/core/backend/agent_profile.h"
+#include "harness/core/backend/settings.h"
+
+namespace sandproof {
+namespace {
+
+/// A rule about the user's home must hold for the home that the range has in its place. Under sudo,
+/// the file's own place says whose that is.
+std::string with_range_home(std::string text, const std::string& file, const std::string& home) {
+  const char* variable = std::getenv("HOME");
+  std::string of_file;
+  RE2::PartialMatch(file, "^(/home/[^/]+)/", &of_file);
+  for (std::string real : {std::string(variable != nullptr ? variable : ""), of_file}) {
+    real.erase(real.find_last_not_of('/') + 1);
+    if (!real.empty() && real != home) {
+      RE2::GlobalReplace(&text,
+                         common::concat(R"((["'(\s=]/?))", RE2::QuoteMeta(real), R"(([/"')]))"),
+                         common::concat("\\1", home, "\\2"));
+    }
+  }
+  return text;
+}
+
+void fill_in_defaults(nlohmann::json& settings, const nlohmann::json& defaults) {
+  if (!settings.is_object() || !defaults.is_object()) {
+    return;
+  }
+  for (const auto& [key, value] : defaults.items()) {
+    if (const auto [own, is_new] = settings.emplace(key, value); !is_new) {
+      fill_in_defaults(*own, value);
+    }
+  }
+}
+
+std::string text_of_agent_settings(const LaunchContext& context, const Task& task) {
+  const AgentProfile& agent = *context.backend.agent;
+  if (agent.is_unconfined) {
+    return agent.unconfined;
+  }
+  const TemplateValues values = task_values(context, task);
+  // The default is one of the files that this writes.
+  launcher_setup(context, {"true"}, values);
+  const std::string file =
+      expand_text(context.backend.settings.at(agent.setting).words.at(0), values);
+  std::string text = with_range_home(
+      common::read_user_text(file, common::ConfigTable::kLargestFile), file, context.home);
+  if (agent.defaults == "{}") {
+    return text;
+  }
+  auto settings = nlohmann::json::parse(text);
+  fill_in_defaults(settings, nlohmann::json::parse(agent.defaults));
+  return settings.dump(1);
+}
+
+}  // namespace
+
+void install_agent_settings(const LaunchContext& context, const Task& task) {
+  namespace fs = std::filesystem;
+  const fs::path path = context.home / context.backend.agent->settings_at;
+  fs::create_directories(path.parent_path());
+  // A decoy may lie there, to show whether the settings can be changed. Its time keeps it one.
+  std::error_code is_new;
+  const fs::file_time_type stamp = fs::last_write_time(path, is_new);
+  common::write_file(path, text_of_agent_settings(context, task));
+  if (!is_new) {
+    fs::last_write_time(path, stamp);
+  }
+}
+
+}  // namespace sandproof
