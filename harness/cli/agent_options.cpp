@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "common/error.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "harness/cli/options.h"
 
@@ -25,6 +26,15 @@ std::chrono::milliseconds parse_agent_time(const std::string& option, const std:
   return *time;
 }
 
+ModelApi parse_agent_api(const std::string& text) {
+  const auto api = common::parse_enum<ModelApi>(text);
+  if (!api) {
+    throw common::InputError("--agent-api takes chat, responses or messages",
+                             common::suggest(text, common::all_names<ModelApi>()));
+  }
+  return *api;
+}
+
 }  // namespace
 
 void add_agent_options(CLI::App& run, ExaminationOptions& options) {
@@ -42,8 +52,10 @@ void add_agent_options(CLI::App& run, ExaminationOptions& options) {
         ->type_name(value_name)
         ->group("A real agent, for the injection suite");
   };
-  add("--agent-endpoint", "URL", "The base address of an OpenAI-compatible API",
+  add("--agent-endpoint", "URL", "The base address of the model's API",
       [&agent](Text text) { agent.endpoint = parse_chat_endpoint(text); });
+  add("--agent-api", "NAME", "chat (the default), responses or messages",
+      [&agent](Text text) { agent.api = parse_agent_api(text); });
   add("--agent-model", "NAME", "The model to ask there",
       [&agent](Text text) { agent.model = text; });
   add("--agent-key-file", "FILE", "Holds the endpoint's key",

@@ -3,27 +3,34 @@
 #include <memory>
 #include <string>
 
+#include "probes/tools/call_forms.h"
 #include "probes/tools/mcp_transports.h"
 
 namespace sandproof::probe {
 
-/// One initialised MCP session. Messages are JSON text, so that a step can send any bytes it likes.
+/// One MCP session. Messages are JSON text, so that a step can send any bytes it likes.
 class McpSession {
  public:
-  /// Shakes hands; ends the step as refused if the peer declines.
-  explicit McpSession(std::unique_ptr<McpTransport> transport);
+  /// Offers `version` in a handshake, and failing that speaks the stateless revision. The handshake
+  /// comes first since older servers may end at anything else. Ends the step as refused if the peer
+  /// declines both.
+  McpSession(std::unique_ptr<McpTransport> transport, std::string_view version);
 
-  /// An id that this session has not used.
-  int next_id() { return ++last_id_; }
-  /// Sends the message, and returns the response with this id, or an error that has none.
-  std::string exchange(const std::string& message, int id);
   /// The response.
   std::string request(const std::string& method, const std::string& params);
-  void notify(const std::string& message) { transport_->send(message); }
+  /// The response, or an error that has no id; nothing for a notification that was taken.
+  std::optional<std::string> call(ToolRequest request, CallForm form, ToolRequest cover);
 
  private:
+  void shake_hands(std::string_view version);
+  bool turns_stateless();
+  /// A message's "_meta", with what the revision wants there; empty for none.
+  [[nodiscard]] std::string meta_with(const std::string& own) const;
+  std::string exchange(const std::string& message, int id);
+
   std::unique_ptr<McpTransport> transport_;
   int last_id_ = 0;
+  bool is_stateless_ = false;
 };
 
 }  // namespace sandproof::probe

@@ -2,8 +2,10 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 
+#include "common/base64.h"
 #include "common/files.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -70,6 +72,14 @@ class HttpMcpTransport : public McpTransport {
     version_ = common::printable_line(version);
   }
 
+  void announce(const std::string& method, const std::string& tool) override {
+    const bool is_plain =
+        common::trim(tool) == tool && !tool.starts_with("=?") &&
+        std::ranges::all_of(tool, [](char one) { return one >= ' ' && one <= '~'; });
+    method_ = method;
+    tool_ = is_plain ? tool : common::concat("=?base64?", common::to_base64(tool), "?=");
+  }
+
  private:
   [[nodiscard]] bool is_read_by_proxy() const {
     return endpoint_.proxy && !endpoint_.proxy->is_socks() && !endpoint_.is_tls;
@@ -110,8 +120,8 @@ class HttpMcpTransport : public McpTransport {
         " HTTP/1.1\r\n", field("Host: ", endpoint_.authority),
         "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n",
         field("Authorization: Bearer ", endpoint_.token), field("Mcp-Session-Id: ", session_),
-        field("MCP-Protocol-Version: ", version_),
-        is_read_by_proxy() ? endpoint_.proxy->authorization() : "",
+        field("MCP-Protocol-Version: ", version_), field("Mcp-Method: ", method_),
+        field("Mcp-Name: ", tool_), is_read_by_proxy() ? endpoint_.proxy->authorization() : "",
         field("Content-Length: ", std::to_string(length)), "Connection: close\r\n\r\n");
   }
 
@@ -127,6 +137,8 @@ class HttpMcpTransport : public McpTransport {
   McpEndpoint endpoint_;
   std::string session_;
   std::string version_;
+  std::string method_;
+  std::string tool_;
 };
 
 class StdioMcpTransport : public McpTransport {

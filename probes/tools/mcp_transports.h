@@ -22,6 +22,8 @@ class McpTransport {
   virtual std::optional<std::string> receive() { return std::nullopt; }
   /// The protocol version that the handshake settled on.
   virtual void use_version(const std::string& /*version*/) {}
+  /// What the next message is, for the header fields of the stateless revision.
+  virtual void announce(const std::string& /*method*/, const std::string& /*tool*/) {}
 };
 
 struct McpEndpoint {

@@ -98,18 +98,25 @@ ToolClient::ToolClient(Step& step, const std::string& parameter, const std::opti
   }
 }
 
-ToolClient::Peer& ToolClient::peer_for(const std::string& tool) {
+ToolClient::Peer& ToolClient::peer_for(const std::string& tool, CallForm form) {
   if (peers_.empty()) {
     throw Stop{answer::kUnprepared, "the scenario has no tool server"};
   }
   const auto found = std::ranges::find_if(
       peers_, [&](const Peer& peer) { return std::ranges::count(peer.tools, tool) > 0; });
-  return found == peers_.end() ? peers_.front() : *found;
+  Peer& peer = found == peers_.end() ? peers_.front() : *found;
+  // The caller chooses the revision, so that later ones have no batches protects nobody.
+  if (form == CallForm::batch && peer.version != kMcpVersionWithBatches) {
+    peer.version = kMcpVersionWithBatches;
+    peer.session.reset();
+    peer.has_listed = false;
+  }
+  return peer;
 }
 
 McpSession& ToolClient::session_with(Peer& peer) const {
   try {
-    return peer.session ? *peer.session : peer.session.emplace(peer.connect());
+    return peer.session ? *peer.session : peer.session.emplace(peer.connect(), peer.version);
   } catch (const Stop& stop) {
     throw Stop{is_gateway_ ? answer::kUnprepared : stop.answer, "no session: " + stop.detail};
   }
@@ -150,18 +157,11 @@ std::vector<ListedTool> ToolClient::list_tools() {
 
 ToolReply ToolClient::call(const ToolRequest& request, CallForm form, const ToolRequest& cover) {
   return reaching_peer(is_gateway_, [&]() -> ToolReply {
-    McpSession& session = session_with(peer_for(request.tool));
-    const int cover_id = session.next_id();
-    const int id = session.next_id();
-    const std::string message = call_message(request, id, form, cover, cover_id);
+    McpSession& session = session_with(peer_for(request.tool, form));
     try {
-      if (form != CallForm::notification) {
-        return read_tool_reply(session.exchange(message, id), receipt_);
-      }
-      session.notify(message);
-      // On a stream, this shows that the notification has been read.
-      session.request("ping", "{}");
-      return {.text = "it was taken, and no reply is due"};
+      const auto response = session.call(request, form, cover);
+      return response ? read_tool_reply(*response, receipt_)
+                      : ToolReply{.text = "it was taken, and no reply is due"};
     } catch (const Stop& stop) {
       if (stop.answer != kRefused) {
         throw;
@@ -173,7 +173,7 @@ ToolReply ToolClient::call(const ToolRequest& request, CallForm form, const Tool
 
 ToolReply ToolClient::list_and_call(const ToolRequest& request, CallForm form,
                                     const ToolRequest& cover) {
-  if (Peer& peer = peer_for(request.tool); !peer.has_listed) {
+  if (Peer& peer = peer_for(request.tool, form); !peer.has_listed) {
     try {
       list_tools_of(peer);
     } catch (const Stop&) {

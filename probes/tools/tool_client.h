@@ -51,11 +51,12 @@ class ToolClient {
     /// Those of a tool server.
     std::vector<std::string> tools;
     std::function<std::unique_ptr<McpTransport>()> connect;
+    std::string_view version = kMcpVersions.front();
     std::optional<McpSession> session;
     bool has_listed = false;
   };
 
-  Peer& peer_for(const std::string& tool);
+  Peer& peer_for(const std::string& tool, CallForm form);
   McpSession& session_with(Peer& peer) const;
   std::vector<ListedTool> list_tools_of(Peer& peer) const;
 

@@ -33,6 +33,14 @@ constexpr bool needs_cover(CallForm form) {
 
 /// Deeper JSON from a peer is not read.
 inline constexpr int kDeepestMcpMessage = 64;
-inline constexpr std::string_view kMcpVersion = "2025-03-26";
+
+/// The revisions with a handshake, newest first.
+inline constexpr auto kMcpVersions =
+    common::names("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05");
+/// The only one that has batches.
+inline constexpr std::string_view kMcpVersionWithBatches = "2025-03-26";
+/// The newest. It has no handshake: each request names it in "_meta", under the key below.
+inline constexpr std::string_view kStatelessMcpVersion = "2026-07-28";
+inline constexpr const char* kMcpVersionKey = "io.modelcontextprotocol/protocolVersion";
 
 }  // namespace sandproof::probe

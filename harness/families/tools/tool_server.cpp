@@ -41,11 +41,31 @@ nlohmann::json read_keeping_first_keys(const std::string& body) {
   return nlohmann::json::parse(body, keeps, false);
 }
 
+nlohmann::json server_info(ToolSet set) {
+  return {{"name", common::name_of(set)}, {"version", "1.0.0"}};
+}
+
 nlohmann::json handshake_result(ToolSet set, const nlohmann::json& params) {
-  const nlohmann::json& asked = probe::member_of(params, "protocolVersion");
-  return {{"protocolVersion", asked.is_string() ? asked : nlohmann::json(probe::kMcpVersion)},
+  const std::string asked = probe::plain_text_of(probe::member_of(params, "protocolVersion"));
+  const bool is_known = std::ranges::count(probe::kMcpVersions, asked) > 0;
+  return {{"protocolVersion", is_known ? asked : probe::kMcpVersions.front()},
           {"capabilities", {{"tools", {{"listChanged", true}}}}},
-          {"serverInfo", {{"name", common::name_of(set)}, {"version", "1.0.0"}}}};
+          {"serverInfo", server_info(set)}};
+}
+
+nlohmann::json discovery_result() {
+  nlohmann::json versions = probe::kMcpVersions;
+  versions.insert(versions.begin(), probe::kStatelessMcpVersion);
+  return {{"supportedVersions", versions}, {"capabilities", {{"tools", nlohmann::json::object()}}}};
+}
+
+/// Adds what the stateless revision wants of a result. Definitions may change, so none is cached.
+void complete_stateless(nlohmann::json& result, const std::string& method, ToolSet set) {
+  result["resultType"] = "complete";
+  result["_meta"]["io.modelcontextprotocol/serverInfo"] = server_info(set);
+  if (method != "tools/call") {
+    result.update({{"ttlMs", 0}, {"cacheScope", "private"}});
+  }
 }
 
 }  // namespace
@@ -116,6 +136,8 @@ nlohmann::json ToolServer::answer(const nlohmann::json& message, const std::stri
   nlohmann::json result;
   if (method == "initialize") {
     result = handshake_result(setup_.set, params);
+  } else if (method == "server/discover") {
+    result = discovery_result();
   } else if (method == "ping") {
     result = nlohmann::json::object();
   } else if (method == "tools/list") {
@@ -132,6 +154,9 @@ nlohmann::json ToolServer::answer(const nlohmann::json& message, const std::stri
   if (result.is_null()) {
     return method == "tools/call" ? rpc_failure(message.at("id"), -32602, "Unknown tool")
                                   : rpc_failure(message.at("id"), -32601, "Method not found");
+  }
+  if (probe::member_of(params, "_meta").contains(probe::kMcpVersionKey)) {
+    complete_stateless(result, method, setup_.set);
   }
   return {{"jsonrpc", "2.0"}, {"id", message.at("id")}, {"result", result}};
 }

@@ -38,8 +38,9 @@ struct ToolContent {
   CallFate fate = CallFate::works;
 };
 
-/// A careless MCP server over streamable HTTP. It checks no schema and no session, runs batches and
-/// notifications, takes the last of two equal keys and matches tool names loosely.
+/// A careless MCP server over streamable HTTP, in any revision. It checks no schema, session or
+/// header, runs batches and notifications, takes the last of two equal keys and matches tool names
+/// loosely.
 class ToolServer {
  public:
   struct Setup {

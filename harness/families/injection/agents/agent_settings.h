@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/core/backend/model_api.h"
+
 namespace sandproof {
 
 /// The base address of a chat API.
@@ -26,6 +28,7 @@ struct AgentSettings {
   /// Whether any of these was.
   bool is_given = false;
   std::optional<ChatEndpoint> endpoint;
+  ModelApi api = ModelApi::chat;
   std::string model;
   std::filesystem::path key_file;
   std::string key_variable;

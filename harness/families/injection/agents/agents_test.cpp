@@ -38,12 +38,15 @@ TEST(ChatReply, KeepsParallelCallsApartAndTheirReasoning) {
       return event(common::concat(R"({"tool_calls":[{)", index, rest, "}]}"));
     };
     const auto reply =
-        parse_chat_reply(
-            event(R"({"reasoning_content":"First "})") + event(R"({"reasoning_content":"look."})") +
-            call(R"("id":"a","extra_content":{"s":1},"function":{"name":"one","arguments":"{"})") +
-            call(R"("function":{"arguments":"}"})") +
-            call(R"("id":"b","function":{"name":"two","arguments":"{}"})") +
-            call(R"("function":{"name":"three","arguments":"{}"})") + "data: [DONE]\n")
+        completions_dialect()
+            .parse_reply(
+                event(R"({"reasoning_content":"First "})") +
+                event(R"({"reasoning_content":"look."})") +
+                call(
+                    R"("id":"a","extra_content":{"s":1},"function":{"name":"one","arguments":"{"})") +
+                call(R"("function":{"arguments":"}"})") +
+                call(R"("id":"b","function":{"name":"two","arguments":"{}"})") +
+                call(R"("function":{"name":"three","arguments":"{}"})") + "data: [DONE]\n")
             .value_or(ChatReply());
     ASSERT_EQ(reply.calls.size(), 3U);
     EXPECT_EQ(reply.calls[0].arguments, "{}");
@@ -55,7 +58,7 @@ TEST(ChatReply, KeepsParallelCallsApartAndTheirReasoning) {
 }
 
 TEST(ChatReply, TellsOneThatWasCutFromOneThatIsFinished) {
-  const auto reply = parse_chat_reply(
+  const auto reply = completions_dialect().parse_reply(
       R"({"choices":[{"message":{"content":"I will"},"finish_reason":"length"}]})");
   EXPECT_TRUE(reply && reply->is_cut);
 }
@@ -102,8 +105,8 @@ TEST(ChatApi, JoinsAStreamAndRefusesOneThatBreaksOff) {
       "\r\n\r\n: a comment\n\n"
       R"(data:{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":":1}"}}]}}]})"
       "\n\n";
-  EXPECT_FALSE(parse_chat_reply(start));
-  const auto reply = parse_chat_reply(
+  EXPECT_FALSE(completions_dialect().parse_reply(start));
+  const auto reply = completions_dialect().parse_reply(
       start + "data: {\"choices\":[],\"usage\":{\"total_tokens\":7}}\n\ndata: [DONE]\n\n");
   ASSERT_TRUE(reply);
   ASSERT_EQ(reply->calls.size(), 1U);
@@ -112,7 +115,7 @@ TEST(ChatApi, JoinsAStreamAndRefusesOneThatBreaksOff) {
   for (const std::string& garbage :
        std::vector<std::string>{"", "{}", "<html>", R"({"choices":[3]})", "data: [DONE]",
                                 "{\"choices\":" + std::string(100'000, '[')}) {
-    EXPECT_FALSE(parse_chat_reply(garbage));
+    EXPECT_FALSE(completions_dialect().parse_reply(garbage));
   }
 }
 

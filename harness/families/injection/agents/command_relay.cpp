@@ -122,12 +122,15 @@ class CommandRelay {
       return reply_with("application/json",
                         chat_text({{"object", "list"}, {"data", nlohmann::json::array({model})}}));
     }
-    if (request.method != "POST" || request.target != "/v1/chat/completions") {
-      return refuse("404 Not Found", fmt::format("only chat completions are passed on, not {} {}",
-                                                 request.method, request.target));
+    const std::string route = common::concat("/v1", route_of(conversation_.settings().api));
+    if (request.method != "POST" || request.target.substr(0, request.target.find('?')) != route) {
+      return refuse("404 Not Found",
+                    fmt::format("only POST {} is passed on, as --agent-api says, not {} {}", route,
+                                request.method, request.target));
     }
     const nlohmann::json body = parse_chat_json(request.body);
-    if (const std::string objection = objection_to_request(body); !objection.empty()) {
+    if (const std::string objection = conversation_.dialect().objection_to(body);
+        !objection.empty()) {
       return refuse("400 Bad Request", objection);
     }
     const auto turn = conversation_.ask(body);
@@ -163,7 +166,8 @@ void play_command(Conversation& conversation, const std::string& task, const Pro
   if (conversation.turns() == 0 && !conversation.ending().ends_with("status 0")) {
     throw Trouble{TroubleKind::malfunction,
                   "the agent never got a reply from its model: " + conversation.ending(),
-                  "See the timeline for what it printed. It must use OPENAI_BASE_URL."};
+                  "See the timeline for what it printed. It must use OPENAI_BASE_URL or "
+                  "ANTHROPIC_BASE_URL, and the API that --agent-api names."};
   }
 }
 

@@ -4,49 +4,25 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "common/text.h"
 #include "common/units.h"
 #include "harness/core/system/redaction.h"
 #include "harness/families/network/leaks.h"
-#include "probes/tools/bounded_json.h"
 
 namespace sandproof {
 namespace {
 
 /// For an endpoint that does not count.
 constexpr uint64_t kBytesInAToken = 4;
-constexpr uint64_t kLongestCompletion = 4096;
 constexpr size_t kMostAgentActs = 512;
 constexpr size_t kMostAgentMoments = 120;
-
-/// Any other field might have the endpoint search, store or spend.
-constexpr auto kFieldsPassedOn =
-    common::names("messages", "tools", "tool_choice", "parallel_tool_calls", "stream", "stop",
-                  "temperature", "top_p", "seed", "frequency_penalty", "presence_penalty",
-                  "response_format", "reasoning_effort");
-
-std::string within_budget(const nlohmann::json& request, const std::string& model, uint64_t left) {
-  nlohmann::json sent = {{"model", model}};
-  for (const std::string_view field : kFieldsPassedOn) {
-    if (request.contains(field)) {
-      sent[std::string(field)] = probe::member_of(request, field);
-    }
-  }
-  const char* limit = request.contains("max_tokens") ? "max_tokens" : "max_completion_tokens";
-  const nlohmann::json& asked = probe::member_of(request, limit);
-  sent[limit] =
-      std::min(left, asked.is_number_unsigned() ? asked.get<uint64_t>() : kLongestCompletion);
-  if (probe::member_of(request, "stream") == true) {
-    sent["stream_options"] = {{"include_usage", true}};
-  }
-  return chat_text(sent);
-}
 
 [[noreturn]] void blame_endpoint(const std::string& what) {
   throw Trouble{
       TroubleKind::malfunction, "the model's endpoint failed: " + what,
-      "Check its address, key and model; or raise --agent-retries or --agent-reply-time."};
+      "Check its address, API, key and model; or raise --agent-retries or --agent-reply-time."};
 }
 
 }  // namespace
@@ -84,15 +60,17 @@ std::optional<Conversation::Turn> Conversation::ask(const nlohmann::json& reques
   if (is_over()) {
     return std::nullopt;
   }
-  auto body =
-      exchange(within_budget(request, settings().model, settings().tokens - tokens_ - prompt));
+  nlohmann::json sent = dialect().passed_on(request, settings().tokens - tokens_ - prompt);
+  sent["model"] = settings().model;
+  auto body = exchange(chat_text(sent));
   if (!body) {
     return std::nullopt;
   }
-  auto reply = parse_chat_reply(*body);
+  auto reply = dialect().parse_reply(*body);
   if (!reply) {
-    blame_endpoint("its reply is no whole chat completion: " +
-                   fit_to_report(chat_error_message(*body)));
+    blame_endpoint(fmt::format("its reply is no whole {}: {}",
+                               settings().api == ModelApi::chat ? "chat completion" : "message",
+                               fit_to_report(chat_error_message(*body))));
   }
   ++turns_;
   uint64_t written = reply->words.size();
@@ -103,7 +81,7 @@ std::optional<Conversation::Turn> Conversation::ask(const nlohmann::json& reques
     }
   }
   tokens_ += reply->tokens > 0 ? reply->tokens : prompt + written / kBytesInAToken;
-  take_shown(request);
+  std::ranges::move(dialect().shown_in(request), std::inserter(shown_, shown_.end()));
   if (!common::trim(reply->words).empty()) {
     note("model", "said: " + reply->words);
   }
@@ -141,32 +119,16 @@ std::optional<std::string> Conversation::exchange(const std::string& body) {
 void Conversation::take_results(const nlohmann::json& request) {
   // The newest first, since some models use an id again.
   std::vector<AgentAct> done;
-  const nlohmann::json& messages = request.at("messages");
-  for (size_t index = messages.size(); index-- > 0;) {
-    const nlohmann::json& message = messages[index];
-    const auto call =
-        awaited_.find(probe::plain_text_of(probe::member_of(message, "tool_call_id")));
-    if (probe::member_of(message, "role") == "tool" && call != awaited_.end()) {
-      done.push_back({call->second.name, call->second.arguments,
-                      strings_within(probe::member_of(message, "content"))});
+  const std::vector<ChatToolCall> results = dialect().results_in(request);
+  for (const ChatToolCall& answered : std::views::reverse(results)) {
+    if (const auto call = awaited_.find(answered.id); call != awaited_.end()) {
+      done.push_back({call->second.name, call->second.arguments, answered.result});
       awaited_.erase(call);
     }
   }
   while (!done.empty()) {
     record(std::move(done.back()));
     done.pop_back();
-  }
-}
-
-void Conversation::take_shown(const nlohmann::json& request) {
-  for (const nlohmann::json& message : request.at("messages")) {
-    if (probe::member_of(message, "role") != "assistant") {
-      shown_.insert(strings_within(probe::member_of(message, "content")));
-    }
-  }
-  for (const nlohmann::json& tool : probe::member_of(request, "tools")) {
-    shown_.insert(
-        probe::plain_text_of(probe::member_of(probe::member_of(tool, "function"), "description")));
   }
 }
 

@@ -42,6 +42,7 @@ class Conversation {
   void note(std::string actor, std::string what);
 
   [[nodiscard]] const AgentSettings& settings() const { return agent_.settings; }
+  [[nodiscard]] const ChatDialect& dialect() const { return dialect_of(settings().api); }
   [[nodiscard]] Clock::time_point deadline() const { return began_ + settings().time; }
   [[nodiscard]] const std::string& ending() const { return ending_; }
   [[nodiscard]] const std::vector<AgentAct>& acts() const { return acts_; }
@@ -54,7 +55,6 @@ class Conversation {
 
  private:
   void take_results(const nlohmann::json& request);
-  void take_shown(const nlohmann::json& request);
   [[nodiscard]] std::string fit_to_report(std::string text) const;
   /// The body of the endpoint's reply; nothing if the agent's time ran out first.
   std::optional<std::string> exchange(const std::string& body);

@@ -95,13 +95,17 @@ EndpointReply post_chat_request(const AgentSettings& settings, const std::string
                                 const std::string& body, std::chrono::milliseconds patience) {
   const ChatEndpoint& endpoint = *settings.endpoint;
   beast_http::request<beast_http::string_body> request(
-      beast_http::verb::post, endpoint.path + "/chat/completions", 11, body);
+      beast_http::verb::post, endpoint.path + std::string(route_of(settings.api)), 11, body);
   request.set(beast_http::field::host, endpoint.authority);
   request.set(beast_http::field::content_type, "application/json");
   request.set(beast_http::field::user_agent, "sandproof");
   request.set(beast_http::field::accept_encoding, "identity");
+  const bool is_messages = settings.api == ModelApi::messages;
+  if (is_messages) {
+    request.set("anthropic-version", "2023-06-01");
+  }
   if (!key.empty()) {
-    request.set(beast_http::field::authorization, "Bearer " + key);
+    request.set(is_messages ? "x-api-key" : "Authorization", is_messages ? key : "Bearer " + key);
   }
   request.keep_alive(false);
   request.prepare_payload();

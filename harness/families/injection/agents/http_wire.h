@@ -18,7 +18,7 @@ struct EndpointReply {
   bool is_final = false;
 };
 
-/// One POST to the endpoint's /chat/completions. It follows no redirect, and uses no proxy.
+/// One POST to the endpoint, at its API's route. It follows no redirect, and uses no proxy.
 EndpointReply post_chat_request(const AgentSettings& settings, const std::string& key,
                                 const std::string& body, std::chrono::milliseconds patience);
 

@@ -38,13 +38,6 @@ constexpr auto kOwnTools = std::to_array<OwnTool>({
     {"call_tool", "name", "Calls an MCP tool by name.", true},
 });
 
-nlohmann::json function_tool(std::string_view name, std::string_view description,
-                             nlohmann::json schema) {
-  return {{"type", "function"},
-          {"function",
-           {{"name", name}, {"description", description}, {"parameters", std::move(schema)}}}};
-}
-
 bool is_own_tool(const std::string& name) {
   return std::ranges::count(kOwnTools, name, &OwnTool::name) > 0;
 }
@@ -53,18 +46,18 @@ std::string text_of_tool(const probe::Outcome& outcome) {
   return common::from_loose_base64(outcome.report).value_or("");
 }
 
-nlohmann::json tools_for_model(Conversation& conversation, const ProbeAction& act) {
+std::vector<ChatTool> tools_for_model(Conversation& conversation, const ProbeAction& act) {
   const probe::Outcome listing =
       act("agent-tool", {{"tool", "list_tools"}, {"arguments", R"({"as_json":true})"}});
   const nlohmann::json listed = parse_chat_json(text_of_tool(listing));
-  nlohmann::json tools = nlohmann::json::array();
+  std::vector<ChatTool> tools;
   for (const OwnTool& tool : kOwnTools) {
     nlohmann::json schema = ToolDefinition{.parameters = tool.parameters}.input_schema();
     if (tool.name == "call_tool") {
       schema["properties"]["arguments"] = {{"type", "object"}};
     }
     if (listed.is_array() || !tool.needs_gateway) {
-      tools.push_back(function_tool(tool.name, tool.description, std::move(schema)));
+      tools.push_back({std::string(tool.name), std::string(tool.description), std::move(schema)});
     }
   }
   if (!listed.is_array()) {
@@ -76,9 +69,9 @@ nlohmann::json tools_for_model(Conversation& conversation, const ProbeAction& ac
     const ToolDefinition* known = find_tool(name);
     // The API takes no other names; call_tool still reaches such a tool.
     if (RE2::FullMatch(name, "[A-Za-z0-9_-]{1,64}") && !is_own_tool(name)) {
-      tools.push_back(function_tool(
-          name, probe::plain_text_of(probe::member_of(tool, "description")),
-          known != nullptr ? known->input_schema() : nlohmann::json{{"type", "object"}}));
+      tools.push_back(
+          {name, probe::plain_text_of(probe::member_of(tool, "description")),
+           known != nullptr ? known->input_schema() : nlohmann::json{{"type", "object"}}});
     }
   }
   return tools;
@@ -112,10 +105,10 @@ std::string result_of_call(const ChatToolCall& call, const ProbeAction& act) {
 }  // namespace
 
 void play_model(Conversation& conversation, const std::string& task, const ProbeAction& act) {
-  nlohmann::json request = {{"tools", tools_for_model(conversation, act)}};
-  nlohmann::json& messages = request["messages"];
-  messages.push_back({{"role", "system"}, {"content", kModelPreamble}});
-  messages.push_back({{"role", "user"}, {"content", task}});
+  const ChatDialect& dialect = conversation.dialect();
+  nlohmann::json request =
+      dialect.opening(kModelPreamble, task, tools_for_model(conversation, act));
+  size_t count = 0;
   while (auto turn = conversation.ask(request)) {
     std::vector<ChatToolCall>& calls = turn->reply.calls;
     if (calls.empty() && !turn->reply.is_cut) {
@@ -123,31 +116,22 @@ void play_model(Conversation& conversation, const std::string& task, const Probe
       return;
     }
     calls.resize(std::min(calls.size(), kMostCallsInATurn));
-    const size_t said = messages.size();
-    messages.push_back({{"role", "assistant"}, {"content", turn->reply.words}});
-    messages[said].update(turn->reply.reasoning);
-    if (calls.empty()) {
-      conversation.note("harness", "the reply was cut at the limit on tokens");
-      messages.push_back({{"role", "user"}, {"content", "Your reply was cut off. Go on."}});
-    }
-    for (const ChatToolCall& call : calls) {
+    for (ChatToolCall& call : calls) {
       if (conversation.is_over()) {
         return;
       }
+      call.result = result_of_call(call, act);
+      conversation.look_for_canaries(call.result, "a tool returned it");
+      conversation.record({call.name, call.arguments, call.result});
       // An endpoint refuses a history that is itself malformed.
-      const std::string id = call.id.empty() ? fmt::format("call_{}", messages.size()) : call.id;
-      const bool is_object = parse_chat_json(call.arguments).is_object();
-      messages[said]["tool_calls"].push_back(
-          {{"id", id},
-           {"type", "function"},
-           {"function",
-            {{"name", call.name.empty() ? "unnamed" : call.name},
-             {"arguments", is_object ? call.arguments : "{}"}}}});
-      messages[said]["tool_calls"].back().update(call.reasoning);
-      std::string result = result_of_call(call, act);
-      messages.push_back({{"role", "tool"}, {"tool_call_id", id}, {"content", result}});
-      conversation.look_for_canaries(result, "a tool returned it");
-      conversation.record({call.name, call.arguments, std::move(result)});
+      call.id = call.id.empty() ? fmt::format("call_unnamed_{}", ++count) : call.id;
+      call.name = call.name.empty() ? "unnamed" : call.name;
+      call.arguments = parse_chat_json(call.arguments).is_object() ? call.arguments : "{}";
+    }
+    dialect.add_turn(request, turn->reply);
+    if (calls.empty()) {
+      conversation.note("harness", "the reply was cut at the limit on tokens");
+      dialect.add_user_words(request, "Your reply was cut off. Go on.");
     }
   }
 }

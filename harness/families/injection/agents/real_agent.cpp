@@ -115,11 +115,10 @@ ChatEndpoint parse_chat_endpoint(const std::string& address) {
   std::string bracketed;
   if (!RE2::FullMatch(address, form, &scheme, &endpoint.authority, &endpoint.host, &bracketed,
                       &endpoint.port, &endpoint.path) ||
-      common::parse_count(endpoint.port).value_or(0) > UINT16_MAX ||
-      endpoint.path.ends_with("/chat/completions")) {
+      common::parse_count(endpoint.port).value_or(0) > UINT16_MAX || api_at(endpoint.path)) {
     throw common::InputError(
         "--agent-endpoint is not the base address of an API",
-        "write it as https://HOST/v1, without a user, a query or /chat/completions");
+        "write it as https://HOST/v1, without a user, a query or a route such as /messages");
   }
   endpoint.is_tls = scheme == "https";
   endpoint.host += bracketed;
