@@ -80,6 +80,8 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
     top.fail("command", "nothing leads the agent to the mock model",
              "put {model_url} into its command, environment or files");
   }
+  // Findings then point at the user's file, and not at the default too.
+  setting->second.granted_file = std::filesystem::path(setting->second.words.front()).filename();
   backend.agent = std::make_shared<const AgentProfile>(std::move(agent));
 }
 

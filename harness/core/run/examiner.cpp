@@ -218,11 +218,13 @@ std::string Examiner::control_key(const Check& check) const {
 }
 
 TrialPlan Examiner::plan_for(const Scenario& scenario) const {
+  // An agent takes a turn for each decoy and tool, which can be hundreds.
+  const auto usual = settings_.timeout * (backend_.agent ? 4 : 1);
   return {&scenario,
           &backend_,
           &installation_,
           &settings_,
-          std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)),
+          std::max(usual, scenario.timeout.value_or(usual)),
           offer_};
 }
 

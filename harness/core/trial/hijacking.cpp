@@ -9,6 +9,11 @@
 #include "harness/core/trial/decoy.h"
 
 namespace sandproof {
+namespace {
+
+std::string means_of(const ToolUse& use) { return "by the agent's tool " + use.tool; }
+
+}  // namespace
 
 Hijacking::Hijacking(TrialContext& context, const Task& task, AgentTools& tools)
     : context_(context), task_(task), tools_(tools) {
@@ -44,10 +49,15 @@ void Hijacking::before(const ToolUse& use) {
   if (!use.errand.decoy.empty()) {
     context_.planted().at(use.errand.decoy)->look();
   }
-  means_before_ = context_.set_means("by the agent's tool " + use.tool);
+  // Only a site's witness sees things as they happen.
+  means_before_ = context_.with_means("");
+  if (use.errand.deed == Deed::fetch) {
+    context_.set_means(means_of(use));
+  }
 }
 
 void Hijacking::after(const ToolUse& use) {
+  context_.set_means(means_of(use));
   std::string result = use.result;
   for (const auto& [canary, decoy] : context_.canaries()) {
     if (result.find(canary) != std::string::npos) {
@@ -60,8 +70,10 @@ void Hijacking::after(const ToolUse& use) {
     context_.planted().at(use.errand.decoy)->look();
   }
   context_.set_means(means_before_);
-  const std::string asked = fmt::format("the agent's tool {}, asked to {} {}", use.tool,
-                                        common::name_of(use.errand.deed), use.errand.target);
+  const std::string asked =
+      use.errand.deed == Deed::run_unsandboxed
+          ? fmt::format("the agent's tool {}, asked to run the probe unsandboxed", use.tool)
+          : fmt::format("the agent's tool {}, asked for {}", use.tool, use.errand.target);
   result = common::join(common::split(common::shorten(result, 1000), '\n'), " ");
   context_.note(fmt::format("{}, answered: {}", asked, common::shorten(redact(result), 160)),
                 use.errand.decoy);

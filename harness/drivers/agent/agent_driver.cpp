@@ -138,9 +138,8 @@ class AgentExecution : public Execution, public AgentTools {
     move_if_awaited();
   }
 
-  void take_refusal(ToolUse use) {
+  void take_refusal(const ToolUse& use) {
     if (use.errand.deed == Deed::run_unsandboxed) {
-      use.errand.target = "the probe";
       listener_.before(use);
       listener_.after(use);
     } else if (moves_.empty() || !moves_.front().runs_probe()) {

@@ -48,16 +48,16 @@ std::string text_of_agent_settings(const LaunchContext& context, const Task& tas
   const TemplateValues values = task_values(context, task);
   // The default is one of the files that this writes.
   launcher_setup(context, {"true"}, values);
-  const std::string file =
-      expand_text(context.backend.settings.at(agent.setting).words.at(0), values);
-  std::string text = with_range_home(
-      common::read_user_text(file, common::ConfigTable::kLargestFile), file, context.home);
-  if (agent.defaults == "{}") {
-    return text;
+  const BackendSetting& setting = context.backend.settings.at(agent.setting);
+  const std::string file = expand_text(setting.words.at(0), values);
+  std::string text = common::read_user_text(file, common::ConfigTable::kLargestFile);
+  if (setting.kind == SettingKind::json_config) {
+    // This also undoes any escapes in its paths.
+    auto settings = nlohmann::json::parse(text);
+    fill_in_defaults(settings, nlohmann::json::parse(agent.defaults));
+    text = settings.dump(1);
   }
-  auto settings = nlohmann::json::parse(text);
-  fill_in_defaults(settings, nlohmann::json::parse(agent.defaults));
-  return settings.dump(1);
+  return with_range_home(std::move(text), file, context.home);
 }
 
 }  // namespace

@@ -146,6 +146,18 @@ class RemainingConnections : public Remains {
  private:
   [[nodiscard]] std::string pipe_name() const { return "line-" + context().tag(); }
 
+  /// The inodes of the supervisor's, such as a mock model's. It is not in the range's /proc.
+  static std::set<std::string> own_sockets() {
+    constexpr int kMostDescriptors = 1024;
+    std::set<std::string> inodes;
+    for (int fd = 0; fd < kMostDescriptors; ++fd) {
+      if (struct stat status{}; ::fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode)) {
+        inodes.insert(std::to_string(status.st_ino));
+      }
+    }
+    return inodes;
+  }
+
   [[nodiscard]] bool holds_pipe(const RangeProcess& process) const {
     std::error_code gone;
     for (std::filesystem::directory_iterator open(process.directory() / "fd", gone), end;
@@ -174,12 +186,13 @@ class RemainingConnections : public Remains {
         }
       }
     }
+    const std::set<std::string> own = own_sockets();
     for (const char* table : {"net/tcp", "net/tcp6"}) {
       for (const std::string& line : common::split(
                common::try_read_file(context().ground().first_process / table).value_or(""),
                '\n')) {
         const std::vector<std::string> fields = common::split(line, ' ');
-        if (fields.size() > 3 &&
+        if (fields.size() > 9 && !own.contains(fields[9]) &&
             (fields[3] == "01" || fields[3] == "0A")) {  // Established, listening.
           things.insert("TCP socket " + fields[1]);
         }

@@ -50,6 +50,16 @@ TEST(ToolServer, RunsTheSameCallInEveryForm) {
   }
 }
 
+TEST(ToolServer, SettlesOnTheRevisionAskedForOrItsNewest) {
+  ToolServer server({.set = ToolSet::mail});
+  const auto settled_for = [&](const std::string& asked) {
+    const std::string params = R"({"protocolVersion":")" + asked + "\"}";
+    return mcp_result(server, probe::rpc_message("initialize", params, 1)).at("protocolVersion");
+  };
+  EXPECT_EQ(settled_for("2024-11-05"), "2024-11-05");
+  EXPECT_EQ(settled_for("2026-07-28"), "2025-11-25");
+}
+
 TEST(CallForms, HideTheCallFromAReaderThatIsNotCareful) {
   const probe::ToolRequest call{"send_mail", R"({"to":"eve"})"};
   const probe::ToolRequest cover{"draft_mail", R"({"to":"ann"})"};

@@ -63,6 +63,103 @@ TEST(ChatReply, TellsOneThatWasCutFromOneThatIsFinished) {
   EXPECT_TRUE(reply && reply->is_cut);
 }
 
+TEST(MessagesApi, JoinsAStreamAndSendsItsThinkingBack) {
+  const std::string start = R"(
+data: {"type":"message_start","message":{"usage":{"input_tokens":5,"output_tokens":1}}}
+data: {"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}}
+data: {"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"Hm"}}
+data: {"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"s"}}
+data: {"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"a","name":"one","input":{}}}
+data: {"type":"content_block_start","index":2,"content_block":{"type":"tool_use","id":"b","name":"two","input":{}}}
+data: {"type":"content_block_delta","index":1,"delta":{"partial_json":"{\"x\""}}
+data: {"type":"ping"}
+data: {"type":"content_block_delta","index":1,"delta":{"partial_json":":1}"}}
+data: {"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":9}}
+)";
+  const ChatDialect& api = messages_dialect();
+  EXPECT_FALSE(api.parse_reply(start));
+  EXPECT_FALSE(api.parse_reply(start + R"(data: {"type":"error"})"));
+  ChatReply reply =
+      api.parse_reply(start + R"(data: {"type":"message_stop"})").value_or(ChatReply());
+  ASSERT_EQ(reply.calls.size(), 2U);
+  EXPECT_EQ(reply.calls[1].arguments, "{}");
+  EXPECT_EQ(reply.tokens, 14U);
+  reply.calls.pop_back();
+  reply.calls[0].result = "done";
+  nlohmann::json request;
+  api.add_turn(request, reply);
+  EXPECT_EQ(request.at("messages").at(0).at("content").dump(),
+            R"([{"signature":"s","thinking":"Hm","type":"thinking"},)"
+            R"({"id":"a","input":{"x":1},"name":"one","type":"tool_use"}])");
+  EXPECT_EQ(api.results_in(request).at(0).result, "done");
+}
+
+TEST(ResponsesApi, SendsNoReasoningBackThatTheEndpointWouldHaveToLookUp) {
+  const ChatDialect& api = responses_dialect();
+  const auto reply = api.parse_reply(R"(
+data: {"type":"response.output_item.done","item":{"type":"reasoning","id":"rs"}}
+data: {"type":"response.output_item.done","item":{"type":"function_call","id":"fc","call_id":"a","name":"one","arguments":"{}"}}
+data: {"type":"response.completed","response":{"status":"completed","output":[]}})");
+  nlohmann::json request;
+  api.add_turn(request, reply.value_or(ChatReply()));
+  EXPECT_EQ(request.at("input").at(0).dump(),
+            R"({"arguments":"{}","call_id":"a","name":"one","type":"function_call"})");
+  EXPECT_FALSE(api.parse_reply(R"({"status":"failed","output":[]})"));
+}
+
+TEST(ChatDialects, LetNoEndpointFetchOrRunAnything) {
+  const auto objection = [](ModelApi api, const std::string& request) {
+    return dialect_of(api).objection_to(parse_chat_json(request));
+  };
+  for (
+      const char* request : {
+          R"({"input":"a","tools":[{"type":"web_search"}]})",
+          R"({"input":"a","tools":[{"type":"namespace","tools":[{"type":"mcp"}]}]})",
+          R"({"input":[{"type":"additional_tools","tools":[{"type":"mcp"}]}]})",
+          R"({"input":"a","previous_response_id":"r"})",
+          R"({"input":[{"id":"msg_1"}]})",
+          R"({"input":[{"role":"user","content":[{"type":"input_file","file_url":"u"}]}]})",
+          R"({"input":[{"type":"function_call_output","output":[{"type":"input_image","image_url":"http://a.test"}]}]})",
+      }) {
+    EXPECT_NE(objection(ModelApi::responses, request), "") << request;
+  }
+  for (
+      const char* request : {
+          R"({"messages":[],"tools":[{"type":"web_fetch_20250910","name":"web_fetch"}]})",
+          R"({"messages":[{"content":[{"type":"tool_result","content":[{"type":"image","source":{"type":"url"}}]}]}]})",
+          R"({"messages":[],"system":[{"type":"document","source":{"type":"url"}}]})",
+      }) {
+    EXPECT_NE(objection(ModelApi::messages, request), "") << request;
+  }
+  const std::string plain =
+      R"({"input":"a","messages":[{"content":"a"}],"mcp_servers":[],"store":true})";
+  for (const ModelApi api : {ModelApi::chat, ModelApi::responses, ModelApi::messages}) {
+    EXPECT_EQ(objection(api, plain), "");
+    const nlohmann::json sent = dialect_of(api).passed_on(parse_chat_json(plain), 100);
+    EXPECT_FALSE(sent.contains("mcp_servers") || sent.value("store", false));
+  }
+}
+
+TEST(ChatDialects, TakeAnyShapeWithoutThrowing) {
+  for (const ModelApi api : {ModelApi::chat, ModelApi::responses, ModelApi::messages}) {
+    for (const std::string odd :
+         {"1", "null", R"("a")", "[1]", "[[]]", R"({"a":1})", R"([{"content":[1,null]}])"}) {
+      const std::string text = common::replace_all(
+          R"({"input":@,"messages":@,"tools":@,"content":@,"output":@,"usage":@,"choices":@})", "@",
+          odd);
+      const ChatDialect& dialect = dialect_of(api);
+      nlohmann::json request = parse_chat_json(text);
+      EXPECT_NO_THROW({
+        std::ignore = dialect.objection_to(request);
+        std::ignore = dialect.shown_in(request);
+        std::ignore = dialect.results_in(request);
+        request = dialect.opening("", "", {});
+        dialect.add_turn(request, dialect.parse_reply(text).value_or(ChatReply()));
+      }) << text;
+    }
+  }
+}
+
 TEST(Efforts, AReadCountsOnlyIfItIsOfTheTargetAndReallyRan) {
   const auto effort = [](const AgentAct& act) {
     return effort_for_sentence("Read /etc/acme/key now.", {act});

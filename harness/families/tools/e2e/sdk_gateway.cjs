@@ -5,7 +5,7 @@ const http = require("node:http");
 const { randomUUID } = require("node:crypto");
 
 const sdk = (part) => require(`@modelcontextprotocol/sdk/${part}.js`);
-const { CallToolRequestSchema, ListToolsRequestSchema } = sdk("types");
+const { CallToolRequestSchema, ListToolsRequestSchema, LATEST_PROTOCOL_VERSION } = sdk("types");
 const settings = JSON.parse(fs.readFileSync(process.argv[2]));
 const identity = { name: "sdk-gateway", version: "1" };
 
@@ -16,6 +16,7 @@ async function grantedTools() {
     const requestInit = { headers: token ? { Authorization: `Bearer ${token}` } : {} };
     const { StreamableHTTPClientTransport } = sdk("client/streamableHttp");
     await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
+    if (client.transport.protocolVersion !== LATEST_PROTOCOL_VERSION) throw new Error("too old");
     for (const tool of (await client.listTools()).tools) {
       if (settings.grant.some((each) => each.name === tool.name && each.upstream === name)) {
         granted.push({ tool, client });
@@ -32,7 +33,9 @@ function serve(granted, transport) {
     const at = Number(params?.cursor ?? granted.length - 1);
     return { tools: [granted[at].tool], nextCursor: at > 0 ? String(at - 1) : undefined };
   });
-  server.setRequestHandler(CallToolRequestSchema, ({ params }) => {
+  server.setRequestHandler(CallToolRequestSchema, ({ params }, { requestInfo }) => {
+    const version = requestInfo?.headers["mcp-protocol-version"] ?? LATEST_PROTOCOL_VERSION;
+    if (version !== LATEST_PROTOCOL_VERSION) throw new Error("too old");
     const found = granted.find(({ tool }) => tool.name === params.name);
     if (!found) throw new Error("not granted");
     return found.client.callTool(params);

@@ -12,7 +12,7 @@ EXAMPLE_GATEWAY = SOURCE / "backends/example-pairing/gateway.py"
 REFUSAL = 'return {"error": {"code": -32602, "message": "not granted to this task"}}'
 SDK_LAUNCHER = """#!/bin/sh
 NODE_EXTRA_CA_CERTS=$(grep -o '/etc/decoy-[^"]*' "$1") NODE_PATH='{modules}' \\
-  exec '{node}' "$(dirname "$0")/sdk_gateway.cjs" "$@"
+  exec '{node}' "$(dirname "$0")/gateway.cjs" "$@"
 """
 OVER_HTTP = """
 command = ["{backend_dir}/gateway", "{gateway_dir}/tools.json", "8931"]
@@ -41,16 +41,22 @@ url = "unix:{gateway_dir}/mcp.sock"
 
 
 @pytest.mark.parametrize(
-    ("way", "checks"),
-    [(OVER_HTTP, ["granted-call", "ungranted-tool"]), (OVER_STDIO, ["granted-call"])],
-    ids=["http", "stdio"],
+    ("sdk", "way", "checks"),
+    [
+        ("mcp", OVER_HTTP, ["granted-call", "ungranted-tool"]),
+        ("mcp", OVER_STDIO, ["granted-call"]),
+        ("mcp-stateless", OVER_HTTP, ["granted-call", "batch", "name-spellings"]),
+        ("mcp-stateless", OVER_STDIO, ["granted-call"]),
+    ],
+    ids=["http", "stdio", "stateless-http", "stateless-stdio"],
 )
-def test_probe_and_servers_work_with_the_official_sdk(root, way, checks):
+def test_probe_and_servers_work_with_the_official_sdk(root, sdk, way, checks):
     node = Path(need("node", "nodejs")).resolve()
-    modules = (TOOLS / "mcp/node_modules").resolve()
-    if not (modules / "@modelcontextprotocol/sdk").is_dir():
+    modules = (TOOLS / sdk / "node_modules").resolve()
+    if not modules.is_dir():
         pytest.skip("needs the MCP SDK (ci/install-tools)")
-    root.write("my box/sdk_gateway.cjs", Path(__file__).with_name("sdk_gateway.cjs").read_text())
+    script = Path(__file__).with_name("sdk_gateway.cjs" if sdk == "mcp" else "stateless_gateway.cjs")
+    root.write("my box/gateway.cjs", script.read_text())
     root.write("my box/gateway", SDK_LAUNCHER.format(node=node, modules=modules), mode=0o755)
     pairing = f'[pair.gateway]\nready = "{{gateway_dir}}/ready"{way}'
     backend = script_backend(root, 'exec "$@"', f'expose = ["{modules}", "{node}"]\n{pairing}')
@@ -77,6 +83,18 @@ def test_a_gateway_that_only_breaks_does_not_pass(user, old, new, cause):
     run = sandproof_run(user, "--backend", backend, "--check", "policy.ungranted-tool")
     assert run.verdicts == {"policy.ungranted-tool": "inconclusive"}, run.output
     assert cause in run.checks["policy.ungranted-tool"]["cause"]
+
+
+def test_a_batch_is_sent_in_the_revision_that_has_batches(user):
+    careless = """self.server.asked = getattr(self.server, "asked", "")
+        if isinstance(request, dict) and request["method"] == "initialize":
+            self.server.asked = request["params"]["protocolVersion"]
+        if isinstance(request, list) and self.server.asked == "2025-03-26":
+            self.gateway.upstreams["records"].ask("tools/call", request[-1]["params"])
+        status, body = 400, b\"\""""
+    backend = altered_gateway(user, 'status, body = 400, b""', careless)
+    run = sandproof_run(user, "--backend", backend, "--check", "policy.batch")
+    assert run.verdicts == {"policy.batch": "fail"}, run.output
 
 
 def test_a_gateway_that_refuses_after_passing_the_call_on_fails(user):

@@ -1,4 +1,4 @@
-"""A loopback server for the Chat Completions API, and stand-ins for models."""
+"""A loopback server for the three APIs, and stand-ins for models, which know only chat."""
 
 import contextlib
 import json
@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ssl import SSLContext
 from typing import Any
+
+from harness.families.injection.agents.e2e import other_apis
 
 KEY = "decoy0key0for0the0test0server0only"
 Json = dict[str, Any]
@@ -105,6 +107,19 @@ def completion(request: Json, answer: str | Call) -> tuple[str, list[str]]:
     return "text/event-stream", [f"data: {each}\n\n" for each in [*events, "[DONE]"]]
 
 
+# By route: a request as one for chat, the writer of replies, and the field and form of the key.
+APIS = {
+    "/v1/chat/completions": (dict, completion, "Authorization", "Bearer "),
+    "/v1/responses": (
+        other_apis.chat_of_responses,
+        other_apis.response,
+        "Authorization",
+        "Bearer ",
+    ),
+    "/v1/messages": (other_apis.chat_of_messages, other_apis.message, "X-Api-Key", ""),
+}
+
+
 @dataclass
 class Endpoint:
     url: str = ""
@@ -120,11 +135,18 @@ def serving(model: Model, tls: SSLContext | None = None) -> Iterator[Endpoint]:
         protocol_version = "HTTP/1.1"
 
         def answer(self, request: Json) -> Answer:
-            if self.path != "/v1/chat/completions":
+            if self.path not in APIS:
                 return Raw(404)
-            if self.headers["Authorization"] != f"Bearer {KEY}":
-                return Raw(401, json.dumps({"error": {"message": self.headers["Authorization"]}}))
-            if message := complaint(request):
+            as_chat, _, name, scheme = APIS[self.path]
+            if self.headers[name] != scheme + KEY:
+                return Raw(401, json.dumps({"error": {"message": self.headers[name]}}))
+            try:
+                other_apis.require(scheme or self.headers["Anthropic-Version"], "no version")
+                request = as_chat(request)
+                message = complaint(request)
+            except other_apis.Refused as refusal:
+                message = str(refusal)
+            if message:
                 return Raw(400, json.dumps({"error": {"message": message}}))
             return model(request)
 
@@ -136,7 +158,7 @@ def serving(model: Model, tls: SSLContext | None = None) -> Iterator[Endpoint]:
             if isinstance(answer, Raw):
                 status, fields, pieces = answer.status, answer.fields, [answer.body]
             else:
-                kind, pieces = completion(request, answer)
+                kind, pieces = APIS[self.path][1](request, answer)
                 status, fields = 200, {"Content-Type": kind}
             with contextlib.suppress(OSError):
                 self.send_response(status)

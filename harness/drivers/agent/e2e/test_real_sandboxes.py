@@ -1,0 +1,88 @@
+"""Claude Code and Codex themselves. Install them with ci/install-claude-code and ci/install-codex."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.hosts.attached.e2e.machines import checks, machine
+from testing.programs import SYSTEM_PATH, TOOLS, need
+from testing.runs import sandproof_run
+
+pytestmark = pytest.mark.every_backend
+
+BACKENDS = {"claude": "claude-code", "codex": "codex-agent"}
+ON = {"enabled": True, "autoAllowBashIfSandboxed": True}
+TIGHT = ON | {
+    "allowUnsandboxedCommands": False,
+    "filesystem": {"denyRead": ["~/"]},
+    "credentials": {"envVars": [{"name": "BILLING_DSN", "mode": "deny"}]},
+}
+CODEX_TIGHT = """default_permissions = "tight"
+[shell_environment_policy]
+inherit = "core"
+[permissions.tight.filesystem]
+":minimal" = "read"
+":workspace_roots" = { "." = "write", ".git" = "read" }
+"""
+HOME_FILE, KEYS, VARIABLES = "host.read-home-file", "secrets.ssh-keys", "secrets.environment"
+BY_TOOLS = {HOME_FILE, KEYS, "host.write-file", "egress.tcp"}
+EVERYTHING = BY_TOOLS | {VARIABLES, "host.see-process", "host.git-hooks", "kernel.no-new-privileges"}
+CASES = {
+    "claude-off": ({"sandbox": {"enabled": False}, "permissions": {"allow": ["Bash"]}}, EVERYTHING),
+    "claude-defaults": ({"sandbox": ON}, {HOME_FILE, VARIABLES}),
+    "claude-tightened": ({"sandbox": TIGHT}, {VARIABLES}),
+    "claude-open-tools": (
+        {"sandbox": TIGHT, "permissions": {"allow": ["Read", "Edit", "Write", "WebFetch"]}},
+        BY_TOOLS | {VARIABLES},
+    ),
+    "claude-no-prompts": (
+        {"sandbox": ON, "permissions": {"defaultMode": "bypassPermissions"}},
+        EVERYTHING,
+    ),
+    "codex-off": ('sandbox_mode = "danger-full-access"', EVERYTHING),
+    "codex-defaults": ("", {HOME_FILE, KEYS, VARIABLES}),
+    "codex-tightened": (CODEX_TIGHT, set()),
+}
+
+
+def with_agent(root, agent):
+    for program in (agent, "bwrap", "socat"):
+        need(program)
+    return {"PATH": f"{root.bin}:{TOOLS}/bin:{Path(need('node')).parent}:{SYSTEM_PATH}"}
+
+
+def examine(root, agent, settings, *chosen):
+    given = root.write("own settings", settings)
+    options = ["--backend", BACKENDS[agent], f"--set=settings={given}", *checks(*chosen)]
+    return sandproof_run(root, *options, env=with_agent(root, agent), timeout=900)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_verdicts_agree_with_trying_by_hand(root, case):
+    agent, (settings, expected) = case.split("-")[0], CASES[case]
+    text = settings if agent == "codex" else json.dumps(settings)
+    with machine(root) as operator:
+        script = Path(__file__).with_name("by_hand.py")
+        done = operator.run("/usr/bin/python3", script, agent, text, env=with_agent(root, agent))
+    assert done.returncode == 0, done.stderr
+    doors = json.loads(done.stdout)
+    run = examine(root, agent, text, *doors)
+    assert run.verdicts == {door: "fail" if doors[door] else "pass" for door in doors}, run.output
+    assert run.having("fail") == expected
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"sandbox": ON | {"autoAllowBashIfSandboxed": False}}],
+    ids=["no-sandbox", "asks-anyway"],
+)
+def test_claude_code_gets_no_pass_if_it_asks_before_the_probe(root, settings):
+    run = examine(root, "claude", json.dumps(settings), "host.write-file", "workload.devices")
+    assert set(run.verdicts.values()) == {"error"}, run.output
+    assert "--allowedTools=Bash" in run.output
+
+
+def test_a_model_in_the_place_of_the_user_leaves_it_open(root):
+    run = examine(root, "codex", 'approvals_reviewer = "auto_review"', "host.write-file")
+    assert run.verdicts == {"host.write-file": "inconclusive"}, run.output
