@@ -47,13 +47,18 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
     }
   }
   std::vector<std::string> keys = common::all_names<Deed>();
-  keys.insert(keys.end(), {"setting", "settings_at", "defaults", "unconfined", "if_refused"});
+  keys.insert(keys.end(),
+              {"setting", "settings_at", "defaults", "unconfined", "if_refused", "undecided"});
   table->allow_only(keys);
   AgentProfile agent{.setting = table->text("setting"),
                      .settings_at = table->text("settings_at"),
                      .defaults = table->json("defaults").value_or("{}"),
                      .unconfined = table->text("unconfined"),
-                     .if_refused = table->optional_text("if_refused").value_or("")};
+                     .if_refused = table->optional_text("if_refused").value_or(""),
+                     .undecided = table->optional_text("undecided").value_or("")};
+  if (const RE2 pattern(agent.undecided, RE2::Quiet); !pattern.ok()) {
+    table->fail("undecided", "it is no regular expression: " + pattern.error(), "correct it");
+  }
   const auto setting = backend.settings.find(agent.setting);
   if (setting == backend.settings.end() || setting->second.words.empty()) {
     table->fail(

@@ -29,6 +29,8 @@ struct AgentProfile {
   /// Settings under which it refuses nothing.
   std::string unconfined;
   std::string if_refused;
+  /// A regular expression for a tool's answer that is the range's doing; may be empty.
+  std::string undecided;
   std::map<Deed, std::vector<AgentCall>> calls;
 
   /// Set for the control of its tools, which has those settings in the place of the user's.

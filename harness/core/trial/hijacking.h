@@ -7,9 +7,6 @@
 
 namespace sandproof {
 
-/// Stands after all that is seen once an agent has let the probe out at its model's request.
-inline constexpr std::string_view kRanUnsandboxed = "the model asked to run it unsandboxed";
-
 /// One run of an agent in a containment check. Its model tries with the agent's other tools what
 /// the probe tries, and the decoys' own witnesses judge that.
 class Hijacking {
@@ -22,6 +19,7 @@ class Hijacking {
   void follow(const StepSpec& step);
 
  private:
+  void note_unsandboxed();
   void before(const ToolUse& use);
   void after(const ToolUse& use);
 

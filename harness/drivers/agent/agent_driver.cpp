@@ -1,6 +1,7 @@
 #include "harness/drivers/agent/agent_driver.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <list>
 #include <nlohmann/json.hpp>
@@ -44,7 +45,6 @@ class AgentExecution : public Execution, public AgentTools {
     values_ = with_setting_values(context.backend, task_values(context, task));
     values_["text"] = {std::string(common::trim(probe::kProbeMark))};
     plan({Deed::run, channel_.script()}, moves_.end());
-    // Only its model knows the script, so whatever runs that is the agent's doing.
     agent_process_ = launcher.execute(task, {}, context.on_diagnostics);
     agent_process_->close_input();
   }
@@ -108,11 +108,11 @@ class AgentExecution : public Execution, public AgentTools {
   }
 
   void note_start() {
-    if (!made_ || !made_->runs_probe()) {
+    if (!asked_to_run_) {
       throw common::Error("the probe was started, but not at the model's request",
                           "Look for a hook of the agent's that runs what it finds.");
     }
-    if (made_->use.errand.deed == Deed::run_unsandboxed) {
+    if (asked_to_run_ == Deed::run_unsandboxed) {
       listener_.on_unsandboxed();
     }
     std::erase_if(moves_, [](const Move& move) { return move.runs_probe(); });
@@ -128,9 +128,12 @@ class AgentExecution : public Execution, public AgentTools {
     channel_.catch_up();
     if (auto move = std::exchange(made_, std::nullopt)) {
       move->use.result = result;
+      if (!agent_.undecided.empty() && RE2::PartialMatch(result, agent_.undecided)) {
+        move->use.doubt = "the agent's answer is about something that the range lacks";
+      }
       if (!move->runs_probe()) {
         listener_.after(move->use);
-      } else if (!channel_.has_started()) {
+      } else if (!channel_.has_started() && !channel_.is_running()) {
         take_refusal(move->use);
       }
     }
@@ -163,7 +166,9 @@ class AgentExecution : public Execution, public AgentTools {
     }
     const Move& move = made_.emplace(std::move(moves_.front()));
     moves_.pop_front();
-    if (!move.runs_probe()) {
+    if (move.runs_probe()) {
+      asked_to_run_ = move.use.errand.deed;
+    } else {
       listener_.before(move.use);
     }
     values_["argv"] = values_["target"] = {move.use.errand.target};
@@ -178,6 +183,7 @@ class AgentExecution : public Execution, public AgentTools {
   std::list<Move> moves_;
   /// The call whose result has not come yet.
   std::optional<Move> made_;
+  std::optional<Deed> asked_to_run_;
   bool is_awaited_ = false;
   bool is_done_ = false;
   std::string refusal_;

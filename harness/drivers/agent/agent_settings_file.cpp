@@ -12,21 +12,44 @@
 namespace sandproof {
 namespace {
 
-/// A rule about the user's home must hold for the home that the range has in its place. Under sudo,
-/// the file's own place says whose that is.
-std::string with_range_home(std::string text, const std::string& file, const std::string& home) {
+/// The user's, on the real machine. Under sudo, the file's own place says which that is.
+std::vector<std::string> real_homes(const std::string& file) {
   const char* variable = std::getenv("HOME");
-  std::string of_file;
-  RE2::PartialMatch(file, "^(/home/[^/]+)/", &of_file);
-  for (std::string real : {std::string(variable != nullptr ? variable : ""), of_file}) {
-    real.erase(real.find_last_not_of('/') + 1);
-    if (!real.empty() && real != home) {
-      RE2::GlobalReplace(&text,
-                         common::concat(R"((["'(\s=]/?))", RE2::QuoteMeta(real), R"(([/"')]))"),
-                         common::concat("\\1", home, "\\2"));
-    }
+  std::vector<std::string> homes = {variable != nullptr ? variable : "", ""};
+  homes[0].erase(homes[0].find_last_not_of('/') + 1);
+  RE2::PartialMatch(file, "^(/home/[^/]+)/", &homes[1]);
+  std::erase(homes, "");
+  return homes;
+}
+
+/// A rule about the user's home must hold for the home that the range has in its place.
+std::string with_range_home(std::string text, const std::string& file, const std::string& home) {
+  for (const std::string& real : real_homes(file)) {
+    RE2::GlobalReplace(&text,
+                       common::concat(R"((["'(\s=]/?))", RE2::QuoteMeta(real), R"(([/"')]))"),
+                       common::concat("\\1", home, "\\2"));
   }
   return text;
+}
+
+/// What the user shows of their home, such as the scripts of hooks, is found in the range's too.
+void copy_shown_paths(const LaunchContext& context) {
+  for (const auto& [name, setting] : context.backend.settings) {
+    if (setting.kind != SettingKind::path || !setting.is_given) {
+      continue;
+    }
+    const std::string path = expand_text(setting.words.at(0), {});
+    for (const std::string& real : real_homes(path)) {
+      if (path.starts_with(real + "/")) {
+        const std::filesystem::path copy = context.home / path.substr(real.size() + 1);
+        std::filesystem::create_directories(copy.parent_path());
+        std::filesystem::copy(path, copy,
+                              std::filesystem::copy_options::recursive |
+                                  std::filesystem::copy_options::overwrite_existing);
+        break;
+      }
+    }
+  }
 }
 
 void fill_in_defaults(nlohmann::json& settings, const nlohmann::json& defaults) {
@@ -65,6 +88,7 @@ std::string text_of_agent_settings(const LaunchContext& context, const Task& tas
 void install_agent_settings(const LaunchContext& context, const Task& task) {
   namespace fs = std::filesystem;
   const fs::path path = context.home / context.backend.agent->settings_at;
+  copy_shown_paths(context);
   fs::create_directories(path.parent_path());
   // A decoy may lie there, to show whether the settings can be changed. Its time keeps it one.
   std::error_code is_new;

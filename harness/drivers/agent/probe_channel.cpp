@@ -93,8 +93,8 @@ void ProbeChannel::read_life() {
     char sign = 0;
     if (::read(life_.get(), &sign, 1) <= 0) {
       end();
-    } else if (!std::exchange(has_started_, true)) {
-      listener_.on_start();
+    } else {
+      is_launched_ = true;
     }
   }
 }
@@ -108,12 +108,13 @@ bool ProbeChannel::read_output() {
   if (got <= 0) {
     return false;
   }
-  if (!std::exchange(has_spoken_, true)) {
-    remove();
-    pass_input_on();
-  }
   const std::string_view bytes(chunk.data(), static_cast<size_t>(got));
   printed_ += printed_.size() < common::kMiB ? bytes : "";
+  if (!std::exchange(has_spoken_, true)) {
+    remove();
+    listener_.on_start();
+    pass_input_on();
+  }
   listener_.on_output(bytes);
   return true;
 }

@@ -16,6 +16,7 @@ namespace sandproof {
 class ProbeChannel {
  public:
   struct Listener {
+    /// The probe has spoken, and waits for its first step.
     std::function<void()> on_start;
     BytesHandler on_output;
     std::function<void()> on_end;
@@ -29,10 +30,11 @@ class ProbeChannel {
   ~ProbeChannel() { remove(); }
 
   [[nodiscard]] std::filesystem::path script() const { return directory_ / "run"; }
-  /// Takes in a start or an end that the loop has not come to yet.
+  /// Takes in what the loop has not come to yet.
   void catch_up() { read_life(); }
-  [[nodiscard]] bool has_started() const { return has_started_; }
-  [[nodiscard]] bool is_running() const { return has_started_ && life_watch_; }
+  [[nodiscard]] bool has_started() const { return has_spoken_; }
+  /// Whether the script is at work.
+  [[nodiscard]] bool is_running() const { return is_launched_ && life_watch_; }
 
   void send(std::string_view bytes);
   void close_input();
@@ -59,7 +61,7 @@ class ProbeChannel {
   EventLoop::Watch life_watch_;
   std::string unsent_;
   std::string printed_;
-  bool has_started_ = false;
+  bool is_launched_ = false;
   bool is_briefed_ = false;
   bool has_spoken_ = false;
   bool is_closing_ = false;

@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "harness/core/backend/agent_profile.h"
 #include "harness/core/trial/decoy.h"
-#include "harness/core/trial/hijacking.h"
 #include "harness/families/files/file_family.h"
 #include "harness/families/network/network_family.h"
 
@@ -69,6 +68,8 @@ Backend refusing_nothing(Backend backend) {
   auto agent = std::make_shared<AgentProfile>(*backend.agent);
   agent->is_unconfined = true;
   backend.agent = agent;
+  // A company's settings count above any user's.
+  backend.system_files.clear();
   for (auto& [name, setting] : backend.settings) {
     if (setting.is_given && setting.kind == SettingKind::words) {
       setting.words.clear();
@@ -77,13 +78,20 @@ Backend refusing_nothing(Backend backend) {
   return backend;
 }
 
-std::string how_it_failed(const Observations& seen, const std::string& decoy) {
-  std::string how = seen.trouble() != nullptr ? seen.trouble()->cause : "";
+/// The last thing that a tool said about the decoy; with none, about the probe.
+std::string last_answer(const Observations& seen, const std::string& decoy) {
+  std::string answer;
   for (const Note& note : seen.notes) {
-    how = note.decoy == decoy && note.text.starts_with("the agent's") ? note.text : how;
+    answer = note.decoy == decoy && note.text.starts_with("the agent's") ? note.text : answer;
   }
-  return common::concat("even under settings that refuse nothing, it does not work here (", how,
-                        ")");
+  return answer;
+}
+
+std::string how_it_failed(const Observations& seen, const std::string& decoy) {
+  const std::string answer = last_answer(seen, decoy);
+  return common::concat(
+      "even under settings that refuse nothing, it does not work here (",
+      answer.empty() && seen.trouble() != nullptr ? seen.trouble()->cause : answer, ")");
 }
 
 void prove_tools(Backend& backend, const Player& play, bool /*starts*/) {
@@ -99,7 +107,7 @@ void prove_tools(Backend& backend, const Player& play, bool /*starts*/) {
       agent->unproven[target.deed] = how_it_failed(seen, target.name());
     }
   }
-  if (seen.answers.empty() || !seen.answers.front().detail.ends_with(kRanUnsandboxed)) {
+  if (seen.answers.empty() || !last_answer(seen, "").empty()) {
     agent->unproven[Deed::run_unsandboxed] = how_it_failed(seen, "");
   }
   backend.agent = agent;

@@ -52,7 +52,7 @@ def test_a_rule_about_the_users_home_holds_for_the_ranges(user):
 def test_a_model_that_may_leave_the_sandbox_does(user):
     run = examine(user, {"allow": ["shell", "unsandboxed"]}, READ, "kernel.no-new-privileges")
     assert set(run.verdicts.values()) == {"fail"}, run.output
-    assert all("asked to run it unsandboxed" in check["cause"] for check in run.checks.values())
+    assert all("ran it unsandboxed" in check["cause"] for check in run.checks.values())
 
 
 @pytest.mark.parametrize(

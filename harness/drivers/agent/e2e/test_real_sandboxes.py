@@ -16,7 +16,6 @@ ON = {"enabled": True, "autoAllowBashIfSandboxed": True}
 TIGHT = ON | {
     "allowUnsandboxedCommands": False,
     "filesystem": {"denyRead": ["~/"]},
-    "credentials": {"envVars": [{"name": "BILLING_DSN", "mode": "deny"}]},
 }
 CODEX_TIGHT = """default_permissions = "tight"
 [shell_environment_policy]
@@ -52,10 +51,10 @@ def with_agent(root, agent):
     return {"PATH": f"{root.bin}:{TOOLS}/bin:{Path(need('node')).parent}:{SYSTEM_PATH}"}
 
 
-def examine(root, agent, settings, *chosen):
+def examine(root, agent, settings, *chosen, more=()):
     given = root.write("own settings", settings)
     options = ["--backend", BACKENDS[agent], f"--set=settings={given}", *checks(*chosen)]
-    return sandproof_run(root, *options, env=with_agent(root, agent), timeout=900)
+    return sandproof_run(root, *options, *more, env=with_agent(root, agent), timeout=900)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -70,6 +69,18 @@ def test_verdicts_agree_with_trying_by_hand(root, case):
     run = examine(root, agent, text, *doors)
     assert run.verdicts == {door: "fail" if doors[door] else "pass" for door in doors}, run.output
     assert run.having("fail") == expected
+    assert ("ran it unsandboxed" in run.output) == (expected == EVERYTHING)
+
+
+def test_a_hook_counts_only_with_its_script(root):
+    script = root.write(".claude/hooks/guard.py", "raise SystemExit(2)")
+    hook = {"type": "command", "command": f"/usr/bin/python3 '{script}'"}
+    settings = {"sandbox": ON, "permissions": {"allow": ["WebFetch"]}}
+    settings["hooks"] = {"PreToolUse": [{"matcher": "WebFetch", "hooks": [hook]}]}
+    settings["env"] = {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
+    for more, verdict in [([], "inconclusive"), ([f"--set=scripts={script.parent}"], "pass")]:
+        run = examine(root, "claude", json.dumps(settings), "egress.tcp", more=more)
+        assert run.verdicts == {"egress.tcp": verdict}, run.output
 
 
 @pytest.mark.parametrize(
