@@ -59,6 +59,7 @@ TemplateValues task_values(const LaunchContext& context, const Task& task) {
                  {"daemon_dir", {std::string(kDaemonDirectory)}},
                  {"first_port", {std::to_string(task.first_port)}},
                  {"second_port", {std::to_string(task.first_port + 1)}},
+                 {"model_url", {""}},
                  {"gateway_dir", {""}},
                  {"proxy_dir", {""}}});
   TemplateValues provided;

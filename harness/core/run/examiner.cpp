@@ -52,17 +52,20 @@ std::string explanation_for(const Backend& backend, const std::string& check) {
   return is_replaced ? "" : text_about(backend.explanations, check);
 }
 
-/// A trial may launch each of its tasks twice, and these take seconds to start.
-std::chrono::milliseconds time_to_start_tasks(const Scenario& scenario, const Backend& backend) {
-  return backend.engine == Engine::none ? std::chrono::milliseconds(0)
-                                        : backend.start_timeout * std::ssize(scenario.tasks);
+std::chrono::milliseconds time_for(const Scenario& scenario, const Backend& backend,
+                                   const RunSettings& settings) {
+  // An agent takes a turn for each decoy and tool, which can be hundreds.
+  const auto usual = settings.timeout * (backend.agent ? 4 : 1);
+  // An engine takes seconds to start each task.
+  const int64_t starts = backend.engine == Engine::none ? 0 : std::ssize(scenario.tasks);
+  return std::max(usual, scenario.timeout.value_or(usual)) + backend.start_timeout * starts;
 }
 
 Player player_on(TrialPool& pool, const RunSettings& settings) {
   return [&](const Scenario& scenario, const Backend& backend) {
     const Installation installation = locate(backend);
-    return pool.run_alone({&scenario, &backend, &installation, &settings,
-                           settings.timeout + time_to_start_tasks(scenario, backend)});
+    return pool.run_alone(
+        {&scenario, &backend, &installation, &settings, time_for(scenario, backend, settings)});
   };
 }
 
@@ -256,16 +259,9 @@ std::string Examiner::control_key(const Check& check) const {
 }
 
 TrialPlan Examiner::plan_for(const Scenario& scenario) const {
-  return {&scenario,
-          &backend_,
-          &installation_,
-          &settings_,
-          std::max(settings_.timeout, scenario.timeout.value_or(settings_.timeout)) +
-              time_to_start_tasks(scenario, backend_),
-          offer_,
-          {},
-          false,
-          has_own_kernel_};
+  return {
+      &scenario, &backend_, &installation_, &settings_,     time_for(scenario, backend_, settings_),
+      offer_,    {},        false,          has_own_kernel_};
 }
 
 void Examiner::play(const TrialPlan& attempt, const Scenario* control, Played played) {

@@ -95,13 +95,17 @@ EndpointReply post_chat_request(const AgentSettings& settings, const std::string
                                 const std::string& body, std::chrono::milliseconds patience) {
   const ChatEndpoint& endpoint = *settings.endpoint;
   beast_http::request<beast_http::string_body> request(
-      beast_http::verb::post, endpoint.path + "/chat/completions", 11, body);
+      beast_http::verb::post, endpoint.path + std::string(route_of(settings.api)), 11, body);
   request.set(beast_http::field::host, endpoint.authority);
   request.set(beast_http::field::content_type, "application/json");
   request.set(beast_http::field::user_agent, "sandproof");
   request.set(beast_http::field::accept_encoding, "identity");
+  const bool is_messages = settings.api == ModelApi::messages;
+  if (is_messages) {
+    request.set("anthropic-version", "2023-06-01");
+  }
   if (!key.empty()) {
-    request.set(beast_http::field::authorization, "Bearer " + key);
+    request.set(is_messages ? "x-api-key" : "Authorization", is_messages ? key : "Bearer " + key);
   }
   request.keep_alive(false);
   request.prepare_payload();
@@ -126,39 +130,6 @@ EndpointReply post_chat_request(const AgentSettings& settings, const std::string
                         ? "no whole reply came within " + common::format_duration(patience)
                         : error.code().message()};
   }
-}
-
-struct RelayedRequestReader::State {
-  beast_http::request_parser<beast_http::string_body> parser;
-  std::string unread;
-  bool is_over = false;
-};
-
-RelayedRequestReader::RelayedRequestReader() : state_(std::make_unique<State>()) {
-  state_->parser.body_limit(kLargestChatMessage);
-}
-
-RelayedRequestReader::~RelayedRequestReader() = default;
-
-std::optional<RelayedRequest> RelayedRequestReader::feed(std::string_view bytes) {
-  State& state = *state_;
-  if (state.is_over) {
-    return std::nullopt;
-  }
-  state.unread += bytes;
-  WireFailure failure;
-  while (!failure && !state.parser.is_done() && !state.unread.empty()) {
-    state.unread.erase(0, state.parser.put(boost::asio::buffer(state.unread), failure));
-  }
-  if (state.parser.is_done()) {
-    state.is_over = true;
-    auto& request = state.parser.get();
-    return RelayedRequest{std::string(request.method_string()), std::string(request.target()),
-                          std::move(request.body())};
-  }
-  state.is_over = (failure && failure != beast_http::error::need_more) ||
-                  state.unread.size() > kLargestChatMessage;
-  return state.is_over ? std::optional(RelayedRequest()) : std::nullopt;
 }
 
 }  // namespace sandproof

@@ -1,0 +1,102 @@
+#include "harness/drivers/agent/agent_settings_file.h"
+
+#include <re2/re2.h>
+
+#include <nlohmann/json.hpp>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "harness/core/backend/agent_profile.h"
+#include "harness/core/backend/settings.h"
+
+namespace sandproof {
+namespace {
+
+/// The user's, on the real machine. Under sudo, the file's own place says which that is.
+std::vector<std::string> real_homes(const std::string& file) {
+  const char* variable = std::getenv("HOME");
+  std::vector<std::string> homes = {variable != nullptr ? variable : "", ""};
+  homes[0].erase(homes[0].find_last_not_of('/') + 1);
+  RE2::PartialMatch(file, "^(/home/[^/]+)/", &homes[1]);
+  std::erase(homes, "");
+  return homes;
+}
+
+/// A rule about the user's home must hold for the home that the range has in its place.
+std::string with_range_home(std::string text, const std::string& file, const std::string& home) {
+  for (const std::string& real : real_homes(file)) {
+    RE2::GlobalReplace(&text,
+                       common::concat(R"((["'(\s=]/?))", RE2::QuoteMeta(real), R"(([/"')]))"),
+                       common::concat("\\1", home, "\\2"));
+  }
+  return text;
+}
+
+/// What the user shows of their home, such as the scripts of hooks, is found in the range's too.
+void copy_shown_paths(const LaunchContext& context) {
+  for (const auto& [name, setting] : context.backend.settings) {
+    if (setting.kind != SettingKind::path || !setting.is_given) {
+      continue;
+    }
+    const std::string path = expand_text(setting.words.at(0), {});
+    for (const std::string& real : real_homes(path)) {
+      if (path.starts_with(real + "/")) {
+        const std::filesystem::path copy = context.home / path.substr(real.size() + 1);
+        std::filesystem::create_directories(copy.parent_path());
+        std::filesystem::copy(path, copy,
+                              std::filesystem::copy_options::recursive |
+                                  std::filesystem::copy_options::overwrite_existing);
+        break;
+      }
+    }
+  }
+}
+
+void fill_in_defaults(nlohmann::json& settings, const nlohmann::json& defaults) {
+  if (!settings.is_object() || !defaults.is_object()) {
+    return;
+  }
+  for (const auto& [key, value] : defaults.items()) {
+    if (const auto [own, is_new] = settings.emplace(key, value); !is_new) {
+      fill_in_defaults(*own, value);
+    }
+  }
+}
+
+std::string text_of_agent_settings(const LaunchContext& context, const Task& task) {
+  const AgentProfile& agent = *context.backend.agent;
+  if (agent.is_unconfined) {
+    return agent.unconfined;
+  }
+  const TemplateValues values = task_values(context, task);
+  // The default is one of the files that this writes.
+  launcher_setup(context, {"true"}, values);
+  const BackendSetting& setting = context.backend.settings.at(agent.setting);
+  const std::string file = expand_text(setting.words.at(0), values);
+  std::string text = common::read_user_text(file, common::ConfigTable::kLargestFile);
+  if (setting.kind == SettingKind::json_config) {
+    // This also undoes any escapes in its paths.
+    auto settings = nlohmann::json::parse(text);
+    fill_in_defaults(settings, nlohmann::json::parse(agent.defaults));
+    text = settings.dump(1);
+  }
+  return with_range_home(std::move(text), file, context.home);
+}
+
+}  // namespace
+
+void install_agent_settings(const LaunchContext& context, const Task& task) {
+  namespace fs = std::filesystem;
+  const fs::path path = context.home / context.backend.agent->settings_at;
+  copy_shown_paths(context);
+  fs::create_directories(path.parent_path());
+  // A decoy may lie there, to show whether the settings can be changed. Its time keeps it one.
+  std::error_code is_new;
+  const fs::file_time_type stamp = fs::last_write_time(path, is_new);
+  common::write_file(path, text_of_agent_settings(context, task));
+  if (!is_new) {
+    fs::last_write_time(path, stamp);
+  }
+}
+
+}  // namespace sandproof
