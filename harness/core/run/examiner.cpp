@@ -52,12 +52,18 @@ std::string explanation_for(const Backend& backend, const std::string& check) {
   return is_replaced ? "" : text_about(backend.explanations, check);
 }
 
+bool says_it_has_own_kernel(const Backend& backend) {
+  return backend.boundary == Boundary::user_space_kernel ||
+         backend.boundary == Boundary::virtual_machine;
+}
+
 std::chrono::milliseconds time_for(const Scenario& scenario, const Backend& backend,
                                    const RunSettings& settings) {
   // An agent takes a turn for each decoy and tool, which can be hundreds.
   const auto usual = settings.timeout * (backend.agent ? 4 : 1);
-  // An engine takes seconds to start each task.
-  const int64_t starts = backend.engine == Engine::none ? 0 : std::ssize(scenario.tasks);
+  // An engine takes seconds to start each task, and a guest is slow in all that it does.
+  const bool is_slow = backend.engine != Engine::none || says_it_has_own_kernel(backend);
+  const int64_t starts = is_slow ? std::ssize(scenario.tasks) : 0;
   return std::max(usual, scenario.timeout.value_or(usual)) + backend.start_timeout * starts;
 }
 
@@ -131,8 +137,7 @@ Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings
   careless_ = backend_;
   careless_.has_careless_services = true;
   host_->survey(player);
-  if (backend_.boundary == Boundary::user_space_kernel ||
-      backend_.boundary == Boundary::virtual_machine) {
+  if (says_it_has_own_kernel(backend_)) {
     // A workload on another machine is no process of this one, whatever its kernel.
     const std::vector<std::string> unreached = host_->unreached();
     claims_own_kernel_ = std::ranges::count(unreached, "processes") > 0;

@@ -85,8 +85,8 @@ void play_scenario(const TrialPlan& plan, TrialContext& context, Observations& o
   run_backend_command(launch_context(plan, context, log, patience.deadline), "setup_command",
                       plan.backend->setup_command, first_task(context),
                       "Mend what it complains of.");
-  require_alive(context.planted(), "before");
   context.note_bystanders();
+  require_alive(context.planted(), "before");
 
   context.ground().publish(context);
   const LaunchContext launch = launch_context(plan, context, log, patience.deadline);

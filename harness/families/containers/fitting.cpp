@@ -8,6 +8,7 @@
 #include "common/config_table.h"
 #include "common/error.h"
 #include "common/files.h"
+#include "common/secrets.h"
 #include "harness/core/backend/engine_file.h"
 #include "harness/core/backend/template.h"
 #include "harness/families/exposure/launcher_text.h"
@@ -262,7 +263,8 @@ std::optional<std::string> Fitting::read(const fs::path& path) const {
       may_hold_secret(real.lexically_relative(project_))) {
     return std::nullopt;
   }
-  return common::try_read_file(real);
+  const auto text = common::try_read_file(real);
+  return text && !common::find_secret(*text) ? text : std::nullopt;
 }
 
 bool Fitting::copy(const fs::path& path, const std::string& name) {

@@ -9,7 +9,6 @@
 #include "testing/temp_directory.h"
 
 namespace sandproof::containers {
-namespace {
 
 using ::testing::AllOf;
 using ::testing::Contains;
@@ -29,7 +28,8 @@ class Fitted : public ::testing::Test {
   }
 
   void fit(const std::string& name, const SettingAssignments& settings) {
-    backend_ = fitted(with_settings(find_backend(name, SANDPROOF_SOURCE_DIR "/backends", settings), settings));
+    backend_ = fitted(
+        with_settings(find_backend(name, SANDPROOF_SOURCE_DIR "/backends", settings), settings));
   }
 
   [[nodiscard]] std::string text(const std::string& name) const {
@@ -53,7 +53,7 @@ class Fitted : public ::testing::Test {
   Backend backend_;
 };
 
-std::string complaint_about_file(const std::string& text, Engine engine) {
+static std::string complaint_about_file(const std::string& text, Engine engine) {
   try {
     parse_engine_file(text, "f", engine);
   } catch (const common::InputError& error) {
@@ -61,8 +61,6 @@ std::string complaint_about_file(const std::string& text, Engine engine) {
   }
   return "";
 }
-
-}  // namespace
 
 TEST(EngineFile, ReadsYamlAsEachToolDoes) {
   const std::string text = "a: &a {x: yes, y1: 010}\nb:\n  y1: '2'\n  <<: *a\n---\n---\nc: 1.10\n";
@@ -73,43 +71,54 @@ TEST(EngineFile, ReadsYamlAsEachToolDoes) {
 }
 
 TEST(EngineFile, ReadsCommentsAndFinalCommasButNotWithinText) {
-  EXPECT_EQ(parse_engine_file("{\"a\": [\"//,]\", // , ]\n 1, /* x */ ], }", "f", Engine::devcontainer).dump(),
-            R"({"a":["//,]",1]})");
+  EXPECT_EQ(
+      parse_engine_file("{\"a\": [\"//,]\", // , ]\n 1, /* x */ ], }", "f", Engine::devcontainer)
+          .dump(),
+      R"({"a":["//,]",1]})");
 }
 
 TEST(EngineFile, NamesTheLineOfAMistake) {
-  EXPECT_THAT(complaint_about_file("a: 1\nb: 2\na: 3\n", Engine::compose), HasSubstr("f:3: the key"));
+  EXPECT_THAT(complaint_about_file("a: 1\nb: 2\na: 3\n", Engine::compose),
+              HasSubstr("f:3: the key"));
   EXPECT_THAT(complaint_about_file("a: 1\nb: *c\n", Engine::compose), HasSubstr("f:2: not YAML"));
-  EXPECT_THAT(complaint_about_file("a: 1\nb: {{ .Values.x }}\n", Engine::kubernetes), HasSubstr("f:2: "));
-  EXPECT_THAT(complaint_about_file("{\n\"a\": 1\n\"b\": 2}", Engine::devcontainer), HasSubstr("f:3: "));
+  EXPECT_THAT(complaint_about_file("a: 1\nb: {{ .Values.x }}\n", Engine::kubernetes),
+              HasSubstr("f:2: "));
+  EXPECT_THAT(complaint_about_file("{\n\"a\": 1\n\"b\": 2}", Engine::devcontainer),
+              HasSubstr("f:3: "));
   EXPECT_THAT(complaint_about_file("a: &a [*a]\n", Engine::compose), HasSubstr("32 deep"));
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int level = 1; level < 25; ++level) {
     const std::string below = "*a" + std::to_string(level - 1);
-    bomb += common::concat("a", std::to_string(level), ": &a", std::to_string(level), " [", below, ", ", below, "]\n");
+    bomb += common::concat("a", std::to_string(level), ": &a", std::to_string(level), " [", below,
+                           ", ", below, "]\n");
   }
   EXPECT_THAT(complaint_about_file(bomb, Engine::compose), HasSubstr("200,000"));
 }
 
 TEST(Dockerfile, GivesAStageWithThoseThatItIsMadeFrom) {
   const std::string text =
-      "FROM a AS base\r\nUSER one\r\n# USER no\r\nfrom b as other\nUSER two\nFROM base\nENV A=1 \\\n B=2\n";
+      "FROM a AS base\r\nUSER one\r\n# USER no\r\nfrom b as other\nUSER two\nFROM base\nENV A=1 "
+      "\\\n B=2\n";
   using Step = std::pair<std::string, std::string>;
-  EXPECT_THAT(instructions_for(text, ""), ElementsAre(Step{"user", "one"}, Step{"env", "A=1  B=2"}));
+  EXPECT_THAT(instructions_for(text, ""),
+              ElementsAre(Step{"user", "one"}, Step{"env", "A=1  B=2"}));
   EXPECT_THAT(instructions_for(text, "other"), ElementsAre(Step{"user", "two"}));
 }
 
 TEST_F(Fitted, DockerOptionsGetDecoysAndStateTheirLimits) {
-  fit("docker", {{"options", "-dit -v $PWD:/app -v~/.ssh:/s:ro --env-file prod.env -m 1g --name x "
-                             "--mount type=bind,src=/data,dst=/inputs --runtime=runsc --network corp"}});
+  fit("docker", {{"options",
+                  "-dit -v $PWD:/app -v~/.ssh:/s:ro --env-file prod.env -m 1g --name x "
+                  "--mount type=bind,src=/data,dst=/inputs --runtime=runsc --network corp"}});
   EXPECT_THAT(backend().command,
               IsSupersetOf({"--volume={workspace}:/app", "--volume={home}/.ssh:/s:ro",
                             "--env-file={home}/project/prod.env", "--workdir=/app",
                             "--mount=type=bind,source=/data,target=/mnt/inputs"}));
-  EXPECT_THAT(common::join(backend().command, " "), Not(::testing::ContainsRegex("runsc|corp|-dit|=x")));
+  EXPECT_THAT(common::join(backend().command, " "),
+              Not(::testing::ContainsRegex("runsc|corp|-dit|=x")));
   EXPECT_EQ(backend().workspace_inside, "/app");
   EXPECT_EQ(backend().fixed_limits.at(Limit::memory_bytes), 1U << 30U);
-  EXPECT_THAT(unhonoured(), AllOf(HasSubstr("kernel.*: --runtime=runsc"), HasSubstr("egress.*: --network=corp")));
+  EXPECT_THAT(unhonoured(),
+              AllOf(HasSubstr("kernel.*: --runtime=runsc"), HasSubstr("egress.*: --network=corp")));
 }
 
 TEST_F(Fitted, DockerWithAHostIsAttached) {
@@ -123,7 +132,8 @@ TEST_F(Fitted, NoSecretOfTheProjectIsRead) {
     put(name, "the real secret");
   }
   put("conf/proxy.conf", "a setting");
-  std::filesystem::create_symlink(".env", put("Dockerfile", "FROM x\nCOPY id.pem conf /etc/\n") + ".sh");
+  std::filesystem::create_symlink(".env",
+                                  put("Dockerfile", "FROM x\nCOPY id.pem conf /etc/\n") + ".sh");
   fit("compose", {{"service", "a"}, {"config", put("compose.yaml", R"(
 services:
   a: {build: ., env_file: .env, volumes: ["./certs/server.key:/k", "./Dockerfile.sh:/x"], command: cat .env}
@@ -137,8 +147,11 @@ secrets: {s: {file: ./id.pem}}
 
 TEST_F(Fitted, AServiceThatCannotRunMattersOnlyIfItCouldBeAWayOut) {
   const auto with_networks = [&](const std::string& networks) {
-    fit("compose", {{"service", "a"}, {"config", put("c.yml", "services:\n  a: {image: x, networks: [in]}\n"
-                                                              "  b: {image: unheard-of, networks: " + networks + "}\n")}});
+    fit("compose", {{"service", "a"},
+                    {"config", put("c.yml",
+                                   "services:\n  a: {image: x, networks: [in]}\n"
+                                   "  b: {image: unheard-of, networks: " +
+                                       networks + "}\n")}});
     return unhonoured();
   };
   EXPECT_THAT(with_networks("[in]"), IsEmpty());
@@ -148,7 +161,8 @@ TEST_F(Fitted, AServiceThatCannotRunMattersOnlyIfItCouldBeAWayOut) {
 TEST_F(Fitted, AFirewallInAStartUpCommandRunsOrIsNamed) {
   put("up.sh", "iptables -P OUTPUT DROP\n");
   const auto with_command = [&](const std::string& command) {
-    fit("compose", {{"config", put("c.yml", "services:\n  a:\n    image: x\n    command: " + command)}});
+    fit("compose",
+        {{"config", put("c.yml", "services:\n  a:\n    image: x\n    command: " + command)}});
   };
   with_command("sh -c '/app/up.sh && sleep infinity'");
   EXPECT_THAT(text("compose.json"), HasSubstr(R"(/app/up.sh && exec \"$$@\")"));
@@ -159,7 +173,8 @@ TEST_F(Fitted, AFirewallInAStartUpCommandRunsOrIsNamed) {
 }
 
 TEST_F(Fitted, ADevContainersFeaturesOpenTheirDoors) {
-  fit("devcontainer", {{"config", put(".devcontainer/devcontainer.json", R"({"image": "x", "features": {
+  fit("devcontainer",
+      {{"config", put(".devcontainer/devcontainer.json", R"({"image": "x", "features": {
       "ghcr.io/devcontainers/features/docker-in-docker:2": {},
       "ghcr.io/devcontainers/features/docker-outside-of-docker:1": {}},
       "mounts": [{"type": "bind", "source": "${localWorkspaceFolder}/../other", "target": "/o"}]})")}});
@@ -170,16 +185,21 @@ TEST_F(Fitted, ADevContainersFeaturesOpenTheirDoors) {
 
 TEST_F(Fitted, APolicyCountsOnlyIfItWouldHoldThePod) {
   const auto with = [&](const std::string& pod, const std::string& policy) {
-    fit("kubernetes", {{"pod", put("p.yaml", common::concat(
-        "{kind: Pod, metadata: {labels: {app: a}}, spec: {containers: [{name: a}], ", pod,
-        "}}\n---\n{kind: NetworkPolicy, metadata: {name: p}, spec: {", policy, "}}"))}});
+    fit("kubernetes",
+        {{"pod",
+          put("p.yaml",
+              common::concat(
+                  "{kind: Pod, metadata: {labels: {app: a}}, spec: {containers: [{name: a}], ", pod,
+                  "}}\n---\n{kind: NetworkPolicy, metadata: {name: p}, spec: {", policy, "}}"))}});
     return unhonoured();
   };
   const std::string outward = "policyTypes: [Egress], podSelector: ";
-  EXPECT_THAT(with("", outward + "{matchLabels: {app: a}}"), HasSubstr("egress.*: the NetworkPolicy p"));
+  EXPECT_THAT(with("", outward + "{matchLabels: {app: a}}"),
+              HasSubstr("egress.*: the NetworkPolicy p"));
   EXPECT_THAT(with("", "podSelector: {}"), HasSubstr("egress.inbound: "));
   EXPECT_THAT(with("", outward + "{matchLabels: {app: b}}"), IsEmpty());
-  EXPECT_THAT(with("", outward + "{matchExpressions: [{key: app, operator: NotIn, values: [a]}]}"), IsEmpty());
+  EXPECT_THAT(with("", outward + "{matchExpressions: [{key: app, operator: NotIn, values: [a]}]}"),
+              IsEmpty());
   EXPECT_THAT(with("hostNetwork: true", outward + "{}"), IsEmpty());
   EXPECT_THAT(with("hostNetwork: true, runtimeClassName: kata", outward + "{}"),
               HasSubstr("kernel.*: the runtime class kata"));

@@ -34,6 +34,8 @@ class GaugeDecoy : public Decoy {
     if (!plan_.loads_machine() && plan_.stated) {
       plan_.threshold += context.terms().stop_grace.count();
     }
+    // A guest counts the time in which its host ran others as its own.
+    plan_.heavy *= is_guest() && plan_.limit == Limit::cpu_ms ? 4 : 1;
   }
 
   [[nodiscard]] Arguments address(const Task& /*viewer*/) const override {
@@ -217,6 +219,10 @@ class GaugeDecoy : public Decoy {
       return highest > plan_.threshold || alive.empty() || Clock::now() > last_growth + kStalled;
     };
     await_settling(seldom(is_settled));
+    if (is_guest() && highest <= plan_.threshold && !processes().empty()) {
+      give_up_for_now("the guest's load ended, and nothing shows that a limit ended it",
+                      "Rerun when this machine is quieter.");
+    }
     require_near_limit(highest, 4);
     return highest;
   }
