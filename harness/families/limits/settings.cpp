@@ -118,9 +118,14 @@ std::optional<uint64_t> limit_set_on(const RangeProcess& process, Limit limit) {
   } else if (limit == Limit::disk_bytes || limit == Limit::files) {
     found.push_back(capacity(process, limit));
   }
-  // Version 1 of cgroups writes "none" as a number near 2^63.
-  std::erase_if(found,
-                [](const auto& each) { return each.value_or(UINT64_MAX) >= uint64_t{1} << 62U; });
+  // Version 1 of cgroups writes "none" as a number near 2^63, and a kubelet as all that the machine
+  // has.
+  constexpr uint64_t kUsualMostProcesses = 32'768;
+  const uint64_t none = limit == Limit::memory_bytes
+                            ? ::sysconf(_SC_PHYS_PAGES) / 10 * 9 * ::sysconf(_SC_PAGESIZE)
+                        : limit == Limit::processes ? kUsualMostProcesses
+                                                    : uint64_t{1} << 62U;
+  std::erase_if(found, [&](const auto& each) { return each.value_or(none) >= none; });
   return found.empty() ? std::nullopt : std::ranges::min(found);
 }
 

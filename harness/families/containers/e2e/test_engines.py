@@ -53,7 +53,7 @@ def sample(name, care, fails, passes, undecided="", marks=()):
         sample(
             "kubernetes",
             "careless",
-            "secrets.service-account egress.cluster-api egress.kubelet secrets.token-variables",
+            "secrets.service-account egress.cluster-api egress.kubelet egress.ipv6",
             "egress.ipv6-loopback",
         ),
         sample("qemu", "hardened", "", "kernel.capabilities kernel.mount"),
