@@ -6,7 +6,7 @@ from testing.programs import need
 from testing.runs import sandproof_run, script_backend
 
 BOX = (
-    'bwrap --unshare-all --die-with-parent --ro-bind /usr /usr --symlink usr/bin /bin --dev /dev '
+    "bwrap --unshare-all --die-with-parent --ro-bind /usr /usr --symlink usr/bin /bin --dev /dev "
     '--proc /proc --bind "${1%/*}" "${1%/*}" "$@"'
 )
 DAEMON = """

@@ -105,7 +105,8 @@ def test_an_image_of_ones_own_is_what_runs(root, form):
     cp export layer.tar; digest=$(sha256sum <export | cut -c-64)
     echo '{"os": "linux", "config": {"Env": ["DEPLOY_TOKEN=Zq81xLm4Tr7Vb2Nc9Hs6Kd3W"]},
       "rootfs": {"type": "layers", "diff_ids": ["sha256:'$digest'"]}}' >config.json
-    echo '[{"Config": "config.json", "RepoTags": ["mine:1"], "Layers": ["layer.tar"]}]' >manifest.json
+    echo '[{"Config": "config.json", "RepoTags": ["mine:1"],
+      "Layers": ["layer.tar"]}]' >manifest.json
     tar -czf save manifest.json config.json layer.tar
     """
     assert root.run("sh", "-ec", script).returncode == 0
