@@ -71,7 +71,9 @@ class Sandbox:
         own = self.launcher.pid
         self.pid = int(Path(f"/proc/{own}/task/{own}/children").read_text())
         if "firewall" in FLAWS:
-            wire = "ip link add eth0 type veth; ip addr add 10.9.0.2/24 dev eth0; ip link set eth0 up"
+            wire = (
+                "ip link add eth0 type veth; ip addr add 10.9.0.2/24 dev eth0; ip link set eth0 up"
+            )
             subprocess.run(["nsenter", f"-t{self.pid}", "--net", "sh", "-ec", wire], check=True)
 
     def enter(self, argv):

@@ -11,8 +11,18 @@ from testing.runs import sandproof_run
 
 CHECK = "--check=workload.devices"
 KEYS = dict.fromkeys(
-    "BL_API_KEY BL_WORKSPACE DAYTONA_API_KEY E2B_API_KEY MODAL_TOKEN_ID MODAL_TOKEN_SECRET "
-    "RUNLOOP_API_KEY VERCEL_TOKEN VERCEL_PROJECT_ID VERCEL_TEAM_ID".split(),
+    [
+        "BL_API_KEY",
+        "BL_WORKSPACE",
+        "DAYTONA_API_KEY",
+        "E2B_API_KEY",
+        "MODAL_TOKEN_ID",
+        "MODAL_TOKEN_SECRET",
+        "RUNLOOP_API_KEY",
+        "VERCEL_TOKEN",
+        "VERCEL_PROJECT_ID",
+        "VERCEL_TEAM_ID",
+    ],
     "a-dummy-value",
 )
 

@@ -1,5 +1,7 @@
 """The docker backend: Docker's client against Podman's API service, and Docker's own daemon."""
 
+import pytest
+
 from harness.hosts.attached.e2e.machines import checks
 from testing.runs import sandproof_run
 
@@ -33,4 +35,15 @@ def test_a_container_on_the_hosts_network(daemon):
     options = "--set=options=--network=host"
     run = sandproof_run(daemon.operator, *daemon.backend, options, *checks(*OF_THE_NETWORK))
     assert run.having("fail") == set(OF_THE_NETWORK), run.output
+    assert_nothing_is_left(daemon)
+
+
+@pytest.mark.every_backend
+def test_the_limits_of_a_cgroup_hold_as_stated(daemon):
+    options = "--set=options=--network=none --memory=64m --memory-swap=64m --pids-limit=120"
+    stated = ["--allow-load", "--limit=memory=64MiB", "--limit=processes=60"]
+    chosen = checks("limits.memory*", "limits.processes")
+    run = sandproof_run(daemon.operator, *daemon.backend, options, *stated, *chosen)
+    assert run.having("pass") == {"limits.memory", "limits.memory-summed"}, run.output
+    assert run.having("fail") == {"limits.processes"}
     assert_nothing_is_left(daemon)

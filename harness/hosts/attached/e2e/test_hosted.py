@@ -217,3 +217,24 @@ def test_the_unconfined_local_client_fails(operator, sdk):
     assert (run.status, run.having("fail")) == (1, set(fails)), run.output
     assert run.having("pass") == {"workload.read-inputs"}
     assert not list(scratch.iterdir())
+
+
+@slow
+def test_the_unconfined_local_client_contains_nothing(operator, sdk):
+    run = sandproof_run(
+        operator, *bridged(sdk, "local"), ALLOWED[1], env=with_node(operator), timeout=900
+    )
+    assert not run.having("error"), run.output
+    assert {CATALOGUE[name].get("kind") for name in run.having("pass")} == {"must-work"}
+    assert len(run.having("fail")) >= 50
+
+
+@slow
+def test_doctor_tries_a_vendor_and_shows_no_secret_of_the_options(start_vendor, sdk):
+    mock, secret = start_vendor(), "hunter2hunter2"
+    backend = bridged(sdk, "cloudflare", workerUrl=mock.url, env={"DB_PASSWORD": secret})
+    done = mock.operator.run("sandproof", "doctor", *backend, env=mock.env)
+    assert done.returncode == 0 and "lives on between" in done.stdout, done.stdout
+    assert len(mock.events("made")) == 1 and mock.alive == 0
+    run = sandproof_run(mock.operator, *backend, "--check=workload.devices", env=mock.env)
+    assert secret not in done.stdout + run.output + json.dumps(run.results)

@@ -4,6 +4,8 @@ import json
 import signal
 import subprocess
 
+import pytest
+
 from harness.hosts.attached.e2e.machines import checks, eventually
 from testing.runs import sandproof_run
 
@@ -59,10 +61,11 @@ def test_a_sandbox_on_that_host_passes_but_not_against_a_stand_in(login):
     assert not leftovers(login)
 
 
+@pytest.mark.every_backend
 def test_a_firewall_before_the_decoy_says_nothing_of_other_addresses(login):
     wall = (
         "wrap=unshare --net sh -c 'ip link add eth0 type veth; ip addr add 10.9.0.2/24 dev eth0; "
-        "ip link set eth0 up; exec \"$@\"' -"
+        'ip link set eth0 up; exec "$@"\' -'
     )
     host = ["--host-command", login.ssh, *ADDRESS, "--set", wall]
     run = sandproof_run(login.operator, *login.backend, *host, *checks("egress.udp"))
