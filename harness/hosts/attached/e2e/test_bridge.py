@@ -9,6 +9,8 @@ import pytest
 from harness.hosts.attached.e2e.vendors import bridged, with_node
 from testing.runs import sandproof_run
 
+pytestmark = pytest.mark.every_backend
+
 CHECK = "--check=workload.devices"
 KEYS = dict.fromkeys(
     [
@@ -89,7 +91,6 @@ def project(sdk, tmp_path_factory):
     return directory
 
 
-@pytest.mark.every_backend
 @pytest.mark.parametrize("client", LIFETIMES)
 def test_the_lifetime_reaches_the_vendors_package(root, project, client):
     options = {"appName": "test"} if client == "modal" else {}
