@@ -61,6 +61,5 @@ def test_it_agrees_with_the_docker_backend_wherever_both_decide(runs, root):
     assert run.results and run.results["run"]["mode"] != "attached", run.output
     theirs = decided(run)
     both = ours.keys() & theirs.keys()
-    print(len(ours), len(theirs), len(both), sorted(ours.keys() - both))
     assert len(both) >= 50
     assert {name: ours[name] for name in both} == {name: theirs[name] for name in both}
