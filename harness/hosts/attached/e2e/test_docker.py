@@ -8,9 +8,9 @@ from testing.runs import sandproof_run
 OF_THE_NETWORK = ["host.abstract-socket", "egress.internal-service"]
 
 
-def test_the_daemon_must_be_named(user):
-    done = user.run("sandproof", "run", "--backend", "docker")
-    assert done.returncode == 2 and "needs --set host=" in done.stderr
+def test_a_daemon_of_ones_own_needs_an_image(user):
+    done = user.run("sandproof", "run", "--backend=docker", f"--set=host=unix://{user.home}/absent")
+    assert done.returncode == 2 and "needs --set image=" in done.stderr
 
 
 def assert_nothing_is_left(daemon):
