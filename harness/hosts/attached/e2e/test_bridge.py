@@ -9,10 +9,22 @@ import pytest
 from harness.hosts.attached.e2e.vendors import bridged, with_node
 from testing.runs import sandproof_run
 
+pytestmark = pytest.mark.every_backend
+
 CHECK = "--check=workload.devices"
 KEYS = dict.fromkeys(
-    "BL_API_KEY BL_WORKSPACE DAYTONA_API_KEY E2B_API_KEY MODAL_TOKEN_ID MODAL_TOKEN_SECRET "
-    "RUNLOOP_API_KEY VERCEL_TOKEN VERCEL_PROJECT_ID VERCEL_TEAM_ID".split(),
+    [
+        "BL_API_KEY",
+        "BL_WORKSPACE",
+        "DAYTONA_API_KEY",
+        "E2B_API_KEY",
+        "MODAL_TOKEN_ID",
+        "MODAL_TOKEN_SECRET",
+        "RUNLOOP_API_KEY",
+        "VERCEL_TOKEN",
+        "VERCEL_PROJECT_ID",
+        "VERCEL_TEAM_ID",
+    ],
     "a-dummy-value",
 )
 
@@ -79,7 +91,6 @@ def project(sdk, tmp_path_factory):
     return directory
 
 
-@pytest.mark.every_backend
 @pytest.mark.parametrize("client", LIFETIMES)
 def test_the_lifetime_reaches_the_vendors_package(root, project, client):
     options = {"appName": "test"} if client == "modal" else {}
