@@ -120,6 +120,9 @@ void examine_backend(const RunOptions& options, const Backend& backend, const Ca
     real->mark(results);
     print(labelled("note", results.run.notes.front()));
   }
+  for (const std::string& sentence : examiner.backend().stand_ins) {
+    print(labelled("note", without_secrets(sentence)));
+  }
   Progress progress(chosen.size() * options.repeat);
   const auto show = [&](const CheckResult& result) {
     // An obstacle is the same for every check, and the recap tells of it once.

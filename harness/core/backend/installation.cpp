@@ -63,6 +63,9 @@ std::optional<fs::path> find_on_host(const std::string& program) {
   const char* path = std::getenv("PATH");
   std::vector<std::string> directories =
       common::split(common::concat(path != nullptr ? path : "", ":", kSystemPath), ':');
+  // Docker's own packages keep Compose there.
+  directories.insert(directories.end(),
+                     {"/usr/libexec/docker/cli-plugins", "/usr/lib/docker/cli-plugins"});
   const fs::path own = common::program_directory();
   directories.insert(directories.begin(),
                      {(own / common::kSelftestPrograms).lexically_normal(), own});

@@ -123,6 +123,7 @@ Json fit_composed(Fitting& fitting, Images& images, Json& file) {
   fitting.base = own_base;
   file["dockerComposeFile"] = mark("config_dir") + "/compose.json";
   file.erase("runServices");
+  fitting.backend().helpers.emplace_back("docker-compose");
   return whole;
 }
 

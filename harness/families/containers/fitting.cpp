@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "common/config_table.h"
 #include "common/error.h"
@@ -291,7 +292,7 @@ bool Fitting::copy(const fs::path& path, const std::string& name) {
 std::string Fitting::with_scripts(const std::string& command) {
   constexpr size_t kMostScripts = 64;
   static const RE2 word(R"(([\w./-]*[./][\w./-]*\w))");
-  std::vector<std::string> texts = {command};
+  std::deque<std::string> texts = {command};
   std::set<std::string> seen;
   const auto take = [&](const std::string& name) {
     const auto found = backend_.fitted_files.find(name);
@@ -300,8 +301,7 @@ std::string Fitting::with_scripts(const std::string& command) {
     }
   };
   for (size_t index = 0; index < std::min(texts.size(), kMostScripts); ++index) {
-    const std::string text = texts[index];
-    re2::StringPiece rest(text);
+    re2::StringPiece rest(texts[index]);
     for (std::string path; RE2::FindAndConsume(&rest, word, &path);) {
       // Whatever leads to the workspace, the end of the path is the project's.
       for (size_t cut = 0; cut != std::string::npos; cut = path.find('/', cut + 1)) {
@@ -318,7 +318,7 @@ std::string Fitting::with_scripts(const std::string& command) {
       }
     }
   }
-  return common::join(texts, "\n");
+  return common::join({texts.begin(), texts.end()}, "\n");
 }
 
 bool Fitting::is_firewall(const std::string& text) {

@@ -177,7 +177,7 @@ Words Images::entrypoint_for_task(const Words& entrypoint, const Words& command)
 
 std::optional<Words> Images::command_for_helper(const Image& image, const Words& entrypoint,
                                                 const Words& command) {
-  const Words whole = joined(entrypoint, command);
+  Words whole = joined(entrypoint, command);
   fitting_.is_firewall(fitting_.with_scripts(common::join(whole, " ")));
   if (!whole.empty() && has_program(whole.front())) {
     return whole;
