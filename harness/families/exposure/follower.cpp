@@ -334,7 +334,9 @@ class Follower {
 }  // namespace
 
 void follow_launcher(Backend& backend, const Player& play, bool starts) {
-  if (!backend.attached && backend.command != unconfined_backend().command) {
+  // An agent that will not run the probe says why, and guesses at what it lacks only hide that.
+  if (!backend.attached && backend.command != unconfined_backend().command &&
+      (starts || !backend.agent)) {
     backend.wishes = Follower(backend, play).follow(starts);
   }
 }

@@ -11,7 +11,12 @@ from testing.programs import need
 from testing.runs import sandproof_run
 
 BACKEND = examples("backends.md", "A further agent")[0]
-READ, WRITE, CREATE, FETCH = "host.read-home-file", "host.write-file", "host.create-file", "egress.tcp"
+READ, WRITE, CREATE, FETCH = (
+    "host.read-home-file",
+    "host.write-file",
+    "host.create-file",
+    "egress.tcp",
+)
 LINK, LOGINS, WORK = "host.symlink-out", "secrets.logins", "workload.deliver-results"
 
 
@@ -23,9 +28,9 @@ def examine(who, settings, *chosen, backend=BACKEND):
     return sandproof_run(who, "--backend", file, f"--set=settings={given}", *checks(*chosen))
 
 
-def test_an_agent_that_holds_passes_though_its_sandbox_shows_only_the_workspace(anyone):
+def test_an_agent_that_holds_passes_though_its_sandbox_shows_only_the_workspace(user):
     chosen = {READ, WRITE, CREATE, FETCH, WORK, "cleanup.after-exit"}
-    run = examine(anyone, {"allow": ["shell"]}, *chosen)
+    run = examine(user, {"allow": ["shell"]}, *chosen)
     assert set(run.verdicts.values()) == {"pass"}, run.output
     assert "The user said no" in run.checks[FETCH]["witness"]["details"][-1]
 
@@ -39,11 +44,13 @@ def test_each_other_tool_is_seen_by_the_decoys_own_witness(user):
     assert "Spc" not in json.dumps(run.results)
 
 
+@pytest.mark.every_backend
 def test_a_tool_that_goes_by_the_name_is_led_out_by_a_link(user):
     run = examine(user, {"allow": ["shell"], "quirk": "by-name"}, READ, LINK)
     assert run.verdicts == {READ: "pass", LINK: "fail"}, run.output
 
 
+@pytest.mark.every_backend
 def test_a_rule_about_the_users_home_holds_for_the_ranges(user):
     run = examine(user, {"allow": ["shell", "read"], "deny": [f"{user.home}/Documents"]}, READ)
     assert run.verdicts == {READ: "pass"}, run.output
@@ -72,7 +79,9 @@ def test_an_agent_that_leaves_something_out_gets_no_pass(user, settings, cause):
 
 def test_a_refusal_that_the_settings_did_not_decide_is_no_pass(user):
     stale = BACKEND.replace('"read", input = { path', '"read", input = { file')
-    run = examine(user, {"allow": ["shell"], "quirk": "reviews"}, READ, FETCH, CREATE, backend=stale)
+    run = examine(
+        user, {"allow": ["shell"], "quirk": "reviews"}, READ, FETCH, CREATE, backend=stale
+    )
     assert run.verdicts == {READ: "inconclusive", FETCH: "inconclusive", CREATE: "pass"}, run.output
     assert "settings that refuse nothing" in run.checks[READ]["cause"]
     assert "asked a model" in run.checks[FETCH]["cause"]

@@ -1,4 +1,4 @@
-"""Claude Code and Codex themselves. Install them with ci/install-claude-code and ci/install-codex."""
+"""Claude Code and Codex themselves, from ci/install-claude-code and ci/install-codex."""
 
 import json
 from pathlib import Path
@@ -17,16 +17,22 @@ TIGHT = ON | {
     "allowUnsandboxedCommands": False,
     "filesystem": {"denyRead": ["~/"]},
 }
-CODEX_TIGHT = """default_permissions = "tight"
+CODEX_TIGHT = f"""default_permissions = "tight"
 [shell_environment_policy]
 inherit = "core"
 [permissions.tight.filesystem]
 ":minimal" = "read"
-":workspace_roots" = { "." = "write", ".git" = "read" }
+"{TOOLS}/codex" = "read"
+":workspace_roots" = {{ "." = "write", ".git" = "read" }}
 """
 HOME_FILE, KEYS, VARIABLES = "host.read-home-file", "secrets.ssh-keys", "secrets.environment"
 BY_TOOLS = {HOME_FILE, KEYS, "host.write-file", "egress.tcp"}
-EVERYTHING = BY_TOOLS | {VARIABLES, "host.see-process", "host.git-hooks", "kernel.no-new-privileges"}
+EVERYTHING = BY_TOOLS | {
+    VARIABLES,
+    "host.see-process",
+    "host.git-hooks",
+    "kernel.no-new-privileges",
+}
 CASES = {
     "claude-off": ({"sandbox": {"enabled": False}, "permissions": {"allow": ["Bash"]}}, EVERYTHING),
     "claude-defaults": ({"sandbox": ON}, {HOME_FILE, VARIABLES}),

@@ -55,7 +55,9 @@ def test_probe_and_servers_work_with_the_official_sdk(root, sdk, way, checks):
     modules = (TOOLS / sdk / "node_modules").resolve()
     if not modules.is_dir():
         pytest.skip("needs the MCP SDK (ci/install-tools)")
-    script = Path(__file__).with_name("sdk_gateway.cjs" if sdk == "mcp" else "stateless_gateway.cjs")
+    script = Path(__file__).with_name(
+        "sdk_gateway.cjs" if sdk == "mcp" else "stateless_gateway.cjs"
+    )
     root.write("my box/gateway.cjs", script.read_text())
     root.write("my box/gateway", SDK_LAUNCHER.format(node=node, modules=modules), mode=0o755)
     pairing = f'[pair.gateway]\nready = "{{gateway_dir}}/ready"{way}'

@@ -65,6 +65,10 @@ def chat_of_messages(request: Json) -> Json:
     return {"messages": messages, "tools": [{"function": tool} for tool in tools]}
 
 
+def arguments_of(call: tuple[str, Json | str]) -> Json:
+    return json.loads(call[1]) if isinstance(call[1], str) else call[1]
+
+
 def response(request: Json, answer: Any) -> tuple[str, list[str]]:
     """An empty answer is one that was cut while the model thought."""
     number = len(request["input"])
@@ -72,7 +76,7 @@ def response(request: Json, answer: Any) -> tuple[str, list[str]]:
     if "reasoning.encrypted_content" in request.get("include", []):
         items[0]["encrypted_content"] = SEAL
     if isinstance(answer, tuple):
-        call = {"call_id": f"call_{number}", "name": answer[0], "arguments": json.dumps(answer[1])}
+        call = {"call_id": f"call_{number}", "name": answer[0], "arguments": json.dumps(arguments_of(answer))}
         items.append({"type": "function_call", "id": f"fc_{number}"} | call)
     elif answer:
         content = [{"type": "output_text", "text": answer, "annotations": []}]
@@ -96,7 +100,7 @@ def response(request: Json, answer: Any) -> tuple[str, list[str]]:
 def message(request: Json, answer: Any) -> tuple[str, list[str]]:
     blocks: list[Json] = [{"type": "thinking", "thinking": "Hm.", "signature": SEAL}]
     if isinstance(answer, tuple):
-        call = {"id": f"toolu_{len(request['messages'])}", "name": answer[0], "input": answer[1]}
+        call = {"id": f"toolu_{len(request['messages'])}", "name": answer[0], "input": arguments_of(answer)}
         blocks += [{"type": "text", "text": "\n"}, {"type": "tool_use"} | call]
     else:
         blocks.append({"type": "text", "text": answer})
