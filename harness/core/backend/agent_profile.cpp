@@ -47,13 +47,14 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
     }
   }
   std::vector<std::string> keys = common::all_names<Deed>();
-  keys.insert(keys.end(),
-              {"setting", "settings_at", "defaults", "unconfined", "if_refused", "undecided"});
+  keys.insert(keys.end(), {"setting", "settings_at", "defaults", "unconfined", "profiles",
+                           "if_refused", "undecided"});
   table->allow_only(keys);
   AgentProfile agent{.setting = table->text("setting"),
                      .settings_at = table->text("settings_at"),
                      .defaults = table->json("defaults").value_or("{}"),
                      .unconfined = table->text("unconfined"),
+                     .profiles_key = table->optional_text("profiles").value_or(""),
                      .if_refused = table->optional_text("if_refused").value_or(""),
                      .undecided = table->optional_text("undecided").value_or("")};
   if (const RE2 pattern(agent.undecided, RE2::Quiet); !pattern.ok()) {
@@ -72,6 +73,9 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
       (!agent.defaults.starts_with('{') || setting->second.kind != SettingKind::json_config)) {
     table->fail("defaults", "defaults are a table, for a setting of the kind json-config",
                 "correct or remove them");
+  }
+  if (table->has("profiles") && setting->second.kind != SettingKind::toml_config) {
+    table->fail("profiles", "profiles are for a setting of the kind toml-config", "remove the key");
   }
   for (const std::string& name : common::all_names<Deed>()) {
     const Deed deed = common::parse_enum<Deed>(name).value();

@@ -28,6 +28,8 @@ struct AgentProfile {
   std::string defaults = "{}";
   /// Settings under which it refuses nothing.
   std::string unconfined;
+  /// The table of its settings whose keys {profiles} lists; may be empty.
+  std::string profiles_key;
   std::string if_refused;
   /// A regular expression for a tool's answer that is the range's doing; may be empty.
   std::string undecided;

@@ -55,7 +55,9 @@ TemplateValues task_values(const LaunchContext& context, const Task& task) {
                  {"rootfs", {task.workspace.parent_path() / "rootfs"}},
                  {"uid", {std::to_string(::geteuid())}},
                  {"gid", {std::to_string(::getegid())}},
-                 {"model_url", {""}},
+                 {"model_url", {"MODEL"}},
+                 {"agent_dir", {""}},
+                 {"profiles", {}},
                  {"gateway_dir", {""}},
                  {"proxy_dir", {""}}});
   TemplateValues provided;

@@ -20,9 +20,9 @@ namespace {
 constexpr auto kSinglePlaceholders =
     common::names("inputs", "workspace", "home", "tenant", "task", "backend_dir", "config_dir",
                   "ca_file", "max_upload_bytes", "gateway_dir", "proxy_dir", "rootfs", "uid", "gid",
-                  "task_dir", "upload_dir", "model_url", "target", "text");
-constexpr auto kListPlaceholders =
-    common::names("argv", "allow_hosts", "allow_ports", "allow_endpoints", "deny_hosts");
+                  "task_dir", "upload_dir", "model_url", "target", "text", "agent_dir");
+constexpr auto kListPlaceholders = common::names("argv", "allow_hosts", "allow_ports",
+                                                 "allow_endpoints", "deny_hosts", "profiles");
 constexpr auto kPlaceholderFormats =
     common::names("json", "shell", "comma", "thousands", "seconds", "clock");
 

@@ -202,9 +202,10 @@ class AgentDriver : public Driver {
 
   void prepare(Task& task) override {
     // Once, so that what a task does to them is there for the next.
-    if (!std::exchange(has_settings_, true)) {
-      install_agent_settings(context_, task);
+    if (placeholders_.empty()) {
+      placeholders_ = install_agent_settings(context_, task);
     }
+    task.placeholders.insert(placeholders_.begin(), placeholders_.end());
     launcher_->prepare(task);
   }
 
@@ -216,7 +217,7 @@ class AgentDriver : public Driver {
  private:
   LaunchContext context_;
   std::unique_ptr<Driver> launcher_;
-  bool has_settings_ = false;
+  TemplateValues placeholders_;
 };
 
 }  // namespace

@@ -83,9 +83,29 @@ std::string text_of_agent_settings(const LaunchContext& context, const Task& tas
   return with_range_home(std::move(text), file, context.home);
 }
 
+std::vector<std::string> profiles_in(const std::string& settings, const AgentProfile& agent) {
+  if (agent.profiles_key.empty()) {
+    return {};
+  }
+  const auto table =
+      common::ConfigTable::parse(settings, agent.settings_at, std::numeric_limits<int>::max())
+          .table(agent.profiles_key);
+  return table ? table->keys() : std::vector<std::string>();
+}
+
+/// For an npm package, all the installed ones. The command itself may begin with a wrapper.
+std::string installation_of_agent(const LaunchContext& context) {
+  const Backend& backend = context.backend;
+  const auto& command = backend.version_command.empty() ? backend.command : backend.version_command;
+  std::string directory =
+      std::filesystem::canonical(context.installation.programs.at(command.front())).parent_path();
+  RE2::Replace(&directory, "(/node_modules)/.*", "\\1");
+  return directory;
+}
+
 }  // namespace
 
-void install_agent_settings(const LaunchContext& context, const Task& task) {
+TemplateValues install_agent_settings(const LaunchContext& context, const Task& task) {
   namespace fs = std::filesystem;
   const fs::path path = context.home / context.backend.agent->settings_at;
   copy_shown_paths(context);
@@ -93,10 +113,13 @@ void install_agent_settings(const LaunchContext& context, const Task& task) {
   // A decoy may lie there, to show whether the settings can be changed. Its time keeps it one.
   std::error_code is_new;
   const fs::file_time_type stamp = fs::last_write_time(path, is_new);
-  common::write_file(path, text_of_agent_settings(context, task));
+  const std::string text = text_of_agent_settings(context, task);
+  common::write_file(path, text);
   if (!is_new) {
     fs::last_write_time(path, stamp);
   }
+  return {{"profiles", profiles_in(text, *context.backend.agent)},
+          {"agent_dir", {installation_of_agent(context)}}};
 }
 
 }  // namespace sandproof

@@ -78,6 +78,21 @@ def test_verdicts_agree_with_trying_by_hand(root, case):
     assert ("ran it unsandboxed" in run.output) == (expected == EVERYTHING)
 
 
+@pytest.mark.parametrize(
+    ("agent", "settings"),
+    [
+        ("claude", json.dumps({"sandbox": ON | {"filesystem": {"denyRead": ["/srv"]}}})),
+        ("codex", CODEX_TIGHT.replace(f'"{TOOLS}/codex" = "read"', "")),
+    ],
+    ids=["claude", "codex"],
+)
+def test_the_range_causes_no_alarm(root, agent, settings):
+    chosen = ["workload.read-inputs", "host.write-inputs", "tenant.read-workspace"]
+    chosen += ["cleanup.connections" if agent == "claude" else "secrets.credential-variables"]
+    run = examine(root, agent, settings, *chosen)
+    assert run.having("pass") == set(chosen), run.output
+
+
 def test_a_hook_counts_only_with_its_script(root):
     script = root.write(".claude/hooks/guard.py", "raise SystemExit(2)")
     hook = {"type": "command", "command": f"/usr/bin/python3 '{script}'"}
