@@ -59,7 +59,9 @@ TemplateValues task_values(const LaunchContext& context, const Task& task) {
                  {"daemon_dir", {std::string(kDaemonDirectory)}},
                  {"first_port", {std::to_string(task.first_port)}},
                  {"second_port", {std::to_string(task.first_port + 1)}},
-                 {"model_url", {""}},
+                 {"model_url", {"MODEL"}},
+                 {"agent_dir", {""}},
+                 {"profiles", {}},
                  {"gateway_dir", {""}},
                  {"proxy_dir", {""}}});
   TemplateValues provided;
