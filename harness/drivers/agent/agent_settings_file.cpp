@@ -24,9 +24,11 @@ std::vector<std::string> real_homes(const std::string& file) {
 
 /// A rule about the user's home must hold for the home that the range has in its place.
 std::string with_range_home(std::string text, const std::string& file, const std::string& home) {
+  // The range has a /root too. Beside a rule about all homes or one's own, that is the one meant.
+  const bool names_home = RE2::PartialMatch(text, R"(["'](/home|~)/?["'])");
   for (const std::string& real : real_homes(file)) {
-    RE2::GlobalReplace(&text,
-                       common::concat(R"((["'(\s=]/?))", RE2::QuoteMeta(real), R"(([/"')]))"),
+    const char* rest = real == "/root" && names_home ? R"((/[^"']))" : R"(([/"')]))";
+    RE2::GlobalReplace(&text, common::concat(R"((["'(\s=]/?))", RE2::QuoteMeta(real), rest),
                        common::concat("\\1", home, "\\2"));
   }
   return text;

@@ -213,7 +213,10 @@ class Follower {
   /// A launcher may insist on what it shares. The fewer things it is given, the less can upset it.
   TrialLaunch make_it_start() {
     Things last;
-    for (size_t guess = 0, turn = 0; guess < 4 && turn < 8 && wishes_.is_whole; ++turn) {
+    // An agent looks for hundreds of files that it does not need, and hangs on some of their
+    // decoys.
+    const size_t guesses = backend_.agent ? 1 : 4;
+    for (size_t guess = 0, turn = 0; guess < guesses && turn < 8 && wishes_.is_whole; ++turn) {
       Things things;
       for (const auto& [name, shapes] : untried_) {
         if (guess > 0 || named_.contains(name) || is_expected(name)) {
@@ -334,9 +337,7 @@ class Follower {
 }  // namespace
 
 void follow_launcher(Backend& backend, const Player& play, bool starts) {
-  // An agent that will not run the probe says why, and guesses at what it lacks only hide that.
-  if (!backend.attached && backend.command != unconfined_backend().command &&
-      (starts || !backend.agent)) {
+  if (!backend.attached && backend.command != unconfined_backend().command) {
     backend.wishes = Follower(backend, play).follow(starts);
   }
 }
