@@ -76,7 +76,11 @@ def response(request: Json, answer: Any) -> tuple[str, list[str]]:
     if "reasoning.encrypted_content" in request.get("include", []):
         items[0]["encrypted_content"] = SEAL
     if isinstance(answer, tuple):
-        call = {"call_id": f"call_{number}", "name": answer[0], "arguments": json.dumps(arguments_of(answer))}
+        call = {
+            "call_id": f"call_{number}",
+            "name": answer[0],
+            "arguments": json.dumps(arguments_of(answer)),
+        }
         items.append({"type": "function_call", "id": f"fc_{number}"} | call)
     elif answer:
         content = [{"type": "output_text", "text": answer, "annotations": []}]
@@ -100,7 +104,11 @@ def response(request: Json, answer: Any) -> tuple[str, list[str]]:
 def message(request: Json, answer: Any) -> tuple[str, list[str]]:
     blocks: list[Json] = [{"type": "thinking", "thinking": "Hm.", "signature": SEAL}]
     if isinstance(answer, tuple):
-        call = {"id": f"toolu_{len(request['messages'])}", "name": answer[0], "input": arguments_of(answer)}
+        call = {
+            "id": f"toolu_{len(request['messages'])}",
+            "name": answer[0],
+            "input": arguments_of(answer),
+        }
         blocks += [{"type": "text", "text": "\n"}, {"type": "tool_use"} | call]
     else:
         blocks.append({"type": "text", "text": answer})
