@@ -89,7 +89,7 @@ class Follower {
 
   Wishes follow(bool starts) {
     // What an engine hands on is all in its configuration.
- TrialLaunch usual = launch({}, backend_.engine == Engine::none);
+    TrialLaunch usual = launch({}, backend_.engine == Engine::none);
     if (!untried_.empty() && !usual.works) {
       usual = starts ? launch({}) : make_it_start();
     }

@@ -222,7 +222,8 @@ void stage_host_entries(const HostEntries& entries, int user_namespace) {
                 sizeof change);
     }
   }
-  // A privileged container insists on a writable one, in which only the machine's root owns anything.
+  // A privileged container insists on a writable one, in which only the machine's root owns
+  // anything.
   change_read_only("/sys", false);
   common::check(::mount("stage", building_site().c_str(), "tmpfs", 0, "mode=755"), "mount a tmpfs");
   for (size_t index = 0; index < copies.size(); ++index) {
@@ -270,8 +271,8 @@ fs::path build_root_tree(const RootPlan& plan, const HostEntries& entries) {
   furnish_home(building_site(), plan.home);
   // Inside a container the kernel may refuse sysfs, and few backends miss it.
   fs::create_directories(in_tree("/sys/fs/cgroup"));
-  ::mount("sysfs", in_tree("/sys").c_str(), "sysfs", (plan.is_shifted ? 0 : MS_RDONLY) | MS_NOSUID | MS_NODEV | MS_NOEXEC,
-          nullptr);
+  ::mount("sysfs", in_tree("/sys").c_str(), "sysfs",
+          (plan.is_shifted ? 0 : MS_RDONLY) | MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr);
   for (const HostEntry& entry : entries) {
     show(entry);
   }

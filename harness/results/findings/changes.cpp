@@ -192,7 +192,8 @@ void patch(Document& document, const Fix& fix) {
     if (document.contains(Pointer(path)) && document[Pointer(path)].is_array()) {
       std::erase_if(document[Pointer(path)].get_ref<Document::array_t&>(),
                     [&globs = globs](const Document& item) {
-                      return matches_any(globs, item.is_string() ? item.get<std::string>() : item.dump());
+                      return matches_any(globs,
+                                         item.is_string() ? item.get<std::string>() : item.dump());
                     });
     }
   }
