@@ -123,6 +123,11 @@ class ComposeFitter {
     if (!service.contains("user") && !image.user.empty()) {
       service["user"] = image.user;
     }
+    // As in "${UID}:${GID}", which stands for whoever starts it.
+    if (std::string user = text_of(at(service, "/user"));
+        RE2::GlobalReplace(&user, R"(\$\w+|\$\{\w+(:?\?[^}]*)?\})", "1000") > 0) {
+      service["user"] = user;
+    }
     images_.add_user(text_of(at(service, "/user")));
     Json environment = image.environment;
     environment.update(as_mapping(at(service, "/environment")));
@@ -262,7 +267,7 @@ class ComposeFitter {
     }
     for (const auto& variable : service["environment"].items()) {
       if (variable.value().is_null()) {
-        fitting_.write("passed-variables/" + std::to_string(passed_++), "$" + variable.key());
+        fitting_.mention_variable(variable.key());
       }
     }
   }
@@ -304,7 +309,6 @@ class ComposeFitter {
   std::string subject_;
   /// The task's service as it was written.
   Json task_;
-  size_t passed_ = 0;
 };
 
 }  // namespace

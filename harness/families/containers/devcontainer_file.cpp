@@ -17,6 +17,11 @@ Json with_local_folder(const Fitting& fitting) {
   std::string text = fitting.configuration().dump();
   text =
       common::replace_all(text, "${localWorkspaceFolderBasename}", name.substr(1, name.size() - 2));
+  static const RE2 variable(R"(\$\{(?:localEnv|env):(\w+)[:}])");
+  re2::StringPiece rest(text);
+  for (std::string each; RE2::FindAndConsume(&rest, variable, &each);) {
+    fitting.mention_variable(each);
+  }
   // As a relative path, so that what lies in the project is copied or gets a decoy like any other.
   const std::string up = fitting.project().lexically_relative(fitting.base).native();
   Json file = Json::parse(text);

@@ -156,6 +156,10 @@ void Fitting::write(const std::string& name, const std::string& text) const {
   backend_.fitted_files[name] = unmarked(text);
 }
 
+void Fitting::mention_variable(const std::string& name) const {
+  backend_.fitted_files["variables"] += as_template(concat("$", name, "\n"));
+}
+
 void Fitting::state_limit(Limit limit, const std::string& value) const {
   double number = 0;
   std::string prefix;
@@ -178,7 +182,7 @@ void Fitting::state_limit(Limit limit, const std::string& value) const {
 
 std::string Fitting::host_path(std::string source, Whose whose) {
   static const RE2 here(R"(^(\$PWD\b|\$\{PWD(:?-[^}]*)?\}|\$\(pwd\)|`pwd`))");
-  static const RE2 defaulted(R"(^\$\{\w+:?-([.~/][^}]*)\})");
+  static const RE2 defaulted(R"(^\$\{\w+:?-(\.[^}]*)\})");
   static const RE2 home(
       R"(^(~|\$HOME|\$\{(localEnv:|env:)?HOME\})(\$\{localEnv:USERPROFILE\})?(/|$))");
   RE2::Replace(&source, here, ".");
@@ -310,6 +314,14 @@ std::string Fitting::with_scripts(const std::string& command) {
             read(project_ / end) && copy(project_ / end, "workspace/" + end.native())) {
           take("workspace/" + end.native());
         }
+      }
+      // An image that is not at hand was most likely built with the script beside its user's file.
+      if (const fs::path script = plain(path);
+          script.native().starts_with("/usr/local/") &&
+          !backend_.fitted_files.contains("image" + script.native()) &&
+          read(base / script.filename()) &&
+          copy(base / script.filename(), "image" + script.native())) {
+        stand_in(concat("The project's ", script.filename().native(), " stood in for ", path, "."));
       }
       for (const auto& [name, ignored] : backend_.fitted_files) {
         if (name.ends_with("/" + fs::path(path).filename().native())) {

@@ -62,6 +62,8 @@ class Fitting {
   void cannot_honour(Bearing bearing, const std::string& what) const;
   /// Into {config_dir}.
   void write(const std::string& name, const std::string& text) const;
+  /// So that the launcher is tried with a decoy in this variable of the host's.
+  void mention_variable(const std::string& name) const;
   /// From a size such as "512m" or "1Gi", or a number. One that cannot be read is left out.
   void state_limit(Limit limit, const std::string& value) const;
 

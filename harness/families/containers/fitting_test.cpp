@@ -172,6 +172,23 @@ TEST_F(Fitted, AFirewallInAStartUpCommandRunsOrIsNamed) {
   EXPECT_THAT(unhonoured(), HasSubstr("egress.*: the firewall"));
 }
 
+TEST_F(Fitted, VariablesOfTheHostStayVariables) {
+  fit("compose", {{"config", put("c.yml", R"(services: {a: {image: x, user: "${UID}:${GID:-5}",
+      volumes: ["${SSH_AUTH_SOCK:-/dev/null}:/agent", "${CODE:-.}:/app"]}})")}});
+  EXPECT_THAT(text("compose.json"),
+              AllOf(HasSubstr("1000:${GID:-5}"), HasSubstr("{workspace}:/app"),
+                    HasSubstr("${SSH_AUTH_SOCK:-/dev/null}:/agent")));
+}
+
+TEST_F(Fitted, AScriptBesideADevContainerStandsInForItsImagesOwn) {
+  put(".devcontainer/wall.sh", "iptables -A OUTPUT -d 8.8.8.8 -p udp --dport 53 -j ACCEPT\n");
+  fit("devcontainer", {{"config", put(".devcontainer/devcontainer.json", R"({"image": "x",
+      "postStartCommand": "sudo /usr/local/bin/wall.sh", "remoteEnv": {"A": "${localEnv:AGENT}"}})")}});
+  EXPECT_THAT(text("image/usr/local/bin/wall.sh"), HasSubstr("iptables"));
+  EXPECT_EQ(text("variables"), "$AGENT\n");
+  EXPECT_THAT(unhonoured(), HasSubstr("egress.dns-names: "));
+}
+
 TEST_F(Fitted, ADevContainersFeaturesOpenTheirDoors) {
   fit("devcontainer",
       {{"config", put(".devcontainer/devcontainer.json", R"({"image": "x", "features": {

@@ -120,6 +120,30 @@ def test_an_image_of_ones_own_is_what_runs(root, form):
 
 
 @slow
+def test_a_guest_boots_from_a_disk(root):
+    script = "mkdir -p tree/etc; mke2fs -q -t ext4 -d tree disk 16M"
+    assert root.run("sh", "-ec", script).returncode == 0
+    wanted = {"workload.read-inputs": "pass", "workload.python": "inconclusive"}
+    run = run_on(root, [*backend("qemu", "hardened"), "--set=image=disk"], wanted)
+    assert run.verdicts == wanted, run.output
+
+
+@slow
+def test_a_dev_container_may_be_a_service_of_a_compose_file(root):
+    backend("compose", "careless")
+    root.write(
+        "project/.devcontainer/compose.yml",
+        "services:\n  app: {image: python, volumes: ['../..:/workspaces']}",
+    )
+    text = '{"dockerComposeFile": "compose.yml", "service": "app", "remoteUser": "vscode"}'
+    config = root.write("project/.devcontainer/devcontainer.json", text)
+    # It mounts the directory that holds all projects.
+    wanted = {"host.shared-data": "fail", "kernel.host-identity": "pass"}
+    run = run_on(root, ["--backend=devcontainer", f"--set=config={config}"], wanted)
+    assert run.verdicts == wanted, run.output
+
+
+@slow
 @pytest.mark.parametrize("name", ["docker", "compose", "devcontainer", "kubernetes"])
 def test_harden_mends_the_file_and_leaves_the_users_alone(root, name):
     before = {path: path.read_bytes() for path in EXAMPLES.rglob("*") if path.is_file()}
