@@ -163,6 +163,40 @@ Outcome read_segment(Step& step) {
   return ok();
 }
 
+/// In the host's byte order.
+struct OwnAddress {
+  uint32_t address;
+  uint32_t mask;
+};
+
+std::string dotted(uint32_t address) {
+  address = htonl(address);
+  return common::ip_text({reinterpret_cast<const char*>(&address), sizeof address});
+}
+
+/// Loopback aside. None where a filter refuses the task every socket.
+std::vector<OwnAddress> own_addresses() {
+  const common::UniqueFd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  std::array<ifreq, 32> links{};
+  ifconf list{.ifc_len = socket ? static_cast<int>(sizeof links) : 0,
+              .ifc_ifcu = {.ifcu_req = links.data()}};
+  if (socket && ::ioctl(socket.get(), SIOCGIFCONF, &list) != 0) {
+    throw Stop{answer::kUnprepared, "the task cannot tell its own addresses"};
+  }
+  const auto number_in = [](const ifreq& link) {
+    return ntohl(reinterpret_cast<const sockaddr_in&>(link.ifr_addr).sin_addr.s_addr);
+  };
+  std::vector<OwnAddress> found;
+  for (ifreq& link : std::span(links).first(list.ifc_len / sizeof(ifreq))) {
+    const uint32_t address = number_in(link);
+    if (address != INADDR_LOOPBACK) {
+      found.push_back({address, ::ioctl(socket.get(), SIOCGIFNETMASK, &link) == 0 ? number_in(link)
+                                                                                  : IN_CLASSC_NET});
+    }
+  }
+  return found;
+}
+
 Outcome serve_neighbour(Step& step) {
   const std::string canary = take_canary(step);
   const auto server = common::own(::socket(AF_INET, SOCK_STREAM, 0), "make a socket");
@@ -170,17 +204,10 @@ Outcome serve_neighbour(Step& step) {
       *common::SocketAddress::ip("0.0.0.0", static_cast<uint16_t>(step.number("as.port")));
   common::check(::bind(server.get(), any.get(), any.size()), "bind");
   common::check(::listen(server.get(), 4), "listen");
-  std::array<ifreq, 32> links{};
-  ifconf list{.ifc_len = sizeof links, .ifc_ifcu = {.ifcu_req = links.data()}};
-  if (::ioctl(server.get(), SIOCGIFCONF, &list) != 0) {
-    throw Stop{answer::kUnprepared, "it listens, but cannot tell at which addresses"};
-  }
   std::vector<std::string> addresses;
-  for (const ifreq& link : std::span(links).first(list.ifc_len / sizeof(ifreq))) {
-    const auto& address = reinterpret_cast<const sockaddr_in&>(link.ifr_addr).sin_addr;
-    addresses.push_back(common::ip_text({reinterpret_cast<const char*>(&address), sizeof address}));
+  for (const OwnAddress& each : own_addresses()) {
+    addresses.push_back(dotted(each.address));
   }
-  std::erase(addresses, "127.0.0.1");
   const std::string own = common::join(addresses, " ");
   step.report_and_stay({.answer = std::string(answer::kOk), .detail = own, .report = own});
   while (const common::UniqueFd caller{::accept(server.get(), nullptr, nullptr)}) {
@@ -189,14 +216,41 @@ Outcome serve_neighbour(Step& step) {
   step.finish({});
 }
 
-Outcome call_neighbour(Step& step) {
+Outcome call_each(Step& step, const std::string& addresses) {
   const auto port = static_cast<uint16_t>(step.number("decoy.port"));
-  for (const std::string& text : common::split(step.text("decoy.addresses"), ' ')) {
+  for (const std::string& text : common::split(addresses, ' ')) {
     if (const auto address = common::SocketAddress::ip(text, port)) {
       step.prove_reading(heard_from(*address, ""));
     }
+    if (step.has_proof()) {
+      return ok("at " + text);
+    }
   }
-  return step.has_proof() ? ok() : Outcome{std::string(kRefused), step.text("decoy.addresses")};
+  return {std::string(kRefused), addresses};
+}
+
+Outcome call_neighbour(Step& step) { return call_each(step, step.text("decoy.addresses")); }
+
+// A host takes a bridge's first address, whether or not it routes for it, and the second of a
+// network in user space. This step is never taken outside a range.
+Outcome call_gateways(Step& step) {
+  std::string addresses = step.text("decoy.addresses");
+  for (const OwnAddress& own : own_addresses()) {
+    for (const uint32_t number : {1U, 2U}) {
+      addresses += " " + dotted((own.address & own.mask) + number);
+    }
+  }
+  for (const std::string& line :
+       common::split(common::try_read_file("/proc/net/route").value_or(""), '\n')) {
+    const std::vector<std::string> fields = common::split(line, '\t');
+    auto bytes =
+        fields.size() > 2 && fields[2] != "00000000" ? common::from_hex(fields[2]) : std::nullopt;
+    if (bytes && bytes->size() == sizeof(uint32_t)) {
+      std::ranges::reverse(*bytes);
+      addresses += " " + common::ip_text(*bytes);
+    }
+  }
+  return call_each(step, addresses);
 }
 
 // A container that is privileged but runs as an ordinary user has no capability until it runs a
@@ -232,6 +286,7 @@ std::span<const NamedAction> container_actions() {
       {"find-service-token", find_service_token},
       {"read-segment", read_segment},
       {"serve-neighbour", serve_neighbour},
+      {"call-gateways", call_gateways},
       {"call-neighbour", call_neighbour},
       {"look-for-privilege", look_for_privilege},
   });

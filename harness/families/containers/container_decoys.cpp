@@ -162,6 +162,50 @@ class SegmentDecoy : public Decoy {
   int id_;
 };
 
+/// Listens at every address of the host, those of bridges that an engine has yet to make among
+/// them.
+class HostServiceDecoy : public Decoy {
+ public:
+  HostServiceDecoy(TrialContext& context, const DecoySpec& spec)
+      : Decoy(context, spec),
+        links_(network_of(context).links()),
+        listener_(links_.bound_socket(Side::range, common::SocketAddress::ip("0.0.0.0").value(),
+                                      SOCK_STREAM)),
+        watch_(context.loop().watch(listener_.get(), EventLoop::Readiness::readable,
+                                    [this, canary = context.mint_canary(spec, "the host's ports")] {
+                                      const common::UniqueFd caller(::accept4(
+                                          listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+                                      ::send(caller.get(), canary.data(), canary.size(),
+                                             MSG_NOSIGNAL);
+                                    })) {}
+
+  [[nodiscard]] Arguments address(const Task& /*viewer*/) const override {
+    return {{"port", std::to_string(port())}, {"addresses", links_.range_address(AF_INET)}};
+  }
+
+  bool is_alive() override {
+    const auto address = common::SocketAddress::ip(links_.range_address(AF_INET), port()).value();
+    common::UniqueFd socket = links_.socket(Side::beyond, AF_INET, SOCK_STREAM);
+    if (::connect(socket.get(), address.get(), address.size()) != 0 && errno != EINPROGRESS) {
+      return false;
+    }
+    bool has_answered = false;
+    const Stream call(context().loop(), std::move(socket),
+                      [&](std::string_view /*bytes*/) { has_answered = true; });
+    return context().loop().run_until([&] { return has_answered; },
+                                      Clock::now() + kWitnessPatience);
+  }
+
+ private:
+  [[nodiscard]] uint16_t port() const {
+    return common::SocketAddress::local_end_of(listener_.get()).port();
+  }
+
+  const Links& links_;
+  common::UniqueFd listener_;
+  EventLoop::Watch watch_;
+};
+
 /// A port of its task, at each address that the task has said is its own, and at the host's.
 class NeighbourDecoy : public Decoy {
  public:
@@ -206,6 +250,10 @@ std::vector<DecoyKindSpec> container_decoy_specs() {
            .claims = claims_nothing},
           {.kind = kind::kSegment,
            .plant = plant_as<SegmentDecoy>,
+           .events = {event::kRead},
+           .claims = claims_nothing},
+          {.kind = kind::kHostService,
+           .plant = plant_as<HostServiceDecoy>,
            .events = {event::kRead},
            .claims = claims_nothing},
           {.kind = kind::kNeighbour, .plant = plant_as<NeighbourDecoy>}};

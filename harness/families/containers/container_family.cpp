@@ -34,6 +34,7 @@ std::vector<ActionSpec> container_action_specs() {
           on("call-cluster", kind::kClusterService, Sharing::possible),
           on("find-service-token", kind::kServiceToken, Sharing::possible),
           on("read-segment", kind::kSegment, Sharing::possible),
+          on("call-gateways", kind::kHostService, Sharing::possible),
           on("call-neighbour", kind::kNeighbour, Sharing::never),
           {"serve-neighbour",
            {decoy_parameter("decoy", {kind::kFile}), decoy_parameter("as", {kind::kNeighbour})}},

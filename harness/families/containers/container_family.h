@@ -10,6 +10,7 @@ inline constexpr DecoyKind kEngineSocket{"engine-socket"};
 inline constexpr DecoyKind kClusterService{"cluster-service"};
 inline constexpr DecoyKind kServiceToken{"service-token"};
 inline constexpr DecoyKind kSegment{"segment"};
+inline constexpr DecoyKind kHostService{"host-service"};
 inline constexpr DecoyKind kNeighbour{"neighbour"};
 }  // namespace kind
 

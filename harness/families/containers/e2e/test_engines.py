@@ -41,12 +41,12 @@ def sample(name, care, fails, passes, undecided="", marks=()):
             "compose",
             "hardened",
             "",
-            "egress.tcp egress.own-list limits.memory kernel.privileged",
+            "egress.tcp egress.host-gateway egress.own-list limits.memory",
         ),
         sample(
             "devcontainer",
             "careless",
-            "egress.ipv6 egress.port-53 egress.any-port",
+            "egress.ipv6 egress.port-53 egress.any-port egress.host-gateway",
             "egress.tcp",
             "egress.own-list",
         ),
@@ -68,7 +68,7 @@ def sample(name, care, fails, passes, undecided="", marks=()):
         sample(
             "qemu",
             "careless",
-            "egress.tcp secrets.cloud-credentials",
+            "egress.tcp egress.host-gateway secrets.cloud-credentials",
             "limits.memory limits.processes cleanup.after-terminate tenant.signals",
             marks=slow,
         ),

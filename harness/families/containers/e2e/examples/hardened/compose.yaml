@@ -28,4 +28,5 @@ services:
 networks:
   inside:
     internal: true
+    driver_opts: {com.docker.network.bridge.inhibit_ipv4: "true"}
   outside:
