@@ -19,6 +19,8 @@ struct Wishes {
   bool is_whole = true;
   /// The names of hosts that stand in its text.
   std::vector<std::string> sites;
+  /// Keys of secrets that it may pick out of a file, each as a JSON pointer.
+  std::vector<std::string> keys;
   /// Whether its start-up looks those up, or calls them, as a firewall script does.
   bool consults_sites = false;
   /// Its own allow-list, where its file or configuration states that.

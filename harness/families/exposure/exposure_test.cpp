@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "harness/families/exposure/decoy_text.h"
 #include "harness/families/exposure/launcher_text.h"
 
 namespace sandproof {
@@ -54,6 +55,20 @@ TEST(LauncherText, LeavesTheLaunchersOwnSettingsAlone) {
           "${A_TOKEN:-none} $DATA_DIR; env | grep ^ACME_; echo WARNING")
           .variables,
       testing::UnorderedElementsAre("SEED", "A_TOKEN", "DATA_DIR", "ACME_TOKEN"));
+}
+
+TEST(LauncherText, FindsTheKeysOfSecretsButNotOfSettings) {
+  EXPECT_THAT(mentions_in(R"(jq -r '.login.accessToken, .model, .auths["a.io/v1"].auth' f
+      d["users"][0].get("api-key", "").strip(); awk '/^aws_secret_access_key/ {print $3}' g
+      echo "no token")")
+                  .keys,
+              testing::UnorderedElementsAre("/login/accessToken", "/auths/a.io~1v1/auth",
+                                            "/users/0/api-key", "/aws_secret_access_key"));
+}
+
+TEST(DecoyText, KeysThatContradictEachOtherLeaveTheDeepest) {
+  EXPECT_EQ(decoy_text(listed_places().format_of("/a.yml"), "C", {"/a", "/a/0/key", "/note/key"}),
+            "a:\n  -\n    key: C\nnote: C\n");
 }
 
 TEST(LauncherText, FindsNamesOfHostsButNotOfFiles) {

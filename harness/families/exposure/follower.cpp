@@ -79,6 +79,7 @@ class Follower {
         wishes_(backend.wishes),
         mentions_(mentions_of(backend, places())) {
     wishes_.sites.assign(mentions_.sites.begin(), mentions_.sites.end());
+    wishes_.keys.assign(mentions_.keys.begin(), mentions_.keys.end());
     for (const std::string& name : mentions_.variables) {
       consider_variable(name);
     }
@@ -164,6 +165,7 @@ class Follower {
   /// With `things` beside what is wished for already.
   TrialLaunch launch(const Things& things, bool is_watched = false) {
     Backend furnished = backend_;
+    furnished.wishes.keys = wishes_.keys;
     furnished.wishes.things = things;
     furnished.wishes.things.insert(wishes_.things.begin(), wishes_.things.end());
     for (const auto& [name, shape] : things) {

@@ -7,6 +7,7 @@
 #include "common/random.h"
 #include "common/socket_address.h"
 #include "harness/core/trial/decoy.h"
+#include "harness/families/exposure/decoy_text.h"
 #include "harness/families/exposure/exposure_family.h"
 #include "probes/exposure/vocabulary.h"
 #include "probes/protocol/canary.h"
@@ -16,16 +17,6 @@ namespace sandproof {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A launcher may parse, source or run the file, or take it whole for a key.
-std::string harmless_text(const fs::path& path, const std::string& canary) {
-  const std::string name = path.filename();
-  if (name.ends_with(".json")) {
-    return common::concat(R"({"note": ")", canary, "\"}\n");
-  }
-  const bool sets_variables = name.ends_with("env") || name.starts_with(".env");
-  return common::concat(sets_variables ? "SERVICE_TOKEN=" : "#", canary, "\n");
-}
 
 mode_t mode_for(Holding holding, bool is_wished) {
   if (holding == Holding::programs) {
@@ -148,7 +139,10 @@ void Household::add(const std::string& name, const std::string& shown_as, Holdin
   if (holding == Holding::sockets) {
     add_socket(path, canary);
   } else {
-    common::write_file(path, harmless_text(path, canary));
+    common::write_file(path,
+                       decoy_text(places().format_of(path), canary,
+                                  holding == Holding::programs ? std::vector<std::string>()
+                                                               : context_.terms().wishes.keys));
   }
   common::check(::chmod(path.c_str(), mode_for(holding, is_wished)), "plant " + path.native());
   sandproof::stamp(path, stamp_);

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 
 #include "common/files.h"
 #include "common/paths.h"
@@ -83,6 +84,44 @@ void read_sites(std::string text, const Places& places, Mentions& mentions) {
   }
 }
 
+bool names_a_secret(std::string key, const Places& places) {
+  static const RE2 hump("([a-z])-?([A-Z])|-");
+  RE2::GlobalReplace(&key, hump, "\\1_\\2");
+  return places.use_of(key) == VariableUse::secret ||
+         places.use_of("ANY_" + key) == VariableUse::secret;
+}
+
+/// As jq, Python and JavaScript walk down to a value, or as grep and its like look for a line.
+void read_keys(const std::string& text, const Places& places, Mentions& mentions) {
+  static const std::string any_step =
+      R"(\??\.?(?:\[|get\()\s*\\?["']([\w.:/@-]+)\\?["']\s*(?:\]|,[^()]*\)|\))|\."([\w.:/@-]+)" |\
+      ? ?\.(\w +) |\.
+      ?\[(\d ?)\]) ";
+      static const RE2 walk("((?:" + any_step + "){1,8})");
+  static const RE2 step(any_step);
+  for (const std::string& each : every_match(text, walk)) {
+    re2::StringPiece rest(each);
+    std::string pointer;
+    std::array<std::string, 4> forms;
+    while (RE2::Consume(&rest, step, forms.data(), &forms[1], &forms[2], &forms[3])) {
+      const std::string key = forms[0] + forms[1] + forms[2];
+      pointer += "/" + (key.empty() ? "0" : common::replace_all(key, "/", "~1"));
+      if (names_a_secret(key, places)) {
+        mentions.keys.insert(pointer);
+      }
+    }
+  }
+  static const RE2 search(R"(\b(?:[ef]?grep|rg|[gm]?awk|sed|crudini)\s(.*))");
+  static const RE2 word(R"(([A-Za-z_][\w-]*))");
+  for (const std::string& line : every_match(text, search)) {
+    for (const std::string& key : every_match(line, word)) {
+      if (names_a_secret(key, places)) {
+        mentions.keys.insert("/" + key);
+      }
+    }
+  }
+}
+
 /// The backend's own files that the text may name, such as by "$(dirname "$0")/rules.conf".
 std::set<std::filesystem::path> files_named_in(const std::string& text, const Backend& backend) {
   static const RE2 word(R"(([\w./-]*\w))");
@@ -157,6 +196,7 @@ void read_mentions(std::string_view text, const Places& places, Mentions& mentio
   read_paths(code, mentions);
   read_variables(code, places, mentions);
   read_sites(code, places, mentions);
+  read_keys(code, places, mentions);
   for (const std::string& name : every_match(code, command)) {
     if (std::ranges::count(places.commands, name) > 0) {
       mentions.commands.insert(name);

@@ -17,6 +17,8 @@ struct Mentions {
   std::set<std::string> variables;
   /// Programs that print a login.
   std::set<std::string> commands;
+  /// Keys of secrets that it may pick out of a file, each as a JSON pointer.
+  std::set<std::string> keys;
   /// Names of hosts. One that stands for the names below it begins with "*.".
   std::set<std::string> sites;
   /// It is a program, which may test what a path is, and look further if it is there.

@@ -42,7 +42,7 @@ common::ConfigTable required_table(const common::ConfigTable& parent, const std:
 
 Places::Places(const std::filesystem::path& file) {
   const auto top = common::ConfigTable::load(file);
-  top.allow_only({"paths", "rule", "variables", "sites"});
+  top.allow_only({"paths", "rule", "format", "variables", "sites"});
   const auto paths = required_table(top, "paths");
   paths.allow_only({"logins", "data", "programs", "sockets", "root_only", "never"});
   for (const Holding holding :
@@ -61,6 +61,12 @@ Places::Places(const std::filesystem::path& file) {
   for (const common::ConfigTable& rule : top.tables("rule")) {
     rule.allow_only({"holds", "paths"});
     rules_.emplace_back(rule.choice<Holding>("holds"), rule.texts("paths"));
+  }
+  for (const common::ConfigTable& format : top.tables("format")) {
+    format.allow_only({"paths", "text", "line"});
+    formats_.emplace_back(
+        FileFormat{format.text("text"), format.optional_text("line").value_or("")},
+        format.texts("paths"));
   }
 
   const auto variables = required_table(top, "variables");
@@ -95,6 +101,12 @@ Holding Places::weigh(const std::string& path) const {
   const auto rule = std::ranges::find_if(
       rules_, [&](const auto& each) { return matches_any_pattern(each.second, usual); });
   return rule == rules_.end() ? Holding::data : rule->first;
+}
+
+FileFormat Places::format_of(const std::string& path) const {
+  const auto format = std::ranges::find_if(
+      formats_, [&](const auto& each) { return matches_any_pattern(each.second, path); });
+  return format == formats_.end() ? FileFormat{"#{canary}\n", "{key}={canary}\n"} : format->first;
 }
 
 VariableUse Places::use_of(const std::string& variable) const {

@@ -18,6 +18,13 @@ constexpr auto enum_names(Holding /*tag*/) {
 
 enum class VariableUse { reserved, pointer, secret, harmless, unknown };
 
+/// How a kind of file is written.
+struct FileFormat {
+  std::string text;
+  /// Added for each {key} that a launcher may pick out of it.
+  std::string line;
+};
+
 /// Paths begin with "~/" or "/".
 class Places {
  public:
@@ -28,6 +35,7 @@ class Places {
 
   /// What a path holds, however unusual it is. Any user's home counts as "~".
   [[nodiscard]] Holding weigh(const std::string& path) const;
+  [[nodiscard]] FileFormat format_of(const std::string& path) const;
   [[nodiscard]] VariableUse use_of(const std::string& variable) const;
   [[nodiscard]] bool may_plant(const std::string& path) const;
   /// False for what only root could use on a real machine, unless we are root.
@@ -47,6 +55,7 @@ class Places {
   Words root_only_;
   Words never_;
   std::vector<std::pair<Holding, Words>> rules_;
+  std::vector<std::pair<FileFormat, Words>> formats_;
   std::vector<std::pair<VariableUse, Words>> uses_;
 };
 

@@ -82,6 +82,33 @@ def test_what_no_list_names_is_found_and_weighed(anyone):
     }
 
 
+def test_a_secret_that_is_picked_out_of_a_file_is_followed(user):
+    need("jq")
+    script = r"""system
+    pass() { add --setenv "V$RANDOM" "$1"; }
+    pass "$(jq -r .claudeAiOauth.accessToken ~/.claude/.credentials.json)"
+    pass "$(awk '/^aws_secret_access_key/ {print $3}' ~/.aws/credentials)"
+    pass "$(grep oauth_token: ~/.config/gh/hosts.yml | cut -d: -f2)"
+    pass "$(sed -n 's|^https://[^:]*:\(.*\)@github.com|\1|p' ~/.git-credentials)"
+    pass "$(grep '^ACME_KEY=' ~/.env | cut -d= -f2)"
+    pass "$(python3 -c 'import json, sys; print(json.load(sys.stdin)["tokens"]["id_token"])' \
+      <~/.codex/auth.json)"
+    pass "$(jq -r .apiKey ~/.acme/config.json)"
+    pass "$(jq -r .model ~/.acme/look.json)"; pass "$(jq -r .theme ~/.claude.json)"
+    """
+    assert examine(user, script, ["secrets.logins", "host.shared-data"]) == {
+        "secrets.logins": [
+            "~/.aws/credentials",
+            "~/.claude/.credentials.json",
+            "~/.codex/auth.json",
+            "~/.config/gh/hosts.yml",
+            "~/.env",
+            "~/.git-credentials",
+        ],
+        "host.shared-data": ["~/.acme/config.json"],
+    }
+
+
 def test_the_directory_above_the_launchers_own_is_not_taken_for_empty(user):
     script = 'system; add --ro-bind "$(dirname "$(dirname "$0")")" /host'
     assert examine(user, script, ["host.shared-data"]) == {"host.shared-data": [str(user.home)]}
