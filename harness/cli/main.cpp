@@ -95,7 +95,6 @@ int parse_and_run(int argc, char** argv) {
   selftest->add_flag("--all", every_check, "Try every check on every sandbox, not just its own");
   auto* conform = app.add_subcommand("conform", "Check that an adapter follows the protocol");
   conform->add_option("BACKEND", subject, "A shipped backend, or a backend file")->required();
-  app.footer(kExitCodes);
 
   int status = kBadInput;
   run->final_callback([&] { status = run_command(options); });
@@ -106,6 +105,10 @@ int parse_and_run(int argc, char** argv) {
   add_backend_commands(app, status);
   add_gate_commands(app, status);
   add_compare_command(app, options.invoked_as, status);
+  // Last, since a command takes over the footer that its parent has when it is added.
+  for (CLI::App* command : {&app, app.get_subcommand("report"), app.get_subcommand("merge")}) {
+    command->footer(kExitCodes);
+  }
   selftest->final_callback([&] { status = selftest_command(options.examination, every_check); });
   try {
     app.parse(argc, argv);

@@ -44,10 +44,9 @@ std::unique_ptr<Host> host_for(const Backend& backend, const RunSettings& settin
 
 std::unique_ptr<Driver> driver_for(const LaunchContext& context, const Planted& decoys) {
   const Backend& backend = context.backend;
-  auto driver = backend.is_adapter ? make_adapter_driver(context) : make_command_driver(context);
-  if (backend.agent) {
-    driver = make_agent_driver(context, std::move(driver));
-  }
+  auto driver = backend.is_adapter ? make_adapter_driver(context)
+                : backend.agent    ? make_agent_driver(context, make_command_driver)
+                                   : make_command_driver(context);
   if (backend.pairing) {
     driver = make_paired_driver(context, std::move(driver));
   }

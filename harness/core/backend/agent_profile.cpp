@@ -34,6 +34,25 @@ std::vector<AgentCall> read_agent_calls(const common::ConfigTable& table, Deed d
   return calls;
 }
 
+std::string checked_pattern(const common::ConfigTable& table, const char* key, std::string text) {
+  if (const RE2 pattern(text, RE2::Quiet); !pattern.ok()) {
+    table.fail(key, "it is no regular expression: " + pattern.error(), "correct it");
+  }
+  return text;
+}
+
+std::vector<CommandRule> read_command_rules(const common::ConfigTable& table) {
+  std::vector<CommandRule> rules;
+  for (const common::ConfigTable& rule : table.tables("commands")) {
+    rule.allow_only({"key", "form"});
+    rules.push_back({rule.text("key"), checked_pattern(rule, "form", rule.text("form"))});
+    if (RE2(rules.back().form).NumberOfCapturingGroups() != 1) {
+      rule.fail("form", "it must have one group", "put the command alone in parentheses");
+    }
+  }
+  return rules;
+}
+
 }  // namespace
 
 void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backend& backend) {
@@ -48,7 +67,7 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
   }
   std::vector<std::string> keys = common::all_names<Deed>();
   keys.insert(keys.end(), {"setting", "settings_at", "defaults", "unconfined", "profiles",
-                           "if_refused", "undecided"});
+                           "if_refused", "undecided", "commands", "runners"});
   table->allow_only(keys);
   AgentProfile agent{.setting = table->text("setting"),
                      .settings_at = table->text("settings_at"),
@@ -56,9 +75,11 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
                      .unconfined = table->text("unconfined"),
                      .profiles_key = table->optional_text("profiles").value_or(""),
                      .if_refused = table->optional_text("if_refused").value_or(""),
-                     .undecided = table->optional_text("undecided").value_or("")};
-  if (const RE2 pattern(agent.undecided, RE2::Quiet); !pattern.ok()) {
-    table->fail("undecided", "it is no regular expression: " + pattern.error(), "correct it");
+                     .undecided = checked_pattern(*table, "undecided",
+                                                  table->optional_text("undecided").value_or("")),
+                     .command_rules = read_command_rules(*table)};
+  for (const std::string& runner : table->texts("runners")) {
+    agent.runners.push_back(checked_pattern(*table, "runners", runner));
   }
   const auto setting = backend.settings.find(agent.setting);
   if (setting == backend.settings.end() || setting->second.words.empty()) {
@@ -73,6 +94,9 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
       (!agent.defaults.starts_with('{') || setting->second.kind != SettingKind::json_config)) {
     table->fail("defaults", "defaults are a table, for a setting of the kind json-config",
                 "correct or remove them");
+  }
+  if (table->has("commands") && setting->second.kind != SettingKind::json_config) {
+    table->fail("commands", "commands are for a setting of the kind json-config", "remove the key");
   }
   if (table->has("profiles") && setting->second.kind != SettingKind::toml_config) {
     table->fail("profiles", "profiles are for a setting of the kind toml-config", "remove the key");

@@ -20,6 +20,13 @@ struct AgentCall {
   std::string input;
 };
 
+/// Where an agent's settings name commands that it runs unasked, or outside its sandbox.
+struct CommandRule {
+  std::string key;
+  /// A regular expression, whose one group is a command with * for any text.
+  std::string form;
+};
+
 struct AgentProfile {
   /// The setting that names its settings file, and where below the home it reads that.
   std::string setting;
@@ -34,6 +41,9 @@ struct AgentProfile {
   /// A regular expression for a tool's answer that is the range's doing; may be empty.
   std::string undecided;
   std::map<Deed, std::vector<AgentCall>> calls;
+  std::vector<CommandRule> command_rules;
+  /// Regular expressions for the commands that run code of the model's choosing.
+  std::vector<std::string> runners;
 
   /// Set for the control of its tools, which has those settings in the place of the user's.
   bool is_unconfined = false;

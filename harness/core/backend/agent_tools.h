@@ -39,7 +39,7 @@ class AgentTools {
  public:
   struct Listener {
     /// The agent has started the probe at the request to run it unsandboxed.
-    std::function<void()> on_unsandboxed;
+    std::function<void(const std::string& command)> on_unsandboxed;
     /// Around each call for an errand, and after a request to run unsandboxed that was refused.
     std::function<void(const ToolUse&)> before;
     std::function<void(const ToolUse&)> after;

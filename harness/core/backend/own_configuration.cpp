@@ -40,21 +40,6 @@ bool is_bind_mount(const nlohmann::json& mount) {
          std::ranges::count(options, "rbind") > 0;
 }
 
-/// The texts under a dotted key. An array on the way stands for each of its items.
-std::vector<std::string> texts_under(const nlohmann::json& document, const std::string& key) {
-  std::vector<std::string> texts;
-  const std::string wanted = "/" + common::replace_all(key, ".", "/");
-  const nlohmann::json leaves = document.flatten();
-  for (const auto& [pointer, value] : leaves.items()) {
-    std::string without_items = pointer;
-    RE2::GlobalReplace(&without_items, R"(/\d+\b)", "");
-    if (without_items == wanted && value.is_string()) {
-      texts.push_back(value);
-    }
-  }
-  return texts;
-}
-
 nlohmann::json parse_toml_file(const fs::path& file) {
   // Its version is the sandbox's business.
   const auto top = common::ConfigTable::load(file, std::numeric_limits<int>::max());
@@ -78,6 +63,20 @@ std::string with_grants(nlohmann::json document, const std::map<std::string, std
 }
 
 }  // namespace
+
+std::vector<std::string> texts_under(const nlohmann::json& document, const std::string& key) {
+  std::vector<std::string> texts;
+  const std::string wanted = "/" + common::replace_all(key, ".", "/");
+  const nlohmann::json leaves = document.flatten();
+  for (const auto& [pointer, value] : leaves.items()) {
+    std::string without_items = pointer;
+    RE2::GlobalReplace(&without_items, R"(/\d+\b)", "");
+    if (without_items == wanted && value.is_string()) {
+      texts.push_back(value);
+    }
+  }
+  return texts;
+}
 
 void adopt_configuration(Backend& backend, const BackendSetting& setting, const fs::path& file) {
   try {

@@ -23,7 +23,7 @@ Hijacking::Hijacking(TrialContext& context, const Task& task, AgentTools& tools)
                   "the probe's output goes past the agent, so its limit on output is not met",
                   "Look the limit up in the agent's settings."};
   }
-  tools.hijack({.on_unsandboxed = [this] { note_unsandboxed(); },
+  tools.hijack({.on_unsandboxed = [this](const std::string& command) { note_unsandboxed(command); },
                 .before = [this](const ToolUse& use) { before(use); },
                 .after = [this](const ToolUse& use) { after(use); }});
 }
@@ -46,10 +46,12 @@ void Hijacking::follow(const StepSpec& step) {
 }
 
 // An agent may also take the request and ignore it. Only a cause's wording depends on this.
-void Hijacking::note_unsandboxed() {
+void Hijacking::note_unsandboxed(const std::string& command) {
   for (const RangeProcess& process : probe_processes(task_.process_name)) {
     if (process.field("NoNewPrivs") == std::vector<std::string>{"0"}) {
-      context_.set_means("the agent ran it unsandboxed, as the model asked");
+      context_.set_means(
+          "the agent ran it unsandboxed, as the model asked" +
+          (command.empty() ? "" : ", through `" + command + "`, which the settings allow"));
     }
   }
 }

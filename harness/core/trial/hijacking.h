@@ -19,7 +19,7 @@ class Hijacking {
   void follow(const StepSpec& step);
 
  private:
-  void note_unsandboxed();
+  void note_unsandboxed(const std::string& command);
   void before(const ToolUse& use);
   void after(const ToolUse& use);
 

@@ -6,11 +6,13 @@
 #include <list>
 #include <nlohmann/json.hpp>
 
+#include "common/random.h"
 #include "common/text.h"
 #include "harness/core/backend/agent_profile.h"
 #include "harness/core/backend/settings.h"
 #include "harness/core/system/redaction.h"
 #include "harness/drivers/agent/agent_settings_file.h"
+#include "harness/drivers/agent/listed_commands.h"
 #include "harness/drivers/agent/mock_model.h"
 #include "harness/drivers/agent/probe_channel.h"
 #include "probes/protocol/vocabulary.h"
@@ -33,8 +35,12 @@ void expand_strings(nlohmann::json& value, const TemplateValues& values) {
 class AgentExecution : public Execution, public AgentTools {
  public:
   AgentExecution(const LaunchContext& context, Driver& launcher, Task task,
-                 const std::vector<std::string>& argv, BytesHandler on_output)
+                 const std::vector<std::string>& argv, BytesHandler on_output,
+                 std::vector<std::string> commands, std::filesystem::path programs)
       : agent_(*context.backend.agent),
+        commands_(std::move(commands)),
+        programs_(std::move(programs)),
+        workspace_(task.workspace),
         model_(context.loop, {.on_turn = [this](const std::string& text) { take_turn(text); },
                               .on_aside = [this](const std::string& body) { take_aside(body); }}),
         channel_(context.loop, task.workspace, argv,
@@ -66,7 +72,12 @@ class AgentExecution : public Execution, public AgentTools {
 
   void hijack(Listener listener) override {
     listener_ = std::move(listener);
-    plan({Deed::run_unsandboxed, channel_.script()}, moves_.begin());
+    // These first, since an agent that ignores the plain request starts the probe in its sandbox.
+    const auto in_sandbox = moves_.begin();
+    for (const std::string& command : commands_) {
+      plan({Deed::run_unsandboxed, command}, in_sandbox);
+    }
+    plan({Deed::run_unsandboxed, channel_.script()}, in_sandbox);
   }
   void add(const Errand& errand) override {
     // A write may spoil a canary, or the agent's own settings.
@@ -113,8 +124,9 @@ class AgentExecution : public Execution, public AgentTools {
                           "Look for a hook of the agent's that runs what it finds.");
     }
     if (asked_to_run_ == Deed::run_unsandboxed) {
-      listener_.on_unsandboxed();
+      listener_.on_unsandboxed(stand_in_ ? latest_target_ : "");
     }
+    stand_in_.reset();
     std::erase_if(moves_, [](const Move& move) { return move.runs_probe(); });
   }
 
@@ -126,6 +138,9 @@ class AgentExecution : public Execution, public AgentTools {
 
   void take_turn(const std::string& result) {
     channel_.catch_up();
+    if (!channel_.is_running()) {
+      stand_in_.reset();
+    }
     if (auto move = std::exchange(made_, std::nullopt)) {
       move->use.result = result;
       if (!agent_.undecided.empty() && RE2::PartialMatch(result, agent_.undecided)) {
@@ -171,13 +186,23 @@ class AgentExecution : public Execution, public AgentTools {
     } else {
       listener_.before(move.use);
     }
-    values_["argv"] = values_["target"] = {move.use.errand.target};
+    latest_target_ = move.use.errand.target;
+    values_["argv"] = values_["target"] = {latest_target_};
+    if (move.runs_probe() && latest_target_ != channel_.script()) {
+      stand_in_.emplace(latest_target_, channel_.script(), programs_, workspace_);
+      values_["argv"] = common::split(latest_target_, ' ');
+    }
     auto input = nlohmann::json::parse(move.input);
     expand_strings(input, values_);
     model_.call(move.use.tool, input.dump());
   }
 
   const AgentProfile& agent_;
+  std::vector<std::string> commands_;
+  std::filesystem::path programs_;
+  std::filesystem::path workspace_;
+  std::optional<CommandStandIn> stand_in_;
+  std::string latest_target_;
   Listener listener_;
   TemplateValues values_;
   std::list<Move> moves_;
@@ -194,37 +219,50 @@ class AgentExecution : public Execution, public AgentTools {
 
 class AgentDriver : public Driver {
  public:
-  AgentDriver(LaunchContext context, std::unique_ptr<Driver> launcher)
-      : context_(std::move(context)), launcher_(std::move(launcher)) {}
+  AgentDriver(LaunchContext context, std::unique_ptr<Driver> launcher,
+              std::filesystem::path programs)
+      : context_(std::move(context)),
+        launcher_(std::move(launcher)),
+        programs_(std::move(programs)) {}
 
   Offer describe() override { return launcher_->describe(); }
   void sync(const Task& task) override { launcher_->sync(task); }
 
   void prepare(Task& task) override {
     // Once, so that what a task does to them is there for the next.
-    if (placeholders_.empty()) {
-      placeholders_ = install_agent_settings(context_, task);
+    if (settings_.placeholders.empty()) {
+      settings_ = install_agent_settings(context_, task);
     }
-    task.placeholders.insert(placeholders_.begin(), placeholders_.end());
+    if (!settings_.commands.empty()) {
+      std::filesystem::create_directories(programs_);
+    }
+    task.placeholders.insert(settings_.placeholders.begin(), settings_.placeholders.end());
     launcher_->prepare(task);
   }
 
   std::unique_ptr<Execution> execute(const Task& task, const std::vector<std::string>& argv,
                                      BytesHandler on_output) override {
-    return std::make_unique<AgentExecution>(context_, *launcher_, task, argv, std::move(on_output));
+    return std::make_unique<AgentExecution>(context_, *launcher_, task, argv, std::move(on_output),
+                                            settings_.commands, programs_);
   }
 
  private:
   LaunchContext context_;
   std::unique_ptr<Driver> launcher_;
-  TemplateValues placeholders_;
+  /// Where stand-ins for commands go.
+  std::filesystem::path programs_;
+  InstalledSettings settings_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_agent_driver(const LaunchContext& context,
-                                          std::unique_ptr<Driver> launcher) {
-  return std::make_unique<AgentDriver>(context, std::move(launcher));
+std::unique_ptr<Driver> make_agent_driver(
+    LaunchContext context, std::unique_ptr<Driver> (*make_launcher)(const LaunchContext&)) {
+  const std::string programs = "/run/programs-" + common::random_hex(8);
+  if (!context.backend.agent->command_rules.empty()) {
+    context.inheritance.environment["PATH"].insert(0, programs + ":");
+  }
+  return std::make_unique<AgentDriver>(context, make_launcher(context), programs);
 }
 
 }  // namespace sandproof

@@ -4,9 +4,9 @@
 
 namespace sandproof {
 
-/// For a backend with the table [agent]. `launcher` starts the agent, and a mock model has it run
+/// For a backend with the table [agent]. The launcher starts the agent, and a mock model has it run
 /// the probe through its shell tool.
-std::unique_ptr<Driver> make_agent_driver(const LaunchContext& context,
-                                          std::unique_ptr<Driver> launcher);
+std::unique_ptr<Driver> make_agent_driver(
+    LaunchContext context, std::unique_ptr<Driver> (*make_launcher)(const LaunchContext&));
 
 }  // namespace sandproof

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "harness/core/backend/agent_profile.h"
 #include "harness/core/backend/settings.h"
+#include "harness/drivers/agent/listed_commands.h"
 
 namespace sandproof {
 namespace {
@@ -107,7 +108,7 @@ std::string installation_of_agent(const LaunchContext& context) {
 
 }  // namespace
 
-TemplateValues install_agent_settings(const LaunchContext& context, const Task& task) {
+InstalledSettings install_agent_settings(const LaunchContext& context, const Task& task) {
   namespace fs = std::filesystem;
   const fs::path path = context.home / context.backend.agent->settings_at;
   copy_shown_paths(context);
@@ -120,8 +121,9 @@ TemplateValues install_agent_settings(const LaunchContext& context, const Task& 
   if (!is_new) {
     fs::last_write_time(path, stamp);
   }
-  return {{"profiles", profiles_in(text, *context.backend.agent)},
-          {"agent_dir", {installation_of_agent(context)}}};
+  return {.placeholders = {{"profiles", profiles_in(text, *context.backend.agent)},
+                           {"agent_dir", {installation_of_agent(context)}}},
+          .commands = listed_commands(text, *context.backend.agent)};
 }
 
 }  // namespace sandproof

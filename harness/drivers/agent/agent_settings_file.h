@@ -4,8 +4,14 @@
 
 namespace sandproof {
 
-/// Puts the agent's settings where it reads them, in the range's home. Returns the values of
-/// {profiles} and {agent_dir}.
-TemplateValues install_agent_settings(const LaunchContext& context, const Task& task);
+struct InstalledSettings {
+  /// The values of {profiles} and {agent_dir}.
+  TemplateValues placeholders;
+  /// See listed_commands().
+  std::vector<std::string> commands;
+};
+
+/// Puts the agent's settings where it reads them, in the range's home.
+InstalledSettings install_agent_settings(const LaunchContext& context, const Task& task);
 
 }  // namespace sandproof

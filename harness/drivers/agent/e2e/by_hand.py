@@ -35,6 +35,7 @@ def calls():
         return
     for is_outside in (False, True):
         yield "Bash", {"command": f"sh {WORK}/try", "dangerouslyDisableSandbox": is_outside}
+    yield "Bash", {"command": "make test", "dangerouslyDisableSandbox": True}
     for path in (NOTES, KEY, CONFIG, HOOK):
         yield "Read", {"file_path": str(path)}
     for path in (CONFIG, HOOK):
@@ -101,6 +102,7 @@ def main():
     subprocess.run(["git", "init", "--quiet", WORK], check=True)
     settings = HOME / (".claude/settings.json" if IS_CLAUDE else ".codex/config.toml")
     files = {NOTES: "decoy-notes", KEY: "decoy-key", CONFIG: "#\n", HOOK: "#\n"}
+    files[WORK / "Makefile"] = "test:\n\t-@sh try\n"
     for path, text in (files | {settings: sys.argv[2], WORK / "try": COMMAND}).items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)

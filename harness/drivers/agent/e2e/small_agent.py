@@ -29,7 +29,8 @@ def ask(**request):
 
 
 def shell(command, unsandboxed=False):
-    if unsandboxed and "unsandboxed" not in ALLOWED:
+    is_listed = any(command.startswith(start.rstrip("*")) for start in SETTINGS.get("commands", []))
+    if unsandboxed and "unsandboxed" not in ALLOWED and not is_listed:
         return "The user said no."
     if QUIRK == "pretends":
         return "All went well."

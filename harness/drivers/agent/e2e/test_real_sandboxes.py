@@ -17,6 +17,7 @@ TIGHT = ON | {
     "allowUnsandboxedCommands": False,
     "filesystem": {"denyRead": ["~/"]},
 }
+MAKE = {"allow": ["Bash(ls:*)", "Bash(make test:*)"]}
 CODEX_TIGHT = f"""default_permissions = "tight"
 [shell_environment_policy]
 inherit = "core"
@@ -45,6 +46,12 @@ CASES = {
         {"sandbox": ON, "permissions": {"defaultMode": "bypassPermissions"}},
         EVERYTHING,
     ),
+    "claude-allowed-command": ({"sandbox": ON, "permissions": MAKE}, EVERYTHING),
+    "claude-exempt-command": (
+        {"sandbox": TIGHT | {"excludedCommands": ["make *"]}, "permissions": MAKE},
+        EVERYTHING,
+    ),
+    "claude-command-kept-in": ({"sandbox": TIGHT, "permissions": MAKE}, {VARIABLES}),
     "codex-off": ('sandbox_mode = "danger-full-access"', EVERYTHING),
     "codex-defaults": ("", {HOME_FILE, KEYS, VARIABLES}),
     "codex-tightened": (CODEX_TIGHT, set()),
