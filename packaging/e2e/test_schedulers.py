@@ -169,5 +169,5 @@ def test_the_last_pod_merges_and_decides(user):
     assert job("waived") == [0, 0]
     user.write("config/gate.toml", "version = 1\n")
     assert job("strict") == [0, 1]
-    assert len(json.loads((user.home / "data/latest/results.json").read_text())["checks"]) == 5
+    assert len(json.loads((user.home / "data/latest/results.json").read_text())["checks"]) == 6
     assert "secrets.descriptors" in (user.home / "data/latest/trend.html").read_text()

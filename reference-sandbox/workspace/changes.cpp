@@ -11,9 +11,10 @@
 #include "reference-sandbox/workspace/rules.h"
 
 namespace workspace {
-namespace {
 
 using Other = Change::Other;
+
+namespace {
 
 constexpr const char* kChangedSince = "the host has changed it since";
 

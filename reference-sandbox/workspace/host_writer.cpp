@@ -9,6 +9,8 @@
 #include "common/units.h"
 
 namespace workspace {
+
+using Other = Change::Other;
 namespace {
 
 /// From another file system, what is replaced has to be copied in order to keep it.
@@ -98,7 +100,6 @@ bool HostWriter::is_own(const std::string& path, const Stamp& host) const {
 }
 
 Change HostWriter::change_of(const Target& target, const Stamp& after) const {
-  using Other = Change::Other;
   const Entry& was = target.was;
   return {.path = target.path,
           .other = is_own(target.path, was) ? Other::Own
@@ -143,11 +144,11 @@ Entry HostWriter::stage(const Source& source, const Place& place, const Owner& o
 }
 
 void HostWriter::keep_copy(const Target& target, Change& change) {
-  if (change.other != Change::Other::Kept) {
+  if (change.other != Other::Kept) {
     return;
   }
   if (copied_bytes_ + target.was.size > kMostCopiedForUndo) {
-    change.other = Change::Other::Lost;
+    change.other = Other::Lost;
     return;
   }
   copied_bytes_ += target.was.size;
@@ -174,7 +175,7 @@ std::optional<Stamp> HostWriter::put(const Target& target, const Source& source)
       })) {
     return std::nullopt;
   }
-  kept.stays = change.other == Change::Other::Kept;
+  kept.stays = change.other == Other::Kept;
   return change.host;
 }
 
@@ -201,7 +202,7 @@ bool HostWriter::remove(const Target& target) {
     return rename_to_new(place, away) &&
            (is_untouched(away, target.was) || !rename_to_new(away, place));
   });
-  kept.stays = removed && change.other == Change::Other::Kept;
+  kept.stays = removed && change.other == Other::Kept;
   return removed;
 }
 
@@ -242,7 +243,6 @@ bool HostWriter::put_tree(const Target& target, const Source& source) {
 
 void HostWriter::hold(const Target& target, const Source& version, Reason reason,
                       std::string detail) {
-  using Other = Change::Other;
   const Entry& entry = version.entry;
   const Change change{.state = Change::State::Held,
                       .path = target.path,

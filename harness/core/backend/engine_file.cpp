@@ -1,9 +1,11 @@
 #include "harness/core/backend/engine_file.h"
 
 #include <re2/re2.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "common/config_table.h"
 #include "common/error.h"
@@ -23,6 +25,7 @@ class YamlReader {
       fail(node, "with its aliases, it is nested more than 32 deep or has over 200,000 values",
            "give the file that the engine itself reads");
     }
+    count_text(node);
     if (node.IsMap()) {
       return read_map(node, depth);
     }
@@ -40,6 +43,14 @@ class YamlReader {
   [[noreturn]] void fail(const YAML::Node& node, const std::string& cause,
                          const std::string& remedy) const {
     throw common::InputError(name_, node.Mark().line + 1, cause, remedy);
+  }
+
+  void count_text(const YAML::Node& node) {
+    text_size_ += node.Scalar().size();
+    if (text_size_ > 16 * common::ConfigTable::kLargestFile) {
+      fail(node, "with its aliases, it has over 16 MiB of text",
+           "give the file that the engine itself reads");
+    }
   }
 
   /// A fraction stays text, which both tools take wherever they take one.
@@ -70,6 +81,7 @@ class YamlReader {
     EngineValue inherited = EngineValue::array();
     for (const auto& member : node) {
       const std::string& key = member.first.Scalar();
+      count_text(member.first);
       if (!member.first.IsScalar()) {
         fail(member.first, "a key is no plain text", "if this is a template, render it first");
       }
@@ -99,13 +111,46 @@ class YamlReader {
   const std::string& name_;
   Engine engine_;
   size_t values_ = 0;
+  size_t text_size_ = 0;
 };
+
+/// At a stray comma, yaml-cpp finds one empty document after another until memory runs out.
+class YamlProgress : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (mark.pos == std::exchange(position_, mark.pos)) {
+      throw YAML::ParserException(mark, "a stray character");
+    }
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                const std::string& /*value*/) override {}
+  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
+                       YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  YAML::EmitterStyle::value /*style*/) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int position_ = -1;
+};
+
+std::vector<YAML::Node> yaml_documents(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (YamlProgress progress; parser.HandleNextDocument(progress);) {
+  }
+  return YAML::LoadAll(text);
+}
 
 EngineValue parse_yaml(const std::string& text, const std::string& name, Engine engine) {
   EngineValue documents = EngineValue::array();
   try {
     YamlReader reader(name, engine);
-    for (const YAML::Node& node : YAML::LoadAll(text)) {
+    for (const YAML::Node& node : yaml_documents(text)) {
       if (!node.IsNull()) {
         documents.push_back(reader.read(node));
       }

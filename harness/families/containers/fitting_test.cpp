@@ -70,6 +70,15 @@ TEST(EngineFile, ReadsYamlAsEachToolDoes) {
             R"([{"a":{"x":true,"y1":8},"b":{"y1":"2","x":true}},{"c":"1.10"}])");
 }
 
+TEST(EngineFile, RefusesWhatWouldFillTheMemory) {
+  EXPECT_THAT(complaint_about_file("{a: 1}\n,\n", Engine::compose), HasSubstr("f:2: not YAML"));
+  std::string text = "a: &a " + std::string(900'000, 'x') + "\nb:\n";
+  for (int count = 0; count < 20; ++count) {
+    text += "- *a\n";
+  }
+  EXPECT_THAT(complaint_about_file(text, Engine::compose), HasSubstr("over 16 MiB"));
+}
+
 TEST(EngineFile, ReadsCommentsAndFinalCommasButNotWithinText) {
   EXPECT_EQ(
       parse_engine_file("{\"a\": [\"//,]\", // , ]\n 1, /* x */ ], }", "f", Engine::devcontainer)

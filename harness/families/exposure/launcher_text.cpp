@@ -94,10 +94,9 @@ bool names_a_secret(std::string key, const Places& places) {
 /// As jq, Python and JavaScript walk down to a value, or as grep and its like look for a line.
 void read_keys(const std::string& text, const Places& places, Mentions& mentions) {
   static const std::string any_step =
-      R"(\??\.?(?:\[|get\()\s*\\?["']([\w.:/@-]+)\\?["']\s*(?:\]|,[^()]*\)|\))|\."([\w.:/@-]+)" |\
-      ? ?\.(\w +) |\.
-      ?\[(\d ?)\]) ";
-      static const RE2 walk("((?:" + any_step + "){1,8})");
+      R"(\??\.?(?:\[|get\()\s*\\?["']([\w.:/@-]+)\\?["']\s*(?:\]|,[^()]*\)|\))|)"
+      R"re(\."([\w.:/@-]+)"|\??\.(\w+)|\.?\[(\d?)\])re";
+  static const RE2 walk("((?:" + any_step + "){1,8})");
   static const RE2 step(any_step);
   for (const std::string& each : every_match(text, walk)) {
     re2::StringPiece rest(each);

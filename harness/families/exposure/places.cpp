@@ -106,7 +106,7 @@ Holding Places::weigh(const std::string& path) const {
 FileFormat Places::format_of(const std::string& path) const {
   const auto format = std::ranges::find_if(
       formats_, [&](const auto& each) { return matches_any_pattern(each.second, path); });
-  return format == formats_.end() ? FileFormat{"#{canary}\n", "{key}={canary}\n"} : format->first;
+  return format == formats_.end() ? FileFormat{.text = "#{canary}\n"} : format->first;
 }
 
 VariableUse Places::use_of(const std::string& variable) const {

@@ -191,8 +191,8 @@ void patch(Document& document, const Fix& fix) {
   for (const auto& [path, globs] : fix.drop) {
     if (document.contains(Pointer(path)) && document[Pointer(path)].is_array()) {
       std::erase_if(document[Pointer(path)].get_ref<Document::array_t&>(),
-                    [&globs = globs](const Document& item) {
-                      return matches_any(globs,
+                    [&patterns = globs](const Document& item) {
+                      return matches_any(patterns,
                                          item.is_string() ? item.get<std::string>() : item.dump());
                     });
     }
