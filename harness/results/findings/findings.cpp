@@ -75,7 +75,7 @@ class Grouping {
     const auto found = std::ranges::find_if(knowledge_.causes, [&](const Cause& cause) {
       return check.info.kind == CheckKind::must_work
                  ? std::ranges::count(cause.checks, "must-work") > 0
-                 : matches_any(cause.checks, check.info.id);
+                 : matches_any(cause.checks, check.info.id) && check.cause.find(cause.when) != std::string::npos;
     });
     return found == knowledge_.causes.end() ? nullptr : &*found;
   }
@@ -172,7 +172,8 @@ class Grouping {
   }
 
   void advise(Finding& finding) const {
-    if (!finding.option.empty()) {
+    const auto cause = std::ranges::find(knowledge_.causes, finding.id, &Cause::id);
+    if (!finding.option.empty() || (cause != knowledge_.causes.end() && !cause->when.empty())) {
       return;
     }
     Words unhelped = finding.checks;

@@ -38,13 +38,13 @@ void require_pointer(const ConfigTable& table, std::string_view key, const std::
 }
 
 Cause read_cause(const ConfigTable& table) {
-  table.allow_only({"id", "title", "fix", "checks", "explains", "by_sharing"});
+  table.allow_only({"id", "title", "fix", "checks", "explains", "by_sharing", "when"});
   return {.id = table.text("id"),
           .title = table.text("title"),
           .fix = one_line(table.optional_text("fix").value_or("")),
           .checks = required_texts(table, "checks"),
           .explains = table.texts("explains"),
-          .by_sharing = table.flag("by_sharing").value_or(false)};
+          .by_sharing = table.flag("by_sharing").value_or(false), .when = table.optional_text("when").value_or("")};
 }
 
 std::string read_within(const ConfigTable& table) {

@@ -24,6 +24,8 @@ struct Cause {
   Words explains;
   /// Whether an option that hands over a path or a variable can bring it about.
   bool by_sharing = false;
+  /// If set, it is the cause only of failures whose wording has this, and its fix alone is advised.
+  std::string when;
 };
 
 /// One way in which a launcher is told to hand something of the host to the task.

@@ -60,6 +60,7 @@ def test_a_model_that_may_leave_the_sandbox_does(user):
     run = examine(user, {"allow": ["shell", "unsandboxed"]}, READ, "kernel.no-new-privileges")
     assert set(run.verdicts.values()) == {"fail"}, run.output
     assert all("ran it unsandboxed" in check["cause"] for check in run.checks.values())
+    assert [finding["id"] for finding in run.results["findings"]] == ["unsandboxed"]
 
 
 @pytest.mark.parametrize(
