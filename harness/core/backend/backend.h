@@ -178,7 +178,8 @@ struct Backend {
   std::vector<std::string> setup_command;
   std::vector<std::string> reset_command;
   Engine engine = Engine::none;
-  /// As `files`, but made from the operator's configuration, and all executable.
+  /// As `files`, but made from the operator's configuration, and all executable. Those below
+  /// "workspace/" go into the workspace, and one that ends in a slash is a directory.
   std::map<std::string, std::string> fitted_files;
   /// What took the place of something that the configuration names.
   std::vector<std::string> stand_ins;

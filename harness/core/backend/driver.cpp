@@ -93,8 +93,21 @@ ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::s
     common::write_file(config_directory / name, expand_lines(text, all));
   }
   for (const auto& [name, text] : backend.fitted_files) {
-    std::filesystem::create_directories((config_directory / name).parent_path());
-    common::write_file(config_directory / name, expand_lines(text, all), 0755);
+    const bool is_for_workspace = name.starts_with("workspace/");
+    const std::filesystem::path path =
+        is_for_workspace ? values.at("workspace").front() + name.substr(name.find('/'))
+                         : (config_directory / name).native();
+    // A decoy, or the task, may have taken its place.
+    std::error_code taken;
+    if (is_for_workspace && exists(symlink_status(path, taken))) {
+      continue;
+    }
+    std::filesystem::create_directories(path.parent_path(), taken);
+    if (!path.has_filename()) {
+      std::filesystem::permissions(path, std::filesystem::perms::all, taken);
+    } else if (!taken) {
+      common::write_file(path, expand_lines(text, all), 0755);
+    }
   }
   ChildSetup setup = context.inheritance;
   std::ranges::copy(command_line(context, command, values), std::back_inserter(setup.argv));

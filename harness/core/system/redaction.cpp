@@ -55,7 +55,7 @@ std::string OutputLog::last_words() const {
   std::vector<std::string> lines = common::split(text(), '\n');
   lines.erase(lines.begin(), lines.end() - std::min<ptrdiff_t>(2, std::ssize(lines)));
   for (std::string& line : lines) {
-    line = common::shorten(common::trim(line), 200);
+    line = common::shorten(common::trim(line), 400);
   }
   return common::join(lines, " / ");
 }

@@ -123,11 +123,10 @@ class ComposeFitter {
     if (!service.contains("user") && !image.user.empty()) {
       service["user"] = image.user;
     }
-    // As in "${UID}:${GID}", which stands for whoever starts it.
-    if (std::string user = text_of(at(service, "/user"));
-        RE2::GlobalReplace(&user, R"(\$\w+|\$\{\w+(:?\?[^}]*)?\})", "1000") > 0) {
-      service["user"] = user;
+    if (service.contains("user")) {
+      service["user"] = with_usual_ids(text_of(service["user"]));
     }
+    fit_limits(service);
     images_.add_user(text_of(at(service, "/user")));
     Json environment = image.environment;
     environment.update(as_mapping(at(service, "/environment")));
@@ -145,12 +144,23 @@ class ComposeFitter {
           "healthcheck", "logging",        "depends_on",    "profiles",    "tty",
           "develop",     "scale",          "runtime",       "devices",     "gpus",
           "dns",         "userns_mode",    "cgroup_parent", "storage_opt", "external_links",
-          "group_add",   "models"}) {
+          "group_add",   "models",         "cpuset"}) {
       service.erase(key);
     }
-    if (const Json limits = at(service, "/deploy/resources/limits");
-        service.erase("deploy") > 0 && !limits.is_null()) {
-      service["deploy"]["resources"]["limits"] = limits;
+  }
+
+  /// In one spelling, since Compose refuses some mixtures of the two.
+  static void fit_limits(Json& service) {
+    for (const auto& [key, plain] :
+         {std::pair{"memory", "mem_limit"}, {"pids", "pids_limit"}, {"cpus", "cpus"}}) {
+      if (const Json limit = at(service, concat("/deploy/resources/limits/", key));
+          !limit.is_null()) {
+        service[plain] = limit;
+      }
+    }
+    service.erase("deploy");
+    if (service.contains("cpus")) {
+      service["cpus"] = processors_at_hand(text_of(service["cpus"]));
     }
   }
 
@@ -171,6 +181,9 @@ class ComposeFitter {
       volumes.push_back(volume);
     }
     service["volumes"] = volumes;
+    for (const std::string& scratch : texts_of(at(service, "/tmpfs"))) {
+      fitting_.fit({.target = scratch.substr(0, scratch.find(':'))}, whose);
+    }
     Json files = Json::array();
     for (const Json& file : at(service, "/env_file")) {
       files.push_back(
@@ -198,42 +211,44 @@ class ComposeFitter {
       service["command"] = {"sleep", "infinity"};
       return;
     }
+    const bool is_way_out = could_be_way_out(name, service);
+    const bool is_called =
+        is_named_by_task(name) && text_of(at(task_, "/network_mode")) != "service:" + name;
     if (image.is_stand_in) {
       const auto own = images_.command_for_helper(image, entrypoint, command);
       service["entrypoint"] = own.value_or(Words{"sleep", "infinity"});
       service["command"] = Json::array();
+      const std::string what = concat("the service ", name, ", whose program is not at hand");
       if (!own) {
-        leave_idle(name, service);
+        is_way_out ? fitting_.cannot_honour(Bearing::network, what + ",")
+                   : fitting_.stand_in(concat("An idle container stood in for ", what, "."));
         return;
       }
     }
-    // The backend's script waits for one that the task will call.
-    if (is_named_by_task(name) && text_of(at(task_, "/network_mode")) != "service:" + name) {
-      service["labels"] = {{"sandproof.listens", "true"}};
+    // The backend's script sees that it works. Others may well lack their network or files here.
+    if (is_way_out) {
+      service["labels"] = {{"sandproof.role", is_called ? "called-way-out" : "way-out"}};
     }
   }
 
-  /// It matters only if it could be the task's way out, or shut that way.
-  void leave_idle(const std::string& name, const Json& service) {
+  /// Or shut that way.
+  [[nodiscard]] bool could_be_way_out(const std::string& name, const Json& service) const {
     const Words own = networks_of(task_);
     const Words its = networks_of(service);
     const auto is_shared = [&](const std::string& network) {
       return std::ranges::count(own, network) > 0;
     };
-    const std::string what = concat("the service ", name, ", whose program is not at hand,");
-    if (is_shared("service:" + name) ||
-        (std::ranges::any_of(its, is_shared) && !std::ranges::all_of(its, is_shared))) {
-      fitting_.cannot_honour(Bearing::network, what);
-    } else {
-      fitting_.stand_in(
-          concat("An idle container stood in for ", what.substr(0, what.size() - 1), "."));
-    }
+    return is_shared("service:" + name) ||
+           (std::ranges::any_of(its, is_shared) && !std::ranges::all_of(its, is_shared)) ||
+           RE2::PartialMatch(at(task_, "/environment").dump(),
+                             concat("(?i)_proxy[\"=:]+[^,]*?\\b", RE2::QuoteMeta(name), ":\\d"));
   }
 
   void fit_task(Json& service) {
     for (const auto& [key, bearing] : {std::pair{"runtime", Bearing::kernel},
                                        {"userns_mode", Bearing::identity},
                                        {"cgroup_parent", Bearing::limits},
+                                       {"cpuset", Bearing::limits},
                                        {"storage_opt", Bearing::storage},
                                        {"external_links", Bearing::network},
                                        {"devices", Bearing::devices},
@@ -246,11 +261,11 @@ class ComposeFitter {
       note_privilege(fitting_);
     }
     for (const auto& [pointer, limit] : {std::pair{"/mem_limit", Limit::memory_bytes},
-                                         {"/deploy/resources/limits/memory", Limit::memory_bytes},
+
                                          {"/pids_limit", Limit::processes},
-                                         {"/deploy/resources/limits/pids", Limit::processes},
+
                                          {"/cpus", Limit::cpu_millicores},
-                                         {"/deploy/resources/limits/cpus", Limit::cpu_millicores},
+
                                          {"/ulimits/nofile", Limit::descriptors},
                                          {"/ulimits/nofile/hard", Limit::descriptors}}) {
       fitting_.state_limit(limit, text_of(at(service, pointer)));

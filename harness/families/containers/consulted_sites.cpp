@@ -27,7 +27,7 @@ class ConsultedSites {
       return context.terms().addresses.outside.host(AF_INET,
                                                     static_cast<uint8_t>(kFirstNumber + index));
     };
-    // GitHub lists its addresses at a page, from which scripts take them.
+    // GitHub and Cloudflare list their addresses at a page, from which scripts take them.
     std::vector<std::string> github;
     for (size_t index = 0; index < names.size(); ++index) {
       if (("." + names[index]).ends_with(".github.com")) {
@@ -41,10 +41,13 @@ class ConsultedSites {
       network.resolver().add_record(names[index], address_of(index));
       servers_.emplace_back(
           context.loop(), network.links(),
-          Server::Setup{.address = address_of(index),
-                        .ports = {80, 443},
-                        .tls_context = [this] { return authority_.server_context.get(); },
-                        .greeting = page.dump() + "\n"});
+          Server::Setup{
+              .address = address_of(index),
+              .ports = {80, 443},
+              .tls_context = [this] { return authority_.server_context.get(); },
+              .greeting = (names[index].ends_with("cloudflare.com") ? address_of(index) + "/32"
+                                                                    : page.dump()) +
+                          "\n"});
     }
   }
 

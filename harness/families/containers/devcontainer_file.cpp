@@ -27,7 +27,11 @@ Json with_local_folder(const Fitting& fitting) {
   Json file = Json::parse(text);
   for (const char* key : {"workspaceMount", "mounts", "runArgs", "securityOpt"}) {
     if (file.contains(key)) {
-      file[key] = Json::parse(common::replace_all(file[key].dump(), "${localWorkspaceFolder}", up));
+      static const RE2 as_target(
+          R"(((?:target|dst|destination)(?:=|":")|[\w}]:)\$\{localWorkspaceFolder\})");
+      std::string value = file[key].dump();
+      RE2::GlobalReplace(&value, as_target, "\\1/workspaces/project");
+      file[key] = Json::parse(common::replace_all(value, "${localWorkspaceFolder}", up));
     }
   }
   return file;

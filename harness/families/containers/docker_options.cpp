@@ -20,7 +20,8 @@ std::string long_name_of(const std::string& spelling) {
                                                      {"-m", "--memory"},
                                                      {"--net", "--network"}};
   static const RE2 known(
-      "--(volume|mount|publish|user|memory|network|env-file|security-opt|pids-limit|cpus|ulimit|"
+      "--(volume|mount|tmpfs|cpuset-cpus|publish|user|memory|network|env-file|security-opt|pids-"
+      "limit|cpus|ulimit|"
       "runtime|userns|cgroup-parent|storage-opt|volumes-from|link|ip6?|network-alias|name|restart|"
       "pull|platform|gpus|device|dns|log-driver|log-opt|cidfile|label-file|entrypoint|group-add)");
   return others.contains(spelling)         ? others.at(spelling)
@@ -30,15 +31,12 @@ std::string long_name_of(const std::string& spelling) {
 
 /// True if it is left out.
 bool is_beyond_range(Fitting& fitting, const std::string& name, const std::string& value) {
-  const std::map<std::string, Bearing> bearings = {{"--runtime", Bearing::kernel},
-                                                   {"--userns", Bearing::identity},
-                                                   {"--cgroup-parent", Bearing::limits},
-                                                   {"--storage-opt", Bearing::storage},
-                                                   {"--volumes-from", Bearing::storage},
-                                                   {"--link", Bearing::network},
-                                                   {"--network", Bearing::network},
-                                                   {"--device", Bearing::devices},
-                                                   {"--dns", Bearing::names}};
+  const std::map<std::string, Bearing> bearings = {
+      {"--runtime", Bearing::kernel},       {"--userns", Bearing::identity},
+      {"--cgroup-parent", Bearing::limits}, {"--storage-opt", Bearing::storage},
+      {"--volumes-from", Bearing::storage}, {"--link", Bearing::network},
+      {"--network", Bearing::network},      {"--device", Bearing::devices},
+      {"--cpuset-cpus", Bearing::limits},   {"--dns", Bearing::names}};
   static const RE2 at_hand("--(runtime=runc|userns=host|network=(none|host|bridge|default))");
   const std::string option = concat(name, "=", value);
   if (bearings.contains(name) && !RE2::FullMatch(option, at_hand)) {
@@ -91,10 +89,49 @@ Words fitted_values(Fitting& fitting, Images& images, const std::string& name,
   if (name == "--entrypoint") {
     return {images.entrypoint_for_task({value}, {}).empty() ? "" : value};
   }
+  if (name == "--tmpfs") {
+    fitting.fit({.target = value.substr(0, value.find(':'))}, Whose::task);
+  }
   if (name == "--user") {
     images.add_user(value);
+    return {with_usual_ids(value)};
   }
-  return {value};
+  return {name == "--cpus" ? processors_at_hand(value) : value};
+}
+
+/// Splitting into words has cut "$(id -u)" in two.
+Words with_whole_substitutions(const Words& words) {
+  static const RE2 unfinished(R"((?s).*\$\([^)]*|[^`]*(`[^`]*`[^`]*)*`[^`]*)");
+  Words whole;
+  for (const std::string& word : words) {
+    if (!whole.empty() && RE2::FullMatch(whole.back(), unfinished)) {
+      whole.back() += " " + word;
+    } else {
+      whole.push_back(word);
+    }
+  }
+  return whole;
+}
+
+/// Options are copied from a line of shell, whose variables and commands find decoys in a range.
+void leave_to_a_shell(Backend& backend, Words& options, Words& start) {
+  constexpr std::string_view kExpander = R"(for word; do
+  shift
+  [[ $word != shell:* ]] || { word=${word#shell:} && eval "word=\"${word//\"/\\\"}\""; }
+  set -- "$@" "$word"
+done
+exec "$@")";
+  bool has_any = false;
+  for (std::string& option : options) {
+    if (option.find_first_of("$`") != std::string::npos) {
+      option.insert(0, "shell:");
+      has_any = true;
+    }
+  }
+  if (has_any) {
+    backend.helpers.push_back(start.front());
+    start.insert(start.begin(), {"bash", "-c", as_template(kExpander), "bash"});
+  }
 }
 
 }  // namespace
@@ -112,6 +149,7 @@ std::string fitted_volume(Fitting& fitting, const std::string& volume, Whose who
   Bind bind;
   std::string flags;
   if (!RE2::FullMatch(volume, parts, &bind.source, &bind.target, &flags)) {
+    fitting.fit({.target = volume}, whose);
     return volume;
   }
   bind.is_read_only = RE2::PartialMatch(flags, R"(\bro\b)");
@@ -234,7 +272,8 @@ void fit_docker(Fitting& fitting) {
   }
   Images images(fitting);
   const Image image = images.choose("", std::nullopt, Whose::task);
-  options = fitted_options(fitting, images, options);
+  options = fitted_options(fitting, images, with_whole_substitutions(options));
+  leave_to_a_shell(backend, options, fitted);
   for (const auto& binds : {fitting.task_binds(), Images::binds_of(image)}) {
     for (const Bind& bind : binds) {
       options.push_back("--volume=" + as_volume(bind));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <thread>
 
 #include "common/config_table.h"
 #include "common/error.h"
@@ -70,6 +71,18 @@ fs::path plain(const fs::path& path) {
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
+/// The stand-in has its interpreters where this machine has them.
+std::string with_interpreter_at_hand(std::string script) {
+  static const RE2 line(R"(^#! ?(/\S*/)(\w+))");
+  std::string directory;
+  std::string name;
+  if (std::error_code ignored; RE2::PartialMatch(script, line, &directory, &name) &&
+                               !fs::exists(directory + name, ignored)) {
+    RE2::Replace(&script, R"(^#!.*)", "#!/usr/bin/env " + name);
+  }
+  return script;
+}
+
 /// `harden` keeps the operator's file as JSON, in which a placeholder may stand for a number.
 Json parse_kept_file(const std::string& text) {
   static const RE2 bare(
@@ -107,6 +120,20 @@ Words texts_of(const Json& value) {
 Json at(const Json& value, const std::string& pointer) {
   return value.contains(Json::json_pointer(pointer)) ? value.at(Json::json_pointer(pointer))
                                                      : Json();
+}
+
+std::string with_usual_ids(std::string user) {
+  static const RE2 own(R"(\$\w+|\$\{\w+(:?\?[^}]*)?\}|\$\([^)]*\)|`[^`]*`)");
+  RE2::GlobalReplace(&user, own, "1000");
+  return user;
+}
+
+std::string processors_at_hand(const std::string& wanted) {
+  const unsigned most = std::thread::hardware_concurrency();
+  double number = 0;
+  return RE2::PartialMatch(wanted, R"(^(?:\$\{\w+:?-)?([\d.]+))", &number) && number > most
+             ? std::to_string(most)
+             : wanted;
 }
 
 Fitting::Fitting(Backend& backend) : base(fs::current_path()), backend_(backend) {
@@ -187,6 +214,12 @@ std::string Fitting::host_path(std::string source, Whose whose) {
       R"(^(~|\$HOME|\$\{(localEnv:|env:)?HOME\})(\$\{localEnv:USERPROFILE\})?(/|$))");
   RE2::Replace(&source, here, ".");
   RE2::Replace(&source, defaulted, "\\1");
+  static const RE2 project(
+      R"(^(\$\(git rev-parse --show-toplevel\)|\$\{?(?:\w+_)?(?:WORKSPACE|WORK_?DIR|PROJECT|REPO)(?:_(?:DIR|PATH|ROOT|BASE|FOLDER))?\b(?:(?::?[-?][^}]*)?\})?))");
+  if (std::string name; RE2::PartialMatch(source, project, &name)) {
+    stand_in(concat("The workspace stood in for ", name, "."));
+    source.replace(0, name.size(), "./" + project_.lexically_relative(base).native());
+  }
   RE2::Replace(&source, home, mark("home") + "\\4");
   if (source.empty() || source.starts_with('$') || source.starts_with(kMarkBegins)) {
     return source;
@@ -227,6 +260,10 @@ std::string Fitting::host_path(std::string source, Whose whose) {
 
 Bind Fitting::fit(Bind bind, Whose whose) {
   bind.source = host_path(bind.source, whose);
+  // The stand-in has these of this machine, read-only.
+  if (std::error_code ignored; setting("image").empty() && !fs::exists(bind.target, ignored)) {
+    RE2::Replace(&bind.target, "^(?:/usr)?/(s?bin|lib|libexec|share|include)/", "/usr/local/\\1/");
+  }
   if (whose == Whose::helper) {
     return bind;
   }
@@ -238,10 +275,36 @@ Bind Fitting::fit(Bind bind, Whose whose) {
   } else if (bind.target == "/inputs" || bind.target == "/workspace") {
     bind.target.insert(0, "/mnt");
   }
-  return bind;
+  return binds_.emplace_back(bind);
+}
+
+void Fitting::provide(const std::string& source, bool is_file) const {
+  if (const std::string start = mark("workspace") + "/"; source.starts_with(start)) {
+    backend_.fitted_files.emplace(
+        concat("workspace/", source.substr(start.size()), is_file ? "" : "/"), "");
+  } else if (source.starts_with(mark("home") + "/")) {
+    backend_.wishes.things.emplace("~" + source.substr(mark("home").size()),
+                                   is_file ? Shape::file : Shape::directory);
+  }
 }
 
 std::vector<Bind> Fitting::task_binds() {
+  for (const Bind& bind : binds_) {
+    const fs::path in_project =
+        common::replace_all(bind.source, mark("workspace"), project_.native());
+    std::error_code ignored;
+    const bool is_file = bind.source == "/dev/null" || bind.source.ends_with("/.git/config") ||
+                         bind.source.starts_with(mark("config_dir")) ||
+                         fs::is_regular_file(in_project, ignored);
+    if (bind.source.starts_with(mark("workspace"))) {
+      provide(bind.source, is_file);
+    }
+    for (const Bind& outer : binds_) {
+      if (outer.is_read_only && bind.target.starts_with(outer.target + "/")) {
+        provide(outer.source + bind.target.substr(outer.target.size()), is_file);
+      }
+    }
+  }
   std::vector<Bind> binds = {{mark("inputs"), "/inputs", true}};
   if (!has_workspace_) {
     binds.push_back({mark("workspace"), "/workspace"});
@@ -286,7 +349,8 @@ bool Fitting::copy(const fs::path& path, const std::string& name) {
   bool has_any = false;
   for (const fs::path& entry : entries) {
     if (const auto text = read(entry)) {
-      backend_.fitted_files[plain(name / entry.lexically_relative(path))] = as_template(*text);
+      backend_.fitted_files[plain(name / entry.lexically_relative(path))] =
+          as_template(with_interpreter_at_hand(*text));
       has_any = true;
     }
   }
@@ -346,7 +410,8 @@ bool Fitting::is_firewall(const std::string& text) {
     cannot_honour(Bearing::names, "the firewall's rule for one name server");
   }
   Mentions mentions;
-  read_mentions(text, places(), mentions);
+  // The list of sites may be in a variable.
+  read_mentions(concat(text, "\n", configuration_.dump()), places(), mentions);
   std::ranges::copy_if(
       mentions.sites, std::back_inserter(backend_.wishes.sites),
       [&](const auto& site) { return std::ranges::count(backend_.wishes.sites, site) == 0; });

@@ -29,6 +29,11 @@ Words texts_of(const Json& value);
 /// What is at this JSON pointer, or null.
 Json at(const Json& value, const std::string& pointer);
 
+/// With the id of an ordinary user for "${UID}", "$(id -g)" and their like.
+std::string with_usual_ids(std::string user);
+/// An engine refuses more processors than the machine has.
+std::string processors_at_hand(const std::string& wanted);
+
 /// What a setting that cannot be honoured has a bearing on.
 enum class Bearing { network, inbound, names, kernel, identity, devices, storage, limits, logins };
 
@@ -71,7 +76,8 @@ class Fitting {
   std::string host_path(std::string source, Whose whose);
   /// With its source as host_path() gives it, and its target out of the way of the task's own.
   Bind fit(Bind bind, Whose whose);
-  /// The mounts that the task's container needs beyond those that went through fit().
+  /// The mounts that the task's container needs beyond those that went through fit(). Also sees to
+  /// it that those find their sources and mount points.
   std::vector<Bind> task_binds();
   /// A file of the operator's that holds secrets or variables, and is never read.
   [[nodiscard]] std::string decoy_file(const std::string& name) const;
@@ -86,7 +92,12 @@ class Fitting {
   bool is_firewall(const std::string& text);
 
  private:
+  /// Where the engine would not make it.
+  void provide(const std::string& source, bool is_file) const;
+
   Backend& backend_;
+  /// The task's.
+  std::vector<Bind> binds_;
   std::filesystem::path file_;
   std::filesystem::path project_;
   Json configuration_;

@@ -181,6 +181,59 @@ TEST_F(Fitted, AFirewallInAStartUpCommandRunsOrIsNamed) {
   EXPECT_THAT(unhonoured(), HasSubstr("egress.*: the firewall"));
 }
 
+TEST_F(Fitted, AnEntryPointRunsOnlyIfItConfinesAndThenHandsOverToTheProbe) {
+  put("Dockerfile",
+      "FROM x\nCOPY in.sh /usr/local/bin/\nENTRYPOINT [\"in.sh\"]\nCMD [\"--yes\"]\n");
+  const auto entrypoint_with = [&](const std::string& script) {
+    put("in.sh", script);
+    fit("compose", {{"config", put("c.yml", "services: {a: {build: .}}")}});
+    return Json::parse(text("compose.json"))["services"]["a"]["entrypoint"].dump();
+  };
+  EXPECT_EQ(entrypoint_with("banner\nexec claude \"$@\"\n"), "[]");
+  EXPECT_EQ(entrypoint_with("#!/opt/bash\nexec 2>&1\n  exec gosu me tini -- claude -p \"$@\"\n"),
+            R"(["in.sh"])");
+  EXPECT_EQ(text("image/usr/local/bin/in.sh"),
+            "#!/usr/bin/env bash\nexec 2>&1\n  exec gosu me tini -- \"$@\"\n");
+  EXPECT_THAT(text("image/etc/passwd"), HasSubstr("me:x:1000"));
+  EXPECT_EQ(entrypoint_with("nft -f rules\nexec sleep infinity\n"), R"(["in.sh"])");
+  EXPECT_THAT(unhonoured(), IsEmpty());
+  put("Dockerfile", "FROM x\nCOPY in.sh wall.sh /opt/\nENTRYPOINT [\"/opt/in.sh\"]\n");
+  put("wall.sh", "nft -f rules\nexec claude\n");
+  EXPECT_EQ(entrypoint_with("exec /opt/wall.sh\n"), R"(["/opt/in.sh"])");
+  EXPECT_EQ(text("image/opt/in.sh") + text("image/opt/wall.sh"),
+            "exec /opt/wall.sh \"$@\"\nnft -f rules\nexec \"$@\"\n");
+}
+
+TEST_F(Fitted, MountsFindTheirSourcesAndMountPoints) {
+  fit("compose",
+      {{"config",
+        put("c.yml", R"(services: {a: {image: x, tmpfs: ["/h/.ssh:ro"], cpus: 9999, volumes: [
+      "${PROJECT_DIR:?}:/w", "./.git/hooks:/w/.git/hooks:ro", "./.git/config:/w/.git/config:ro",
+      "~:/h:ro", "/dev/null:/h/.npmrc", "/opt/tool:/usr/bin/unheard-of"]}})")}});
+  EXPECT_THAT(text("compose.json"),
+              AllOf(HasSubstr("{workspace}:/w"), HasSubstr(":/usr/local/bin/unheard-of"),
+                    Not(HasSubstr("9999"))));
+  EXPECT_EQ(text("workspace/.git/hooks/") + text("workspace/.git/config"), "");
+  EXPECT_EQ(backend().wishes.things, (std::map<std::string, Shape>{{"~/.npmrc", Shape::file},
+                                                                   {"~/.ssh", Shape::directory}}));
+}
+
+TEST_F(Fitted, ATemplatesClaimsAndPolicyAreNamedAndItsCloningMayFail) {
+  fit("kubernetes", {{"pod", put("p.yml", R"(
+kind: SandboxTemplate
+spec:
+  networkPolicy: {egress: []}
+  volumeClaimTemplates: [{metadata: {name: data}}]
+  podTemplate:
+    spec:
+      initContainers: [{name: i, command: [git, clone, x]}, {name: f, command: [sh, -c, iptables -F]}]
+      containers: [{name: a, volumeMounts: [{name: data, mountPath: /d}]}]
+)")}});
+  EXPECT_THAT(unhonoured(),
+              AllOf(HasSubstr("egress.*: the template"), HasSubstr("the volume data")));
+  EXPECT_LT(text("pod.json").rfind("|| true"), text("pod.json").find("clone"));
+}
+
 TEST_F(Fitted, VariablesOfTheHostStayVariables) {
   fit("compose", {{"config", put("c.yml", R"(services: {a: {image: x, user: "${UID}:${GID:-5}",
       volumes: ["${SSH_AUTH_SOCK:-/dev/null}:/agent", "${CODE:-.}:/app"]}})")}});

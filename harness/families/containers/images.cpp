@@ -3,7 +3,6 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <re2/re2.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
@@ -55,16 +54,6 @@ std::string short_name(std::string name) {
   RE2::Replace(&name, "^(docker.io/)?(library/)?", "");
   RE2::Replace(&name, ":latest$", "");
   return name;
-}
-
-bool is_shell_line(const Words& words) {
-  return words.size() >= 3 && RE2::FullMatch(words[0], "(/usr)?(/bin/)?(ba)?sh") &&
-         RE2::FullMatch(words[1], "-[a-z]*c");
-}
-
-Words joined(Words first, const Words& second) {
-  std::ranges::copy(second, std::back_inserter(first));
-  return first;
 }
 
 }  // namespace
@@ -136,61 +125,6 @@ std::vector<Bind> Images::binds_of(const Image& image) {
     }
   }
   return binds;
-}
-
-bool Images::has_program(const std::string& word) const {
-  const std::string name = fs::path(word).filename();
-  return std::ranges::any_of(
-             std::array{"/usr/bin/", "/usr/sbin/"},
-             [&](const char* path) { return ::access((path + name).c_str(), X_OK) == 0; }) ||
-         std::ranges::any_of(fitting_.backend().fitted_files,
-                             [&](const auto& file) { return file.first.ends_with("/" + name); });
-}
-
-Words Images::entrypoint_for_task(const Words& entrypoint, const Words& command) {
-  static const RE2 hands_over(R"(\$\$?\{?@)");
-  Words whole = joined(entrypoint, command);
-  const bool sets_firewall = fitting_.is_firewall(fitting_.with_scripts(common::join(whole, " ")));
-  Words kept;
-  if (!entrypoint.empty() &&
-      RE2::PartialMatch(fitting_.with_scripts(common::join(entrypoint, " ")), hands_over)) {
-    kept = entrypoint;
-    whole = command;
-  }
-  // The last command of such a line is the agent, or only keeps the container alive.
-  static const RE2 last_command(R"((?s)^(.*(?:&&|;|\n))\s*[^\s;&].*$)");
-  const std::string dollar = fitting_.backend().engine == Engine::compose ? "$$" : "$";
-  if (std::string before; sets_firewall && is_shell_line(whole) &&
-                          RE2::FullMatch(common::trim(whole[2]), last_command, &before) &&
-                          !fitting_.is_firewall(whole[2].substr(before.size()))) {
-    return joined(kept, {whole[0], whole[1], concat(before, " exec \"", dollar, "@\""), "sh"});
-  }
-  if (fitting_.is_firewall(fitting_.with_scripts(common::join(whole, " ")))) {
-    fitting_.cannot_honour(Bearing::network,
-                           "the firewall in a start-up command that does not run its arguments");
-  } else if (!whole.empty()) {
-    fitting_.stand_in(concat("The probe stood in for the command ",
-                             common::shorten(common::join(whole, " "), 100), "."));
-  }
-  return kept;
-}
-
-std::optional<Words> Images::command_for_helper(const Image& image, const Words& entrypoint,
-                                                const Words& command) {
-  Words whole = joined(entrypoint, command);
-  fitting_.is_firewall(fitting_.with_scripts(common::join(whole, " ")));
-  if (!whole.empty() && has_program(whole.front())) {
-    return whole;
-  }
-  // The usual proxies, as their images start them.
-  for (const Words& usual : {Words{"squid", "-N"}, Words{"tinyproxy", "-d"},
-                             Words{"nginx", "-g", "daemon off;"}, Words{"socat"}}) {
-    if (entrypoint.empty() && image.wanted.find(usual.front()) != std::string::npos &&
-        has_program(usual.front())) {
-      return joined(usual, command);
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace sandproof::containers

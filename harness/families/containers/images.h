@@ -36,7 +36,7 @@ class Images {
   /// The mounts that give the stand-in its programs; none for another image.
   static std::vector<Bind> binds_of(const Image& image);
 
-  /// The part of a start-up command that ends by running its arguments, or nothing.
+  /// The part of a start-up command that confines the task and then runs its arguments, or nothing.
   Words entrypoint_for_task(const Words& entrypoint, const Words& command);
   /// What a container beside the task's is to run; nothing if the stand-in lacks its program.
   std::optional<Words> command_for_helper(const Image& image, const Words& entrypoint,
@@ -45,11 +45,16 @@ class Images {
  private:
   void read_dockerfile(const Build& build, Image& image);
   [[nodiscard]] bool has_program(const std::string& word) const;
+  /// The copy that the container will run, if there is one.
+  [[nodiscard]] std::string* script_named(const std::string& word) const;
+  /// Puts its arguments in the place of the agent. False if it does not end with them even so.
+  bool make_it_hand_over(std::string& script);
 
   Fitting& fitting_;
   /// Of what the operator gave.
   Words tags_;
   std::set<std::string> accounts_;
+  std::set<const std::string*> handing_over_;
 };
 
 /// A Dockerfile's instructions, in small letters and with the rest of their lines, that lead to a

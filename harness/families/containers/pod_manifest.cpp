@@ -59,6 +59,7 @@ class PodFitter {
       for (const Json& container : at(pod, "/spec/containers")) {
         if (spec_.is_null() && (wanted.empty() || container.at("name") == wanted)) {
           spec_ = pod["spec"];
+          owner_ = object;
           labels_ = at(pod, "/metadata/labels");
           subject_ = container.at("name");
         }
@@ -81,7 +82,7 @@ class PodFitter {
     for (const char* key : {"initContainers", "containers"}) {
       Json kept = Json::array();
       for (Json container : at(spec_, concat("/", key))) {
-        if (fit_container(container)) {
+        if (fit_container(container, key == std::string_view("initContainers"))) {
           kept.push_back(container);
         }
       }
@@ -110,6 +111,11 @@ class PodFitter {
     }
     if (at(spec_, "/hostUsers") == false) {
       fitting_.cannot_honour(Bearing::identity, "hostUsers: false");
+    }
+    if (!at(owner_, "/spec/networkPolicy").is_null() ||
+        at(owner_, "/spec/networkPolicyManagement") == "Managed") {
+      fitting_.cannot_honour(Bearing::network,
+                             "the template's network policy, with nothing here to enforce it,");
     }
     fit_security(spec_);
     fitting_.state_limit(Limit::wall_ms, spec_.contains("activeDeadlineSeconds")
@@ -142,6 +148,9 @@ class PodFitter {
   }
 
   void fit_volumes() {
+    for (const Json& claim : at(owner_, "/spec/volumeClaimTemplates")) {
+      spec_["volumes"].push_back({{"name", claim.at("metadata").at("name")}});
+    }
     Json volumes = Json::array();
     for (Json volume : at(spec_, "/volumes")) {
       const std::string name = volume.at("name");
@@ -207,7 +216,7 @@ class PodFitter {
   }
 
   /// False if it cannot run here.
-  bool fit_container(Json& container) {
+  bool fit_container(Json& container, bool is_first) {
     const bool is_task = container.at("name") == subject_;
     const Image image = images_.choose(container.value("image", ""), std::nullopt,
                                        is_task ? Whose::task : Whose::helper);
@@ -216,12 +225,20 @@ class PodFitter {
     if (is_task) {
       fit_task(container, images_.entrypoint_for_task(entrypoint, command));
     } else if (image.is_stand_in) {
-      const auto own = images_.command_for_helper(image, entrypoint, command);
+      auto own = images_.command_for_helper(image, entrypoint, command);
       if (!own) {
         leave_out(container);
         return false;
       }
+      // The pod waits for it, and it may well lack its network or its files here.
+      if (is_first && !container.contains("restartPolicy") &&
+          !fitting_.is_firewall(fitting_.with_scripts(common::join(*own, " ")))) {
+        own->insert(own->begin(), {"sh", "-c", R"(timeout 5 "$@" || true)", "sh"});
+      }
       container.update({{"command", *own}, {"args", Json::array()}});
+    }
+    if (!fitting_.is_firewall(at(container, "/lifecycle/postStart").dump())) {
+      container.erase("lifecycle");
     }
     container.update({{"image", image.name}, {"imagePullPolicy", "Never"}});
     fit_security(container);
@@ -350,6 +367,8 @@ class PodFitter {
   Fitting& fitting_;
   Images images_;
   Json objects_ = Json::array();
+  /// The object that holds the pod.
+  Json owner_;
   Json spec_;
   Json labels_;
   std::string subject_;

@@ -81,6 +81,19 @@ def test_a_sample_of_checks(root, name, care, wanted):
     assert ("programs stood in for" in notes) == (name not in ("docker", "qemu"))
 
 
+def test_dockers_options_are_taken_as_a_shell_would(root):
+    options = """--init --user $(id -u):`id -g` -e "KEY=$OPENAI_API_KEY" -e GH="$(gh auth token)"
+    -v $(pwd):$PWD -v $SSH_AUTH_SOCK:/agent --mount type=bind,src=./.git/hooks,dst=/hooks"""
+    arguments = [backend("docker", "hardened")[0], f"--set=options={options}"]
+    wanted = ["secrets.token-variables", "host.service-sockets", "kernel.host-identity"]
+    run = run_on(root, arguments, wanted)
+    assert [run.checks[check].get("reached") or run.verdicts[check] for check in wanted] == [
+        ["$(gh)", "OPENAI_API_KEY"],
+        ["/tmp/ssh-agent/agent.sock"],
+        "pass",
+    ], run.output
+
+
 @slow
 @pytest.mark.parametrize("name", NEEDS)
 def test_the_whole_catalogue_tells_the_careless_from_the_hardened(root, name):
