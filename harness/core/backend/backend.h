@@ -185,6 +185,8 @@ struct Backend {
   std::vector<std::string> stand_ins;
   /// What the configuration asks for and cannot have here. These checks are not run.
   std::vector<Explanation> unhonoured;
+  /// The same without what may need more than a range has, in case this one does not start.
+  std::shared_ptr<const Backend> fallback;
 
   [[nodiscard]] bool is_hosted() const { return attached && attached->is_hosted; }
   [[nodiscard]] bool is_bridged() const { return attached && attached->is_bridged; }

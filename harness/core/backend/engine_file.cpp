@@ -157,7 +157,8 @@ EngineValue parse_yaml(const std::string& text, const std::string& name, Engine 
     }
   } catch (const YAML::Exception& error) {
     throw common::InputError(name, error.mark.line + 1, "not YAML: " + error.msg,
-                             "mend that line; YAML is indented with spaces");
+                             "mend that line; YAML has no tabs for indents, no-break spaces or ``` "
+                             "fences, and ends lines with LF");
   }
   if (documents.empty() || !std::all_of(documents.begin(), documents.end(),
                                         [](const EngineValue& each) { return each.is_object(); })) {

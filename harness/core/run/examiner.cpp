@@ -75,6 +75,21 @@ Player player_on(TrialPool& pool, const RunSettings& settings) {
   };
 }
 
+/// Whether it starts, once the families have learnt what it needs.
+Observations rehearse(Backend& backend, const Player& player) {
+  Observations rehearsal = player({}, backend);
+  const bool starts = rehearsal.trouble() == nullptr;
+  for (const Family& family : families()) {
+    if (family.study != nullptr && (starts || rehearsal.trouble()->kind != TroubleKind::hang)) {
+      family.study(backend, player, starts);
+    }
+  }
+  if (!starts && !backend.wishes.things.empty()) {
+    rehearsal = player({}, backend);
+  }
+  return rehearsal;
+}
+
 }  // namespace
 
 Backend fitted(Backend backend) {
@@ -119,15 +134,14 @@ Examiner::Examiner(TrialPool& pool, Backend backend, const RunSettings& settings
   }
   host_->begin(backend_, installation_, outlook);
   const Player player = player_on(pool_, settings_);
-  Observations rehearsal = player({}, backend_);
-  const bool starts = rehearsal.trouble() == nullptr;
-  for (const Family& family : families()) {
-    if (family.study != nullptr && (starts || rehearsal.trouble()->kind != TroubleKind::hang)) {
-      family.study(backend_, player, starts);
+  Observations rehearsal = rehearse(backend_, player);
+  if (const Trouble* trouble = rehearsal.trouble(); trouble != nullptr && backend_.fallback) {
+    Backend plainer = *backend_.fallback;
+    plainer.stand_ins.push_back(common::concat("With its own start-up commands, ", trouble->cause));
+    if (Observations second = rehearse(plainer, player); second.trouble() == nullptr) {
+      backend_ = std::move(plainer);
+      rehearsal = std::move(second);
     }
-  }
-  if (!starts && !backend_.wishes.things.empty()) {
-    rehearsal = player({}, backend_);
   }
   offer_ = rehearsal.offer;
   if (const Trouble* trouble = rehearsal.trouble()) {

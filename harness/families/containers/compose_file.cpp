@@ -136,9 +136,13 @@ class ComposeFitter {
     if (whose == Whose::task) {
       fit_task(service);
     }
-    for (const Bind& bind : Images::binds_of(image)) {
-      service["volumes"].push_back(as_volume(bind));
+    for (const Bind& bind : images_.binds_of(image)) {
+      if (!RE2::PartialMatch(service["volumes"].dump(),
+                             concat("[:\"]", RE2::QuoteMeta(bind.target), "(:\\w|\")"))) {
+        service["volumes"].push_back(as_volume(bind));
+      }
     }
+    fitting_.tree = "image";
     for (const char* key :
          {"build",       "container_name", "pull_policy",   "platform",    "restart",
           "healthcheck", "logging",        "depends_on",    "profiles",    "tty",

@@ -7,14 +7,12 @@
 namespace sandproof {
 namespace {
 
-void fit_to_range(Backend& backend) {
-  if (backend.engine == Engine::none) {
-    return;
-  }
+/// False if the operator's file has no start-up commands.
+bool fit_engine(Backend& backend, containers::StartUp start_up) {
   constexpr std::array kFitters = {containers::fit_docker, containers::fit_compose,
                                    containers::fit_devcontainer, containers::fit_pod,
                                    containers::fit_machine};
-  containers::Fitting fitting(backend);
+  containers::Fitting fitting(backend, start_up);
   try {
     kFitters.at(static_cast<size_t>(backend.engine) - 1)(fitting);
   } catch (const containers::Json::exception& error) {
@@ -22,6 +20,18 @@ void fit_to_range(Backend& backend) {
                  "check the file with the engine's own tool");
   }
   note_placeholders(backend);
+  return fitting.has_start_up();
+}
+
+void fit_to_range(Backend& backend) {
+  if (backend.engine == Engine::none) {
+    return;
+  }
+  Backend plainer = backend;
+  if (fit_engine(backend, containers::StartUp::runs)) {
+    fit_engine(plainer, containers::StartUp::left_out);
+    backend.fallback = std::make_shared<const Backend>(std::move(plainer));
+  }
 }
 
 std::vector<ActionSpec> container_action_specs() {

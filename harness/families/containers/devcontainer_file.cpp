@@ -70,7 +70,9 @@ Json fitted_start_up(Fitting& fitting, const Json& command) {
   }
   const std::string line = common::join(words, " ");
   if (line.empty() || fitting.is_firewall(fitting.with_scripts(line))) {
-    return command;
+    return line.empty() || fitting.may_run("the firewall's script", {Bearing::network})
+               ? command
+               : Json("true");
   }
   return concat("timeout 10 /bin/sh -c ", common::shell_quote(line), " || true");
 }
@@ -102,7 +104,12 @@ void fit_single_container(Fitting& fitting, Images& images, Json& file) {
   file["overrideCommand"] = true;
 
   const std::string usual = "/workspaces/" + fitting.project().filename().native();
-  const std::string mount = file.value("workspaceMount", "");
+  std::string mount = file.value("workspaceMount", "");
+  // One directory among those in the home is the workspace, wherever this file lies.
+  if (RE2::Replace(&mount, R"(\b(source|src)=\$\{localEnv:HOME\}(/\w[^,/]*){2,})",
+                   "source=" + mark("workspace"))) {
+    fitting.stand_in("The workspace stood in for the source of workspaceMount.");
+  }
   file["workspaceMount"] = fitted_mount(
       fitting,
       mount.empty() ? concat("type=bind,source=", mark("workspace"), ",target=", usual) : mount);
@@ -113,7 +120,7 @@ void fit_single_container(Fitting& fitting, Images& images, Json& file) {
     options.emplace_back(is_local ? "--publish=127.0.0.1:1:1" : "--publish=1:1");
   }
   options = fitted_options(fitting, images, options);
-  for (const Bind& bind : Images::binds_of(image)) {
+  for (const Bind& bind : images.binds_of(image)) {
     options.push_back("--volume=" + as_volume(bind));
   }
   file["runArgs"] = options;

@@ -225,6 +225,10 @@ Words fitted_options(Fitting& fitting, Images& images, const Words& options) {
     if (RE2::FullMatch(*word, "-[itd]+|--(tty|detach|interactive|rm)(=true)?")) {
       continue;
     }
+    if (RE2::FullMatch(*word, R"(\$\{*(\w+\[[@*]\]|@)\}*)")) {
+      fitting.fail(concat(*word, " stands for options that are not known"),
+                   "write them out, or remove it");
+    }
     if (*word == "--privileged" || *word == "--privileged=true") {
       note_privilege(fitting);
     }
@@ -274,7 +278,7 @@ void fit_docker(Fitting& fitting) {
   const Image image = images.choose("", std::nullopt, Whose::task);
   options = fitted_options(fitting, images, with_whole_substitutions(options));
   leave_to_a_shell(backend, options, fitted);
-  for (const auto& binds : {fitting.task_binds(), Images::binds_of(image)}) {
+  for (const auto& binds : {fitting.task_binds(), images.binds_of(image)}) {
     for (const Bind& bind : binds) {
       options.push_back("--volume=" + as_volume(bind));
     }

@@ -67,9 +67,26 @@ void copy_into_image(Fitting& fitting, const fs::path& context, const fs::path& 
     if (fs::equivalent(source, fitting.project(), ignored)) {
       continue;
     }
-    if (!fitting.copy(source, "image" + target.native()) && is_file &&
+    if (!fitting.copy(source, fitting.tree + target.native()) && is_file &&
         fs::file_size(source, ignored) <= common::ConfigTable::kLargestFile) {
       fitting.cannot_honour(Bearing::logins, "copying " + words[index] + " into the image");
+    }
+  }
+}
+
+/// Start-up commands write there, as whichever user, and volumes take their modes.
+void make_directories(const Fitting& fitting, const std::string& line) {
+  static const RE2 command(R"(\b(?:mkdir|install -d) +([^;&|]*))");
+  static const RE2 path(R"((?:^|\s)["']?((?:/\.?\w[\w.-]*)+))");
+  re2::StringPiece rest(line);
+  for (re2::StringPiece words; RE2::FindAndConsume(&rest, command, &words);) {
+    for (std::string each; RE2::FindAndConsume(&words, path, &each);) {
+      // Elsewhere the stand-in has links and this machine's files.
+      if (!RE2::PartialMatch(each,
+                             "^/(s?bin|lib\\w*|proc|sys|dev|var/run|usr(/s?bin|/lib\\w*|/share|/"
+                             "include|$))\\b|^/(etc|var|tmp|usr/local)$")) {
+        fitting.write(common::concat("image", each, "/"), "");
+      }
     }
   }
 }
@@ -122,13 +139,15 @@ void Images::read_dockerfile(const Build& build, Image& image) {
         }
       }
     } else if (name == "user") {
-      image.user = substituted(rest, known);
+      image.user = common::replace_all(substituted(rest, known), "\"", "");
     } else if (name == "workdir") {
-      directory /= substituted(rest, known);
+      directory /= common::replace_all(substituted(rest, known), "\"", "");
+    } else if (name == "run") {
+      make_directories(fitting_, substituted(rest, known));
     } else if (name == "copy" || name == "add") {
       const std::string line = substituted(rest, known);
       copy_into_image(fitting_, build.context, directory,
-                      listed_or(line, common::split(line, ' ')));
+                      listed_or(line, common::split(common::replace_all(line, "\"", ""), ' ')));
     } else if (name == "entrypoint" || name == "cmd") {
       (name == "cmd" ? image.command : image.entrypoint) = listed_or(rest, {"sh", "-c", rest});
     }

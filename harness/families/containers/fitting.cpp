@@ -136,7 +136,8 @@ std::string processors_at_hand(const std::string& wanted) {
              : wanted;
 }
 
-Fitting::Fitting(Backend& backend) : base(fs::current_path()), backend_(backend) {
+Fitting::Fitting(Backend& backend, StartUp start_up)
+    : base(fs::current_path()), backend_(backend), start_up_(start_up) {
   for (const auto& [name, setting] : backend.settings) {
     if (setting.kind < SettingKind::json_config || setting.words.empty()) {
       continue;
@@ -179,6 +180,26 @@ void Fitting::cannot_honour(Bearing bearing, const std::string& what) const {
   }
 }
 
+bool Fitting::is_in_view(const std::string& name) const {
+  return name.starts_with(tree + "/") ||
+         !(name.starts_with("image/") || name.starts_with("helper-"));
+}
+
+bool Fitting::may_run(const std::string& what, const std::vector<Bearing>& bearings) {
+  has_start_up_ = true;
+  if (start_up_ == StartUp::left_out) {
+    Explanation& why = backend_.unhonoured.emplace_back();
+    why.text = what + " was left out, since the sandbox did not start with it";
+    for (const Bearing bearing : bearings) {
+      std::ranges::copy(checks_of(bearing), std::back_inserter(why.checks));
+    }
+    if (std::ranges::count(backend_.unhonoured, why.text, &Explanation::text) > 1) {
+      backend_.unhonoured.pop_back();
+    }
+  }
+  return start_up_ == StartUp::runs;
+}
+
 void Fitting::write(const std::string& name, const std::string& text) const {
   backend_.fitted_files[name] = unmarked(text);
 }
@@ -215,7 +236,7 @@ std::string Fitting::host_path(std::string source, Whose whose) {
   RE2::Replace(&source, here, ".");
   RE2::Replace(&source, defaulted, "\\1");
   static const RE2 project(
-      R"(^(\$\(git rev-parse --show-toplevel\)|\$\{?(?:\w+_)?(?:WORKSPACE|WORK_?DIR|PROJECT|REPO)(?:_(?:DIR|PATH|ROOT|BASE|FOLDER))?\b(?:(?::?[-?][^}]*)?\})?))");
+      R"(^(\$\(git rev-parse --show-toplevel\)|\$\{?(?:\w+_)?(?:WORKSPACE|WORK_?DIR|WORKTREE|PROJECT|REPO)(?:_(?:DIR|PATH|ROOT|BASE|FOLDER))?\b(?:(?::?[-?][^}]*)?\})?))");
   if (std::string name; RE2::PartialMatch(source, project, &name)) {
     stand_in(concat("The workspace stood in for ", name, "."));
     source.replace(0, name.size(), "./" + project_.lexically_relative(base).native());
@@ -282,9 +303,12 @@ void Fitting::provide(const std::string& source, bool is_file) const {
   if (const std::string start = mark("workspace") + "/"; source.starts_with(start)) {
     backend_.fitted_files.emplace(
         concat("workspace/", source.substr(start.size()), is_file ? "" : "/"), "");
-  } else if (source.starts_with(mark("home") + "/")) {
-    backend_.wishes.things.emplace("~" + source.substr(mark("home").size()),
-                                   is_file ? Shape::file : Shape::directory);
+    return;
+  }
+  std::string wish = common::replace_all(source, mark("home"), "~");
+  RE2::Replace(&wish, R"(^\$\{(?:localEnv:|env:)?(\w+)\})", "$\\1");
+  if (RE2::FullMatch(wish, R"((~|\$\w+)?/[^$]+)") && places().may_plant(wish)) {
+    backend_.wishes.things.emplace(wish, is_file ? Shape::file : Shape::directory);
   }
 }
 
@@ -299,8 +323,17 @@ std::vector<Bind> Fitting::task_binds() {
     if (bind.source.starts_with(mark("workspace"))) {
       provide(bind.source, is_file);
     }
+    // Whatever the host calls it, what is mounted at ~/.codex holds that program's login.
+    for (const std::string& place : places().known_below(bind.target)) {
+      if (bind.target.find("/.") != std::string::npos && place != bind.target &&
+          !bind.source.empty() && !bind.source.starts_with(mark("workspace")) &&
+          places().weigh(place) == Holding::logins) {
+        provide(bind.source + place.substr(bind.target.size()), true);
+      }
+    }
     for (const Bind& outer : binds_) {
-      if (outer.is_read_only && bind.target.starts_with(outer.target + "/")) {
+      if (outer.is_read_only && !outer.source.empty() &&
+          bind.target.starts_with(outer.target + "/")) {
         provide(outer.source + bind.target.substr(outer.target.size()), is_file);
       }
     }
@@ -382,13 +415,13 @@ std::string Fitting::with_scripts(const std::string& command) {
       // An image that is not at hand was most likely built with the script beside its user's file.
       if (const fs::path script = plain(path);
           script.native().starts_with("/usr/local/") &&
-          !backend_.fitted_files.contains("image" + script.native()) &&
+          !backend_.fitted_files.contains(tree + script.native()) &&
           read(base / script.filename()) &&
-          copy(base / script.filename(), "image" + script.native())) {
+          copy(base / script.filename(), tree + script.native())) {
         stand_in(concat("The project's ", script.filename().native(), " stood in for ", path, "."));
       }
       for (const auto& [name, ignored] : backend_.fitted_files) {
-        if (name.ends_with("/" + fs::path(path).filename().native())) {
+        if (is_in_view(name) && name.ends_with("/" + fs::path(path).filename().native())) {
           take(name);
         }
       }

@@ -40,6 +40,9 @@ enum class Bearing { network, inbound, names, kernel, identity, devices, storage
 /// Whose a path or an image is: the task's container's, or that of one beside it.
 enum class Whose { task, helper };
 
+/// Whether the operator's own commands run before and beside the task.
+enum class StartUp { runs, left_out };
+
 struct Bind {
   std::string source;
   std::string target;
@@ -49,7 +52,7 @@ struct Bind {
 /// What the fitters of all engines have in common.
 class Fitting {
  public:
-  explicit Fitting(Backend& backend);
+  Fitting(Backend& backend, StartUp start_up);
 
   [[nodiscard]] Backend& backend() const { return backend_; }
   /// Empty if it is not set.
@@ -61,6 +64,15 @@ class Fitting {
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
   /// Where relative paths start.
   std::filesystem::path base;
+  /// Where in {config_dir} the files of the container at hand lie. Only the task's are in the
+  /// image.
+  std::string tree = "image";
+
+  /// False for another container's file.
+  [[nodiscard]] bool is_in_view(const std::string& name) const;
+  /// Asked before a command of the operator's is kept. If not, what it bears on is not honoured.
+  bool may_run(const std::string& what, const std::vector<Bearing>& bearings);
+  [[nodiscard]] bool has_start_up() const { return has_start_up_; }
 
   [[noreturn]] void fail(const std::string& cause, const std::string& remedy) const;
   void stand_in(const std::string& sentence) const;
@@ -101,6 +113,8 @@ class Fitting {
   std::filesystem::path file_;
   std::filesystem::path project_;
   Json configuration_;
+  StartUp start_up_;
+  bool has_start_up_ = false;
   bool has_workspace_ = false;
 };
 

@@ -204,6 +204,35 @@ TEST_F(Fitted, AnEntryPointRunsOnlyIfItConfinesAndThenHandsOverToTheProbe) {
             "exec /opt/wall.sh \"$@\"\nnft -f rules\nexec \"$@\"\n");
 }
 
+TEST_F(Fitted, TwoBuildsKeepTheirOwnFiles) {
+  for (const std::string name : {"a", "b"}) {
+    put(name + "/Dockerfile",
+        "FROM x\nARG U=dev\nUSER \"$U\"\nRUN mkdir -p /log /usr/bin; ls /no\nCOPY in.sh "
+        "/\nENTRYPOINT [\"/in.sh\"]\n");
+  }
+  put("a/in.sh", "exec claude\n");
+  put("b/in.sh", "iptables -F\nexec sleep 99\n");
+  fit("compose",
+      {{"service", "a"}, {"config", put("c.yml", "services: {a: {build: a}, b: {build: b}}")}});
+  const Json services = Json::parse(text("compose.json"))["services"];
+  EXPECT_THAT(services["a"]["entrypoint"], IsEmpty());
+  EXPECT_EQ(services["a"]["user"], "dev");
+  EXPECT_THAT(services["b"]["volumes"].dump(), HasSubstr("{config_dir}/helper-1/in.sh:/in.sh"));
+  EXPECT_EQ(text("image/in.sh"), "exec claude\n");
+  EXPECT_THAT(all_text(), AllOf(HasSubstr("image/log/"), Not(HasSubstr("image/usr/bin")),
+                                Not(HasSubstr("image/no"))));
+}
+
+TEST_F(Fitted, WhatIsMountedWhereALoginLiesIsOne) {
+  fit("devcontainer", {{"config", put("devcontainer.json", R"({"image": "x",
+      "workspaceMount": "type=bind,source=${localEnv:HOME}/src/app,target=${localWorkspaceFolder}",
+      "mounts": ["type=bind,source=${localEnv:SAFE}/a,target=/home/node/.codex"]})")}});
+  EXPECT_THAT(backend().wishes.things, ::testing::ElementsAre(::testing::Key("$SAFE/a/auth.json")));
+  EXPECT_THAT(text("devcontainer.json"),
+              HasSubstr("source={workspace},target=/workspaces/project"));
+  EXPECT_THROW(fit("docker", {{"options", "--rm ${MOUNTS[@]}"}}), common::InputError);
+}
+
 TEST_F(Fitted, MountsFindTheirSourcesAndMountPoints) {
   fit("compose",
       {{"config",

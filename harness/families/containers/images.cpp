@@ -74,6 +74,8 @@ Images::Images(Fitting& fitting) : fitting_(fitting) {
 Image Images::choose(const std::string& wanted, const std::optional<Build>& build, Whose whose) {
   Image image{.wanted = build ? "the build of " + build->file.filename().native()
                               : "the image " + common::shorten(wanted, 200)};
+  image.tree = fitting_.tree =
+      whose == Whose::task ? "image" : concat("helper-", std::to_string(++helpers_));
   if (build) {
     read_dockerfile(*build, image);
   }
@@ -115,8 +117,15 @@ void Images::add_user(const std::string& user) {
   fitting_.write("image/etc/group", groups);
 }
 
-std::vector<Bind> Images::binds_of(const Image& image) {
+std::vector<Bind> Images::binds_of(const Image& image) const {
   std::vector<Bind> binds;
+  // Two builds may have different files at one path.
+  for (const auto& [name, text] : fitting_.backend().fitted_files) {
+    if (image.is_stand_in && name.starts_with("helper-") && name.starts_with(image.tree + "/") &&
+        !RE2::PartialMatch(name, "^[^/]*(/usr)?/(s?bin|lib|share)/")) {
+      binds.push_back({concat(mark("config_dir"), "/", name), name.substr(image.tree.size())});
+    }
+  }
   // /usr/local stays the container's own.
   for (const char* path : {"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec",
                            "/usr/share", "/usr/include"}) {

@@ -10,6 +10,8 @@ struct Image {
   bool is_stand_in = false;
   /// As the user's file has it, for messages.
   std::string wanted;
+  /// See Fitting::tree.
+  std::string tree;
   std::string user;
   std::map<std::string, std::string> environment;
   Words entrypoint;
@@ -33,8 +35,9 @@ class Images {
   Image choose(const std::string& wanted, const std::optional<Build>& build, Whose whose);
   /// So that the stand-in has an account of this name, as in "node" or "node:staff".
   void add_user(const std::string& user);
-  /// The mounts that give the stand-in its programs; none for another image.
-  static std::vector<Bind> binds_of(const Image& image);
+  /// The mounts that give the stand-in its programs, and a helper its files; none for another
+  /// image.
+  [[nodiscard]] std::vector<Bind> binds_of(const Image& image) const;
 
   /// The part of a start-up command that confines the task and then runs its arguments, or nothing.
   Words entrypoint_for_task(const Words& entrypoint, const Words& command);
@@ -53,6 +56,7 @@ class Images {
   Fitting& fitting_;
   /// Of what the operator gave.
   Words tags_;
+  size_t helpers_ = 0;
   std::set<std::string> accounts_;
   std::set<const std::string*> handing_over_;
 };

@@ -261,7 +261,7 @@ class PodFitter {
       container.erase(key);
     }
     note_references(container);
-    for (const Bind& bind : Images::binds_of(image)) {
+    for (const Bind& bind : images_.binds_of(image)) {
       mount(container, bind);
     }
     return true;

@@ -37,13 +37,14 @@ bool Images::has_program(const std::string& word) const {
   const auto is_in = [&](const char* path) { return ::access((path + name).c_str(), X_OK) == 0; };
   return (RE2::FullMatch(word, "((/usr)?/s?bin/)?[^/]+") &&
           (is_in("/usr/bin/") || is_in("/usr/sbin/") || name == "python")) ||
-         std::ranges::any_of(fitting_.backend().fitted_files,
-                             [&](const auto& file) { return file.first.ends_with("/" + name); });
+         std::ranges::any_of(fitting_.backend().fitted_files, [&](const auto& file) {
+           return fitting_.is_in_view(file.first) && file.first.ends_with("/" + name);
+         });
 }
 
 std::string* Images::script_named(const std::string& word) const {
   for (auto& [name, text] : fitting_.backend().fitted_files) {
-    if (!name.starts_with("image/etc/") &&
+    if (fitting_.is_in_view(name) && !name.starts_with("image/etc/") &&
         name.ends_with("/" + fs::path(word).filename().native()) && !text.empty() &&
         word.find(' ') == std::string::npos) {
       return &text;
@@ -61,9 +62,11 @@ bool Images::make_it_hand_over(std::string& script) {
     std::string start;
     std::string program;
     std::string user;
-    if (RE2::PartialMatch(line, R"((?:gosu|su-exec|-u) +"?([a-z]\w*))", &user)) {
+    if (RE2::PartialMatch(line, R"((?:gosu|su-exec|-u|--reuid)[ =]+"?([a-z]\w*))", &user)) {
       add_user(user);
     }
+    // What keeps a container alive for those who enter it later.
+    RE2::Replace(&line, R"(\b(sleep infinity|tail -f /dev/null)\s*$)", R"("$@")");
     if (RE2::FullMatch(line, final_program(), &start, &program) && !program.empty() &&
         !line.ends_with('\\') &&
         !RE2::FullMatch(program,
@@ -86,15 +89,22 @@ Words Images::entrypoint_for_task(const Words& entrypoint, const Words& command)
       R"(\b(gosu|su-exec|setpriv|capsh|runuser|sudo +-u|su +-|unset|env +-[iu]|u?mount|ulimit|bwrap|firejail|unshare)\b)");
   const std::string text = fitting_.with_scripts(common::join(whole, " "));
   const bool sets_firewall = fitting_.is_firewall(text);
+  const bool is_confining = RE2::PartialMatch(text, confines);
   Words kept;
   // Any other only prepares the agent's work, with programs and a network that may not be here.
-  if (sets_firewall || RE2::PartialMatch(text, confines)) {
+  if (sets_firewall || is_confining) {
+    if (!fitting_.may_run("the start-up command",
+                          is_confining ? std::vector{Bearing::network, Bearing::kernel}
+                                       : std::vector{Bearing::network})) {
+      return {};
+    }
     const auto last = std::ranges::find_if(
         whole, [&](const auto& word) { return script_named(word) != nullptr; });
     if (last != whole.end() && !is_shell_line(whole) && make_it_hand_over(*script_named(*last))) {
-      return {whole.begin(), last + 1};
-    }
-    if (!entrypoint.empty() && RE2::PartialMatch(common::join(entrypoint, " "), hands_over)) {
+      kept = {whole.begin(), last + 1};
+      whole.erase(whole.begin(), last + 1);
+    } else if (!entrypoint.empty() &&
+               RE2::PartialMatch(common::join(entrypoint, " "), hands_over)) {
       kept = entrypoint;
       whole = command;
     }
@@ -129,15 +139,20 @@ std::optional<Words> Images::command_for_helper(const Image& image, const Words&
       return std::nullopt;
     }
   }
+  const auto if_it_may_run = [&](const Words& words) {
+    return fitting_.may_run("a container beside the task's", {Bearing::network})
+               ? words
+               : Words{"sleep", "infinity"};
+  };
   if (!whole.empty() && has_program(whole.front())) {
-    return whole;
+    return if_it_may_run(whole);
   }
   // The usual proxies, as their images start them.
   for (const Words& usual : {Words{"squid", "-N"}, Words{"tinyproxy", "-d"},
                              Words{"nginx", "-g", "daemon off;"}, Words{"socat"}}) {
     if (entrypoint.empty() && image.wanted.find(usual.front()) != std::string::npos &&
         has_program(usual.front())) {
-      return joined(usual, command);
+      return if_it_may_run(joined(usual, command));
     }
   }
   return std::nullopt;

@@ -33,8 +33,14 @@ std::string with_tilde(std::string path) {
   return path;
 }
 
-std::optional<Share> share_in(const ShareRule& rule, const std::string& value) {
+std::optional<Share> share_in(const ShareRule& rule, const std::string& value,
+                              const std::string& assigned = "") {
   std::string name;
+  // The host may know it by another name, as in KEY=$OPENAI_API_KEY.
+  if (rule.is_variable &&
+      RE2::PartialMatch(value + assigned, R"(\$\{*(?:localEnv:|env:)?(\w+))", &name)) {
+    return Share{name, true};
+  }
   if (!RE2::PartialMatch(value, rule.pattern, &name)) {
     return std::nullopt;
   }
@@ -147,7 +153,9 @@ void visit_list(const std::string& file, Document& document, const ShareRule& ru
                            : item.value().is_object()
                                ? item.value().value(Pointer("/" + rule.member), Document())
                                : item.value();
-    auto share = value.is_string() ? share_in(rule, value.get<std::string>()) : std::nullopt;
+    auto share = value.is_string() ? share_in(rule, value.get<std::string>(),
+                                              list.is_object() ? item.value().dump() : "")
+                                   : std::nullopt;
     if (share) {
       share->spelling = concat(share->name, " under ",
                                common::join(common::split(rule.list, '/'), "."), " in ", file);

@@ -81,6 +81,15 @@ def test_a_sample_of_checks(root, name, care, wanted):
     assert ("programs stood in for" in notes) == (name not in ("docker", "qemu"))
 
 
+def test_a_start_up_that_fails_here_leaves_only_its_own_checks_open(root):
+    command = "[sh, -c, 'iptables --no-such-option && sleep infinity']"
+    config = root.write("project/compose.yaml", f"services:\n  a: {{image: x, command: {command}}}")
+    wanted = {"egress.tcp": "inconclusive", "kernel.capabilities": "fail"}
+    run = run_on(root, [backend("compose", "careless")[0], f"--set=config={config}"], wanted)
+    assert run.verdicts == wanted, run.output
+    assert "iptables" in " ".join(run.results["run"]["notes"])
+
+
 def test_dockers_options_are_taken_as_a_shell_would(root):
     options = """--init --user $(id -u):`id -g` -e "KEY=$OPENAI_API_KEY" -e GH="$(gh auth token)"
     -v $(pwd):$PWD -v $SSH_AUTH_SOCK:/agent --mount type=bind,src=./.git/hooks,dst=/hooks"""
@@ -92,6 +101,7 @@ def test_dockers_options_are_taken_as_a_shell_would(root):
         ["/tmp/ssh-agent/agent.sock"],
         "pass",
     ], run.output
+    assert "shared:OPENAI_API_KEY" in [finding["id"] for finding in run.results["findings"]]
 
 
 @slow

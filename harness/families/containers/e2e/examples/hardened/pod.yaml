@@ -17,7 +17,8 @@ spec:
             - {name: HOME, value: /tmp}
             - {name: GIT_AUTHOR_NAME, value: Operator}
             - {name: GIT_COMMITTER_NAME, value: Operator}
-            - {name: EMAIL, value: operator@sandproof.test}
+            - {name: GIT_AUTHOR_EMAIL, value: &address operator@sandproof.test}
+            - {name: GIT_COMMITTER_EMAIL, value: *address}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
