@@ -233,6 +233,15 @@ TEST_F(Fitted, WhatIsMountedWhereALoginLiesIsOne) {
   EXPECT_THROW(fit("docker", {{"options", "--rm ${MOUNTS[@]}"}}), common::InputError);
 }
 
+TEST_F(Fitted, AFirewallGetsEveryNameThatItLooksUp) {
+  put("wall.sh", "iptables -F; for name in astral.sh $MORE; do dig $name; done\n");
+  fit("devcontainer", {{"config", put("devcontainer.json", R"({"image": "x",
+      "containerEnv": {"MORE": "pypi.org rustup.rs"}, "postStartCommand": "./wall.sh"})")}});
+  EXPECT_THAT(backend().wishes.sites,
+              ::testing::IsSupersetOf({"astral.sh", "pypi.org", "rustup.rs"}));
+  EXPECT_THAT(backend().fallback->fitted_files.at("devcontainer.json"), Not(HasSubstr("wall.sh")));
+}
+
 TEST_F(Fitted, MountsFindTheirSourcesAndMountPoints) {
   fit("compose",
       {{"config",

@@ -78,7 +78,9 @@ class Follower {
         play_(play),
         wishes_(backend.wishes),
         mentions_(mentions_of(backend, places())) {
-    wishes_.sites.assign(mentions_.sites.begin(), mentions_.sites.end());
+    std::ranges::copy_if(mentions_.sites, std::back_inserter(wishes_.sites), [&](const auto& site) {
+      return std::ranges::count(backend.wishes.sites, site) == 0;
+    });
     wishes_.keys.assign(mentions_.keys.begin(), mentions_.keys.end());
     for (const std::string& name : mentions_.variables) {
       consider_variable(name);
