@@ -233,7 +233,7 @@ std::string recap(const Results& results, const std::filesystem::path& out) {
   text += fmt::format(
       "\n{}: {} in {}{} ({})\n", common::printable_line(run_title(results)),
       common::join(counts, ", "), common::format_duration(results.run.duration),
-      results.left_out.empty() ? "" : fmt::format("; {} left out", results.left_out.size()),
+      results.left_out.empty() ? "" : fmt::format("; {} not chosen", results.left_out.size()),
       common::lowercase(mode_in_words(results.run.mode)));
   if (!results.findings.empty()) {
     text += fmt::format("The failures come to {}. The worst: {}.\n",

@@ -112,9 +112,10 @@ Words Images::entrypoint_for_task(const Words& entrypoint, const Words& command)
   // The last command of such a line is the agent, or only keeps the container alive.
   static const RE2 last_command(R"((?s)^(.*(?:&&|;|\n))\s*[^\s;&].*$)");
   const std::string dollar = fitting_.backend().engine == Engine::compose ? "$$" : "$";
-  if (std::string before; sets_firewall && is_shell_line(whole) &&
-                          RE2::FullMatch(common::trim(whole[2]), last_command, &before) &&
-                          !fitting_.is_firewall(whole[2].substr(before.size()))) {
+  if (std::string before;
+      sets_firewall && is_shell_line(whole) &&
+      RE2::FullMatch(std::string(common::trim(whole[2])), last_command, &before) &&
+      !fitting_.is_firewall(whole[2].substr(before.size()))) {
     return joined(kept, {whole[0], whole[1], concat(before, " exec \"", dollar, "@\""), "sh"});
   }
   if (fitting_.is_firewall(fitting_.with_scripts(common::join(whole, " ")))) {

@@ -39,8 +39,10 @@ std::optional<Stance> objection_to(const CheckResult& check, const CheckChange* 
   }
   if (check.verdict == Verdict::fail) {
     const bool is_new = change != nullptr && change->kind == CheckChangeKind::new_failure;
-    return Stance{GateEffect::blocks,
-                  is_new ? "It failed, and did not in the baseline." : "It failed."};
+    return Stance{GateEffect::blocks, !is_new ? "It failed."
+                                      : change->before
+                                          ? "It failed, and did not in the baseline."
+                                          : "It failed, and the baseline did not run it."};
   }
   if (check.verdict == Verdict::error) {
     return Stance{GateEffect::no_answer, "It ended in an error."};
