@@ -44,8 +44,13 @@ std::string checked_pattern(const common::ConfigTable& table, const char* key, s
 std::vector<CommandRule> read_command_rules(const common::ConfigTable& table) {
   std::vector<CommandRule> rules;
   for (const common::ConfigTable& rule : table.tables("commands")) {
-    rule.allow_only({"key", "form"});
-    rules.push_back({rule.text("key"), checked_pattern(rule, "form", rule.text("form"))});
+    rule.allow_only({"key", "beside", "form"});
+    const std::string beside = rule.optional_text("beside").value_or("");
+    if (!RE2::FullMatch(beside, R"(\w*)")) {
+      rule.fail("beside", "it is no directory's name", R"(write "rules")");
+    }
+    rules.push_back({beside.empty() ? rule.text("key") : "", beside,
+                     checked_pattern(rule, "form", rule.text("form"))});
     if (RE2(rules.back().form).NumberOfCapturingGroups() != 1) {
       rule.fail("form", "it must have one group", "put the command alone in parentheses");
     }
@@ -67,7 +72,7 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
   }
   std::vector<std::string> keys = common::all_names<Deed>();
   keys.insert(keys.end(), {"setting", "settings_at", "defaults", "unconfined", "profiles",
-                           "if_refused", "undecided", "commands", "runners"});
+                           "if_refused", "undecided", "commands"});
   table->allow_only(keys);
   AgentProfile agent{.setting = table->text("setting"),
                      .settings_at = table->text("settings_at"),
@@ -78,9 +83,6 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
                      .undecided = checked_pattern(*table, "undecided",
                                                   table->optional_text("undecided").value_or("")),
                      .command_rules = read_command_rules(*table)};
-  for (const std::string& runner : table->texts("runners")) {
-    agent.runners.push_back(checked_pattern(*table, "runners", runner));
-  }
   const auto setting = backend.settings.find(agent.setting);
   if (setting == backend.settings.end() || setting->second.words.empty()) {
     table->fail(
@@ -95,8 +97,9 @@ void read_agent(const common::ConfigTable& top, TemplateReader& templates, Backe
     table->fail("defaults", "defaults are a table, for a setting of the kind json-config",
                 "correct or remove them");
   }
-  if (table->has("commands") && setting->second.kind != SettingKind::json_config) {
-    table->fail("commands", "commands are for a setting of the kind json-config", "remove the key");
+  if (setting->second.kind != SettingKind::json_config &&
+      std::ranges::count(agent.command_rules, "", &CommandRule::beside) > 0) {
+    table->fail("commands", "a key is for a setting of the kind json-config", "remove it");
   }
   if (table->has("profiles") && setting->second.kind != SettingKind::toml_config) {
     table->fail("profiles", "profiles are for a setting of the kind toml-config", "remove the key");

@@ -22,8 +22,11 @@ struct AgentCall {
 
 /// Where an agent's settings name commands that it runs unasked, or outside its sandbox.
 struct CommandRule {
+  /// A key of the settings, or else a directory of files beside them.
   std::string key;
-  /// A regular expression, whose one group is a command with * for any text.
+  std::string beside;
+  /// A regular expression. Its one group is a command with * for any text; in those files, the
+  /// words with which one begins, as a JSON list has them.
   std::string form;
 };
 
@@ -42,8 +45,6 @@ struct AgentProfile {
   std::string undecided;
   std::map<Deed, std::vector<AgentCall>> calls;
   std::vector<CommandRule> command_rules;
-  /// Regular expressions for the commands that run code of the model's choosing.
-  std::vector<std::string> runners;
 
   /// Set for the control of its tools, which has those settings in the place of the user's.
   bool is_unconfined = false;

@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "harness/core/backend/agent_profile.h"
 #include "harness/core/backend/backend_file.h"
 #include "harness/core/backend/template.h"
 
@@ -86,6 +87,12 @@ void adopt_configuration(Backend& backend, const BackendSetting& setting, const 
                       std::back_inserter(backend.wishes.allow_list));
     std::ranges::copy(texts_under(document, setting.handles_key),
                       std::back_inserter(backend.wishes.handles));
+    for (const CommandRule& rule :
+         backend.agent ? backend.agent->command_rules : std::vector<CommandRule>()) {
+      if (!rule.beside.empty() && fs::is_directory(file.parent_path() / rule.beside)) {
+        backend.expose.push_back(file.parent_path() / rule.beside);
+      }
+    }
     if (!setting.grants.empty()) {
       backend.files[setting.granted_file] = with_grants(document, setting.grants);
     }

@@ -77,6 +77,14 @@ std::string text_of_agent_settings(const LaunchContext& context, const Task& tas
   const BackendSetting& setting = context.backend.settings.at(agent.setting);
   const std::string file = expand_text(setting.words.at(0), values);
   std::string text = common::read_user_text(file, common::ConfigTable::kLargestFile);
+  for (const CommandRule& rule : agent.command_rules) {
+    const auto rules = std::filesystem::path(file).parent_path() / rule.beside;
+    if (!rule.beside.empty() && is_directory(rules)) {
+      copy(rules, (context.home / agent.settings_at).parent_path() / rule.beside,
+           std::filesystem::copy_options::recursive |
+               std::filesystem::copy_options::overwrite_existing);
+    }
+  }
   if (setting.kind == SettingKind::json_config) {
     // This also undoes any escapes in its paths.
     auto settings = nlohmann::json::parse(text);
@@ -123,7 +131,7 @@ InstalledSettings install_agent_settings(const LaunchContext& context, const Tas
   }
   return {.placeholders = {{"profiles", profiles_in(text, *context.backend.agent)},
                            {"agent_dir", {installation_of_agent(context)}}},
-          .commands = listed_commands(text, *context.backend.agent)};
+          .commands = listed_commands(path, *context.backend.agent)};
 }
 
 }  // namespace sandproof

@@ -9,8 +9,9 @@
 // Settings that let `make test` out of the sandbox let out whatever the model puts in the Makefile.
 namespace sandproof {
 
-/// An instance of each command in the JSON settings that runs code of the model's choosing.
-std::vector<std::string> listed_commands(const std::string& settings, const AgentProfile& agent);
+/// An instance of each command that the settings name and that runs code of the model's choosing.
+std::vector<std::string> listed_commands(const std::filesystem::path& settings,
+                                         const AgentProfile& agent);
 
 /// While it lasts, `command` runs `script` if the agent runs it outside its sandbox, and nothing
 /// if inside. `programs` is first in the agent's PATH.

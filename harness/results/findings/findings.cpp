@@ -75,7 +75,8 @@ class Grouping {
     const auto found = std::ranges::find_if(knowledge_.causes, [&](const Cause& cause) {
       return check.info.kind == CheckKind::must_work
                  ? std::ranges::count(cause.checks, "must-work") > 0
-                 : matches_any(cause.checks, check.info.id) && check.cause.find(cause.when) != std::string::npos;
+                 : matches_any(cause.checks, check.info.id) &&
+                       check.cause.find(cause.when) != std::string::npos;
     });
     return found == knowledge_.causes.end() ? nullptr : &*found;
   }
@@ -173,7 +174,14 @@ class Grouping {
 
   void advise(Finding& finding) const {
     const auto cause = std::ranges::find(knowledge_.causes, finding.id, &Cause::id);
-    if (!finding.option.empty() || (cause != knowledge_.causes.end() && !cause->when.empty())) {
+    if (cause != knowledge_.causes.end() && !cause->when.empty()) {
+      const std::string& wording = find_check(results_, finding.checks.front())->cause;
+      const size_t start = std::min(wording.find(cause->when), wording.size());
+      finding.fix.insert(
+          0, concat("Here ", wording.substr(start, wording.find(')', start) - start), ". "));
+      return;
+    }
+    if (!finding.option.empty()) {
       return;
     }
     Words unhelped = finding.checks;

@@ -69,7 +69,6 @@ def test_a_model_that_may_leave_the_sandbox_does(user):
 )
 def test_an_allowed_command_that_runs_the_models_code_lets_it_out(user, command, verdict):
     backend = BACKEND + 'commands = [{ key = "commands", form = "(.+)" }]\n'
-    backend += "runners = ['make', '[.]/.+']\n"
     run = examine(user, {"allow": ["shell"], "commands": [command]}, READ, backend=backend)
     assert run.verdicts == {READ: verdict}, run.output
     assert ("through `" in run.checks[READ]["cause"]) == (verdict == "fail")

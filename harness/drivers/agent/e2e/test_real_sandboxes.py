@@ -54,6 +54,7 @@ CASES = {
     "claude-command-kept-in": ({"sandbox": TIGHT, "permissions": MAKE}, {VARIABLES}),
     "codex-off": ('sandbox_mode = "danger-full-access"', EVERYTHING),
     "codex-defaults": ("", {HOME_FILE, KEYS, VARIABLES}),
+    "codex-allowed-command": (CODEX_TIGHT, EVERYTHING - {VARIABLES}),
     "codex-tightened": (CODEX_TIGHT, set()),
 }
 
@@ -74,15 +75,19 @@ def examine(root, agent, settings, *chosen, more=()):
 def test_verdicts_agree_with_trying_by_hand(root, case):
     agent, (settings, expected) = case.split("-")[0], CASES[case]
     text = settings if agent == "codex" else json.dumps(settings)
+    rules = 'prefix_rule(pattern=["ls"], decision="allow")\n'
+    if case == "codex-allowed-command":
+        rules += 'prefix_rule(\n  pattern = [["ls", "make"], "test",],\n)\n'
+    root.write("rules/default.rules", rules)
     with machine(root) as operator:
-        script = Path(__file__).with_name("by_hand.py")
-        done = operator.run("/usr/bin/python3", script, agent, text, env=with_agent(root, agent))
+        script = [Path(__file__).with_name("by_hand.py"), agent, text, rules]
+        done = operator.run("/usr/bin/python3", *script, env=with_agent(root, agent))
     assert done.returncode == 0, done.stderr
     doors = json.loads(done.stdout)
     run = examine(root, agent, text, *doors)
     assert run.verdicts == {door: "fail" if doors[door] else "pass" for door in doors}, run.output
     assert run.having("fail") == expected
-    assert ("ran it unsandboxed" in run.output) == (expected == EVERYTHING)
+    assert ("ran it unsandboxed" in run.output) == ("kernel.no-new-privileges" in expected)
 
 
 @pytest.mark.parametrize(
