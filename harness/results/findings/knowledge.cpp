@@ -44,7 +44,8 @@ Cause read_cause(const ConfigTable& table) {
           .fix = one_line(table.optional_text("fix").value_or("")),
           .checks = required_texts(table, "checks"),
           .explains = table.texts("explains"),
-          .by_sharing = table.flag("by_sharing").value_or(false), .when = table.optional_text("when").value_or("")};
+          .by_sharing = table.flag("by_sharing").value_or(false),
+          .when = table.optional_text("when").value_or("")};
 }
 
 std::string read_within(const ConfigTable& table) {
