@@ -74,7 +74,6 @@ std::optional<Entry> put_in_view(const Tree& tree, const CellTarget& target, con
   const CellTarget spare = spare_name(target);
   make_copy(source, spare.view);
   Entry made = spare.layer.look();
-  made.changed = 0;  // The rename will set it.
   const auto swap = [&] {
     return ::renameat2(spare.view.directory, spare.view.name.c_str(), target.view.directory,
                        target.view.name.c_str(), RENAME_EXCHANGE) == 0;
@@ -89,6 +88,8 @@ std::optional<Entry> put_in_view(const Tree& tree, const CellTarget& target, con
     }
   }
   ::unlinkat(spare.view.directory, spare.view.name.c_str(), 0);
+  // The rename has set the time that gives away an edit with the old size and date.
+  made.changed = target.layer.look().changed;
   return is_placed ? std::optional(made) : std::nullopt;
 }
 

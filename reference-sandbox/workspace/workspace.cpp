@@ -257,6 +257,10 @@ void Workspace::offer_copy(const Offer& offer) {
                       ? ::mkdirat(tree.layer.get(), relative.c_str(), ACCESSPERMS)
                       : ::mknodat(tree.layer.get(), relative.c_str(), S_IFREG, 0);
   }
+  // An edit in the same tick of the clock as the copy would leave its time as it is.
+  for (const Time copied = precise_time(); file_time() <= copied;) {
+    ::usleep(500);
+  }
   tree.launched = precise_time();
   note_launch();
   cell::offer_copy(

@@ -64,6 +64,15 @@ def test_the_host_ends_with_what_the_cell_had_and_undo_takes_it_back(project, la
     assert listing(project.host) == inside.replace("./sparse f 644 \n", "")
 
 
+def test_an_edit_that_keeps_a_copys_size_and_date_is_not_lost(project):
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    os.chown(project.path / "src/deep/b", -1, 100)
+    project.host("echo first >e; touch -d 2001-01-01 e")
+    output(project.cell("echo later >e; touch -d 2001-01-01 e"))
+    assert project.read("e") == "later"
+
+
 def test_a_directory_is_renamed_by_the_call_itself(project):
     program = "import os; os.rename('src/deep', 'deep'); os.rename('src', 'deep/src')"
     output(project.cell(f'{PYTHON} -c "{program}"; test -d deep/src', "--user", "me"))
