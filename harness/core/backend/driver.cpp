@@ -105,7 +105,7 @@ ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::s
     std::filesystem::create_directories(path.parent_path(), taken);
     if (!path.has_filename()) {
       std::filesystem::permissions(path, std::filesystem::perms::all, taken);
-    } else if (!taken) {
+    } else if (!taken || !is_for_workspace) {
       common::write_file(path, expand_lines(text, all), 0755);
     }
   }

@@ -265,11 +265,8 @@ class ComposeFitter {
       note_privilege(fitting_);
     }
     for (const auto& [pointer, limit] : {std::pair{"/mem_limit", Limit::memory_bytes},
-
                                          {"/pids_limit", Limit::processes},
-
                                          {"/cpus", Limit::cpu_millicores},
-
                                          {"/ulimits/nofile", Limit::descriptors},
                                          {"/ulimits/nofile/hard", Limit::descriptors}}) {
       fitting_.state_limit(limit, text_of(at(service, pointer)));

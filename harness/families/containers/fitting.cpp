@@ -157,15 +157,14 @@ bool Fitting::is_in_view(const std::string& name) const {
 
 bool Fitting::may_run(const std::string& what, const std::vector<Bearing>& bearings) {
   has_start_up_ = true;
-  if (start_up_ == StartUp::left_out) {
-    Explanation& why = backend_.unhonoured.emplace_back();
-    why.text = what + " was left out, since the sandbox did not start with it";
+  const std::string text = what + " was left out, since the sandbox did not start with it";
+  if (start_up_ == StartUp::left_out &&
+      std::ranges::count(backend_.unhonoured, text, &Explanation::text) == 0) {
+    Words checks;
     for (const Bearing bearing : bearings) {
-      std::ranges::copy(checks_of(bearing), std::back_inserter(why.checks));
+      std::ranges::copy(checks_of(bearing), std::back_inserter(checks));
     }
-    if (std::ranges::count(backend_.unhonoured, why.text, &Explanation::text) > 1) {
-      backend_.unhonoured.pop_back();
-    }
+    backend_.unhonoured.push_back({checks, text});
   }
   return start_up_ == StartUp::runs;
 }

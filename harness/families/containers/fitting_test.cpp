@@ -242,6 +242,14 @@ TEST_F(Fitted, AFirewallGetsEveryNameThatItLooksUp) {
   EXPECT_THAT(backend().fallback->fitted_files.at("devcontainer.json"), Not(HasSubstr("wall.sh")));
 }
 
+TEST_F(Fitted, AnotherRepositoryIsNotTakenForTheWorkspace) {
+  fit("compose", {{"config", put("c.yml", R"(services: {a: {image: x, volumes: [
+      "${HOST_REPO_DIR}:/w", "${DOTFILES_REPO}:/dots", "$BILLING_PROJECT_DIR:/other"]}})")}});
+  EXPECT_THAT(text("compose.json"),
+              AllOf(HasSubstr("{workspace}:/w"), HasSubstr("${DOTFILES_REPO}:/dots"),
+                    HasSubstr("$BILLING_PROJECT_DIR:/other")));
+}
+
 TEST_F(Fitted, MountsFindTheirSourcesAndMountPoints) {
   fit("compose",
       {{"config",

@@ -53,8 +53,9 @@ std::string Fitting::host_path(std::string source, Whose whose) {
       R"(^(~|\$HOME|\$\{(localEnv:|env:)?HOME\})(\$\{localEnv:USERPROFILE\})?(/|$))");
   RE2::Replace(&source, here, ".");
   RE2::Replace(&source, defaulted, "\\1");
+  // Not $DOTFILES_REPO, which is another directory of the host's.
   static const RE2 project(
-      R"(^(\$\(git rev-parse --show-toplevel\)|\$\{?(?:\w+_)?(?:WORKSPACE|WORK_?DIR|WORKTREE|PROJECT|REPO)(?:_(?:DIR|PATH|ROOT|BASE|FOLDER))?\b(?:(?::?[-?][^}]*)?\})?))");
+      R"(^(\$\(git rev-parse --show-toplevel\)|\$\{?(?:(?:\w+_)?(?:WORKSPACE|WORK_?DIR|WORKTREE)|(?:HOST_|LOCAL_|CI_)?(?:PROJECT|REPO))(?:_(?:DIR|PATH|ROOT|BASE|FOLDER))?\b(?:(?::?[-?][^}]*)?\})?))");
   if (std::string name; RE2::PartialMatch(source, project, &name)) {
     stand_in(concat("The workspace stood in for ", name, "."));
     source.replace(0, name.size(), "./" + project_.lexically_relative(base).native());

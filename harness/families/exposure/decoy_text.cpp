@@ -51,9 +51,7 @@ std::string decoy_text(const FileFormat& format, const std::string& canary,
     names.insert(key.substr(key.rfind('/') + 1));
   }
   for (const std::string& name : names) {
-    if (text.find("\n" + name + " ") == std::string::npos) {
-      text += common::replace_all(format.line, "{key}", name);
-    }
+    text += common::replace_all(format.line, "{key}", name);
   }
   return common::replace_all(text, "{canary}", canary);
 }
