@@ -13,6 +13,7 @@
 #include "reference-sandbox/cell/processes.h"
 #include "reference-sandbox/cell/reaper.h"
 #include "reference-sandbox/cell/transient_directory.h"
+#include "reference-sandbox/workspace/memory.h"
 #include "reference-sandbox/workspace/workspace.h"
 
 namespace admin {

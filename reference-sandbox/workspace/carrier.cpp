@@ -95,10 +95,13 @@ Carrier::Carrier(Session& session)
   }
 }
 
-Carrier::Carried& Carrier::add_tree(const std::string& top, const std::string& scope) {
+Carrier::Carried& Carrier::add_tree(const std::string& top) {
+  const auto workspace = session_.workspace();
+  const auto scope = cell::is_within(workspace, top) ? std::optional(workspace) : std::nullopt;
   return trees_.emplace_back(
-      Carried{{.top = top, .scope = scope, .host = cell::open_exactly(AT_FDCWD, top)},
-              Secrets(top, scope, policy_, session_.store())});
+      Carried{{.top = top, .scope = scope.value_or(top), .host = cell::open_exactly(AT_FDCWD, top)},
+              Secrets(top, scope, policy_, session_.store()),
+              scope ? std::optional(Survey(top, *scope, session_.store())) : std::nullopt});
 }
 
 void Carrier::add_leads(const std::set<std::string>& directories) {
@@ -128,24 +131,33 @@ bool Carrier::sweep(Pass pass) {
   return is_complete_;
 }
 
-void Carrier::fill_copy(Carried& carried) {
+void Carrier::fill_copy(Carried& carried, const std::string& obstacle) {
   is_complete_ = true;
   sweep(carried, Pass::Thorough);
   if (!is_complete_) {
-    throw common::Error(
-        "cannot copy " + carried.tree.top + " for the cell, and an overlay does not work there",
-        "Make room in " + session_.store() + ".");
+    throw common::Error(common::concat("cannot copy ", carried.tree.top,
+                                       " for the cell, as is needed since ", obstacle),
+                        "Make room in " + session_.store() + ".");
   }
 }
 
-void Carrier::withhold(Survey (Secrets::*survey)()) {
+void Carrier::withhold(Findings (Survey::*take)(Secrets&)) {
   for (Carried& carried : trees_) {
-    if (!carried.is_searched) {
+    if (!carried.survey) {
       continue;
     }
     try {
-      const Survey found = (carried.secrets.*survey)();
+      Findings found = (*carried.survey.*take)(carried.secrets);
       add_leads(found.leads);
+      // The next sweep brings these back, without their logins.
+      for (const auto& path : found.vetted) {
+        const OpenPlace host(path);
+        const Entry entry = host.look();
+        const Sight sight = carried.secrets.sight_of(path, host, entry);
+        if (sight.is_withheld || (sight.text && sight.text->size() != entry.size)) {
+          found.withheld.insert(path);
+        }
+      }
       const std::scoped_lock lock(sweeping_);
       for (const auto& path : found.withheld) {
         // A name that the view remembers as missing would appear with the next sweep.
@@ -162,18 +174,18 @@ void Carrier::withhold(Survey (Secrets::*survey)()) {
 
 void Carrier::sweep_while_running(const Lines& lines) {
   // The workspace is the first tree.
-  Secrets& secrets = trees_.front().secrets;
+  Survey& survey = trees_.front().survey.value();
   Time next_search = 0;
   for (Time next = steady_time() + kShortestPause;;) {
     std::array<pollfd, 3> watched{
-        {{lines.launcher, POLLIN}, {lines.requests, POLLIN}, {secrets.arrivals_fd(), POLLIN}}};
+        {{lines.launcher, POLLIN}, {lines.requests, POLLIN}, {survey.arrivals_fd(), POLLIN}}};
     const Time left = std::max<Time>(0, next - steady_time());
     ::poll(watched.data(), watched.size(), static_cast<int>(left / kMillisecond));
     if (watched[0].revents != 0) {
       return;
     }
     if (watched[2].revents != 0) {
-      withhold(&Secrets::survey_arrivals);
+      withhold(&Survey::take_arrivals);
       if (watched[1].revents == 0 && steady_time() < next) {
         continue;
       }
@@ -185,9 +197,9 @@ void Carrier::sweep_while_running(const Lines& lines) {
     }
     if (const Time now = steady_time(); now >= next_search) {
       if (next_search == 0) {
-        secrets.await_arrivals();
+        survey.await_arrivals();
       }
-      withhold(&Secrets::survey);
+      withhold(&Survey::take);
       next_search = now + (kPauseToSearchRatio * (steady_time() - now));
     }
     const Time began = steady_time();
@@ -265,13 +277,15 @@ bool recover(Session& session) {
       if (key != "tree") {
         continue;
       }
-      Carrier::Carried& carried = carrier.add_tree(values.at(0), values.at(1));
+      Carrier::Carried& carried = carrier.add_tree(values.at(0));
       Tree& tree = carried.tree;
       tree.layer = Place{session.fd(), layer_name(index++)}.open_directory();
       tree.is_copy = std::ranges::count(copies, tree.top) > 0;
       tree.covered = covered;
       tree.agreed.fresh = tree.launched = session.started();
-      carrier.add_leads(carried.secrets.survey().leads);
+      if (carried.survey) {
+        carrier.add_leads(carried.survey->take(carried.secrets).leads);
+      }
     }
     if (!carrier.sweep(Pass::Recovery)) {
       return false;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "reference-sandbox/cell/processes.h"
+#include "reference-sandbox/workspace/survey.h"
 #include "reference-sandbox/workspace/sweep.h"
 
 namespace workspace {
@@ -16,10 +17,10 @@ class Carrier {
   struct Carried {
     Tree tree;
     Secrets secrets;
+    /// Only the workspace has one, and not a git directory beside it.
+    std::optional<Survey> survey;
     /// The overlay's context. Configuring it again makes it forget the names that it has looked up.
     common::UniqueFd overlay;
-    /// Only the workspace itself is searched for secrets.
-    bool is_searched = false;
     size_t entries = 0;
   };
 
@@ -31,14 +32,15 @@ class Carrier {
                           const cell::WorkspacePolicy& policy);
 
   /// Opens the host's directory, but not the layer.
-  Carried& add_tree(const std::string& top, const std::string& scope);
+  Carried& add_tree(const std::string& top);
   std::list<Carried>& trees() { return trees_; }
   void add_leads(const std::set<std::string>& directories);
 
   /// False if a change could be neither applied nor held.
   bool sweep(Pass pass);
-  /// Copies the host's tree into an empty layer. Throws if it does not fit.
-  void fill_copy(Carried& carried);
+  /// Copies the host's tree into an empty layer. If it does not fit, throws and names the
+  /// `obstacle` to an overlay.
+  void fill_copy(Carried& carried, const std::string& obstacle);
 
   struct Lines {
     /// Readable or closed when the cell has ended, or the launcher has.
@@ -57,7 +59,7 @@ class Carrier {
  private:
   void sweep(Carried& carried, Pass pass);
   void sweep_while_running(const Lines& lines);
-  void withhold(Survey (Secrets::*survey)());
+  void withhold(Findings (Survey::*take)(Secrets&));
 
   Session& session_;
   cell::WorkspacePolicy policy_;

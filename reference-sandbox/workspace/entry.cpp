@@ -197,6 +197,8 @@ void fill_file(int file, const Source& source) {
     common::write_all(file, *source.text);
   } else {
     copy_bytes(open_source(source.place).get(), file);
+  }
+  if (!source.text || source.keeps_time) {
     ::futimens(file, times_of(source.entry).data());
   }
   ::fchmod(file, source.entry.mode & kCarriedMode);  // Some file systems have no modes.

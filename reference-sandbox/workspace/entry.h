@@ -96,6 +96,8 @@ struct Source {
   std::optional<std::string> text;
   /// Nothing will write to it again, so a second name serves as a copy.
   bool is_final = false;
+  /// The text gets that entry's time too, as a copy does.
+  bool keeps_time = false;
 };
 
 /// Whether the types are the same, and the bytes or targets too.

@@ -1,5 +1,6 @@
 #include "reference-sandbox/workspace/layers.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <ranges>
 
@@ -9,6 +10,16 @@
 
 namespace workspace {
 namespace {
+
+/// Each costs time at every launch.
+constexpr size_t kMostPrecautions = 64;
+
+std::vector<std::string> nearest_to_top(const std::set<std::string>& all) {
+  std::vector<std::string> paths(all.begin(), all.end());
+  std::ranges::stable_sort(paths, {},
+                           [](const auto& path) { return std::ranges::count(path, '/'); });
+  return paths;
+}
 
 std::vector<std::string> parts_below(const Tree& tree, const std::string& path) {
   return common::split(path.substr(tree.top.size()), '/');
@@ -67,8 +78,24 @@ class Furnisher {
 std::string layer_name(size_t index) { return "layer" + std::to_string(index); }
 std::string work_name(size_t index) { return "work" + std::to_string(index); }
 
-void furnish_layer(Tree& tree, Session& session, const std::set<std::string>& withheld,
-                   const std::set<std::string>& git_directories) {
+void furnish_layer(Tree& tree, Session& session, Secrets& secrets, const Findings& found) {
+  std::set<std::string> withheld = found.withheld;
+  for (const auto expected = nearest_to_top(found.expected);
+       const auto& path : expected | std::views::take(kMostPrecautions)) {
+    secrets.distrust_index_for(*withheld.insert(path).first);
+  }
+  std::map<std::string, std::pair<Entry, std::string>> copies;
+  for (const auto& path : nearest_to_top(found.vetted)) {
+    const OpenPlace host(path);
+    const Entry entry = host.look();
+    Sight sight = secrets.sight_of(path, host, entry);
+    if (sight.is_withheld) {
+      withheld.insert(path);
+    } else if (sight.text &&
+               (copies.size() < kMostPrecautions || sight.text->size() != entry.size)) {
+      copies[path] = {entry, std::move(*sight.text)};
+    }
+  }
   std::string lines;
   for (const auto& path : withheld) {
     lines += note_line("withheld", {path});
@@ -89,20 +116,15 @@ void furnish_layer(Tree& tree, Session& session, const std::set<std::string>& wi
       agreement_for(tree, path) = {.is_known = true};
     }
   }
-  for (const auto& directory : git_directories) {
-    const auto path = directory + "/config";
-    const OpenPlace host(path);
-    const Entry entry = host.look();
-    const auto text = entry.is_file() ? host.read(kLargestGitText + 1) : "";
-    const auto shown = without_credentials(text);
-    const auto place =
-        shown != text && !withheld.contains(path) ? furnisher.reach(path) : std::nullopt;
-    if (place) {
-      const Entry made = make_copy({host, entry, shown}, *place, entry.owner);
+  for (const auto& [path, copy] : copies) {
+    const auto& [entry, text] = copy;
+    if (const auto place = withheld.contains(path) ? std::nullopt : furnisher.reach(path)) {
+      const Entry made =
+          make_copy({.entry = entry, .text = text, .keeps_time = true}, *place, entry.owner);
       agreement_for(tree, path) = {.is_known = true,
                                    .cell = made.stamp(),
                                    .host = entry.stamp(),
-                                   .settings = parse_settings(shown)};
+                                   .settings = parse_settings(text)};
     }
   }
 }

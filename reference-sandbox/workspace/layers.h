@@ -1,9 +1,9 @@
 #pragma once
 
-#include <set>
 #include <string>
 
 #include "reference-sandbox/workspace/store.h"
+#include "reference-sandbox/workspace/survey.h"
 #include "reference-sandbox/workspace/tree.h"
 
 // What is put into a tree's layer for the cell, and is not the cell's own doing.
@@ -13,10 +13,9 @@ namespace workspace {
 std::string layer_name(size_t index);
 std::string work_name(size_t index);
 
-/// Before the overlay is mounted: hides these paths, and the credentials in the configuration of
-/// these git directories.
-void furnish_layer(Tree& tree, Session& session, const std::set<std::string>& withheld,
-                   const std::set<std::string>& git_directories);
+/// Before the overlay is mounted: hides what is withheld or expected, and puts in vetted copies, so
+/// that the host's later versions are vetted too before the cell has them.
+void furnish_layer(Tree& tree, Session& session, Secrets& secrets, const Findings& found);
 
 /// While the cell runs: hides a path that it has not touched. False if the view does not show it,
 /// though nothing in the layer has that name.

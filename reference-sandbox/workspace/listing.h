@@ -18,7 +18,7 @@ struct Listing {
   Time changed = 0;
   /// Guards::learn() has something to find in it.
   bool is_lead = false;
-  /// The names that may have to be withheld. Their contents and git decide, at every search.
+  /// The names that every search examines, as their contents and git decide what is withheld.
   std::vector<std::string> suspects;
   /// The directories to search, sorted by name.
   std::vector<Listing> below;

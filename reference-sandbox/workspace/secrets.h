@@ -1,91 +1,78 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "reference-sandbox/cell/policy.h"
-#include "reference-sandbox/workspace/arrivals.h"
-#include "reference-sandbox/workspace/listing.h"
+#include "reference-sandbox/workspace/entry.h"
+#include "reference-sandbox/workspace/memory.h"
 #include "reference-sandbox/workspace/repository.h"
 
 namespace workspace {
 
-/// What a look through the host's tree has found. Paths are absolute.
-struct Survey {
-  /// To be kept from the cell.
-  std::set<std::string> withheld;
-  /// Directories in which Guards::learn() has something to find.
-  std::set<std::string> leads;
-  /// It has another file system in it, or writable files of another owner or group.
-  bool is_uneven = false;
+/// What a cell gets of an entry of the host's.
+struct Sight {
+  bool is_withheld = false;
+  /// For a file that a credential could be written into: these bytes, and no later ones.
+  std::optional<std::string> text;
 };
 
 /// Decides which of the host's files a cell does not see: those that the policy hides, untracked
 /// secrets, and whatever is untracked beside a workspace that is only a part of its repository.
+/// Paths are absolute.
 class Secrets {
  public:
-  /// `scope` is the workspace, at or below `top`. What is found is remembered in `store`.
-  Secrets(std::string top, std::string scope, const cell::WorkspacePolicy& policy,
+  /// `scope` is the workspace, at or below `top`. Without one, the tree is a git directory.
+  Secrets(std::string top, std::optional<std::string> scope, const cell::WorkspacePolicy& policy,
           const std::string& store);
 
-  /// Of the whole tree as it is now. Only directories that have changed are read again.
-  Survey survey();
-  /// Has later surveys watch the directories that they pass.
-  void await_arrivals() { arrivals_.emplace(); }
-  /// Readable when survey_arrivals() has something to look at; may be negative.
-  [[nodiscard]] int arrivals_fd() const { return arrivals_ ? arrivals_->fd() : -1; }
-  /// Of what has since come into those directories.
-  Survey survey_arrivals();
+  [[nodiscard]] Sight sight_of(const std::string& path, const Place& host, const Entry& entry);
+  /// Whether a secret of this name would be withheld, if git did not track it.
+  [[nodiscard]] bool may_withhold(const std::string& path) const;
 
-  [[nodiscard]] bool withholds(const std::string& path, const Place& host, const Entry& entry);
   /// By the policy, whatever is there.
   [[nodiscard]] bool is_hidden(const std::string& path) const;
   [[nodiscard]] bool hides_below(const std::string& path) const;
   /// In the repository, but neither in the workspace nor on the way to it.
   [[nodiscard]] bool is_outside(const std::string& path) const;
-  /// Missing names at the workspace's top that are to be hidden in advance.
-  std::vector<std::string> expected();
+
+  /// A cell can list any path in git's index, so from now on that alone does not show this one.
+  void distrust_index_for(const std::string& path) { known_.insert(path); }
+  /// Has later cells distrust it for these paths.
+  void remember(std::set<std::string> withheld);
 
  private:
   struct Tracked {
     Stamp index;
     GitIndex files;
   };
-
-  struct Search {
-    Survey found;
-    /// Directories' times tell whether they have changed.
-    bool trusts_times = false;
-    Time began = file_time();
-    size_t entries_read = 0;
+  /// A directory's entries come one after another, and this holds for a tick of the clock.
+  struct Surrounding {
+    std::string directory;
+    Time time = 0;
+    std::optional<Repository> repository;
   };
 
-  void recall();
-  void search(int parent, const std::string& path, Listing& listing, Search& state);
-  void list(int directory, const std::string& path, Listing& listing, Search& state);
-  [[nodiscard]] bool is_suspect(const std::string& path, bool is_directory) const;
-  bool is_tracked(const std::string& path, const Entry& entry);
   [[nodiscard]] bool is_shown(const std::string& path) const;
-  void remember(const Search& state);
+  [[nodiscard]] bool lies_in(const std::string& path, bool (*is_such)(std::string_view)) const;
+  [[nodiscard]] bool is_in_git(const std::string& path) const;
+  bool is_tracked(const std::string& path, const Entry& entry);
 
   std::string top_;
+  bool is_git_directory_;
   std::string scope_;
   std::vector<std::string> shown_;
   std::vector<std::string> hidden_;
-  std::string memory_file_;
-  std::set<std::string> remembered_;
-  Listing listing_{.name = "."};
-  std::optional<Arrivals> arrivals_;
-  /// Withheld before. A cell can list such a path in the index, so that alone does not show it.
-  std::set<std::string> known_;
+  Memory memory_;
+  Surrounding latest_;
+  /// By work tree.
   std::map<std::string, Tracked> tracked_;
-  /// By directory, since the last search.
-  std::map<std::string, std::optional<Repository>> repositories_;
+  std::set<std::string> remembered_;
+  /// Paths for which the index is distrusted.
+  std::set<std::string> known_;
 };
-
-/// Removes what is remembered of workspaces that are gone.
-void forget_missing_workspaces(const std::string& store);
 
 }  // namespace workspace

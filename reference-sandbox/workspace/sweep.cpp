@@ -191,11 +191,16 @@ bool Sweep::is_settled_by_record(const Spot& spot) const {
 
 bool Sweep::is_withheld(Spot& spot) {
   Secrets& secrets = parts_.secrets;
-  const bool is_hidden = secrets.is_hidden(spot.path);
-  const bool is_idle = !spot.host_has_changed() && !spot.cell_has_changed();
-  if (!is_hidden && (is_idle || parts_.writer.is_own(spot.path, spot.host) ||
-                     !secrets.withholds(spot.path, spot.on_host(), spot.host))) {
-    return false;
+  if (!secrets.is_hidden(spot.path)) {
+    if ((!spot.host_has_changed() && !spot.cell_has_changed()) ||
+        (!spot.level.git.is_inside() && parts_.writer.is_own(spot.path, spot.host))) {
+      return false;
+    }
+    Sight sight = secrets.sight_of(spot.path, spot.on_host(), spot.host);
+    spot.shown = std::move(sight.text);
+    if (!sight.is_withheld) {
+      return false;
+    }
   }
   if (!spot.cell.exists()) {
     spot.agreed = {.is_known = true};

@@ -84,6 +84,8 @@ class Sweep {
     Agreement& agreed;
     Entry cell;
     Entry host;
+    /// What the cell may have of the host's file, if not simply all.
+    std::optional<std::string> shown;
 
     [[nodiscard]] Place in_layer() const { return {level.layer.get(), name}; }
     [[nodiscard]] Place on_host() const { return {level.host.get(), name}; }

@@ -243,14 +243,16 @@ void Sweep::pull(Spot& spot, std::optional<std::string> text) {
     }
     return;
   }
-  if (role == GitRole::Config && !text && spot.host.is_file()) {
-    text = without_credentials(spot.on_host().read(kLargestGitText));
-  }
-  const auto settings = text ? parse_settings(*text) : std::nullopt;
+  const bool is_merged = text.has_value();
+  text = is_merged ? text : spot.shown;
+  const auto settings = text && role == GitRole::Config ? parse_settings(*text) : std::nullopt;
   const CellTarget target = in_cell(spot);
   try {
-    if (const auto made =
-            put_in_view(tree_, target, {spot.on_host(), spot.host, std::move(text)})) {
+    if (const auto made = put_in_view(tree_, target,
+                                      {.place = spot.on_host(),
+                                       .entry = spot.host,
+                                       .text = std::move(text),
+                                       .keeps_time = !is_merged})) {
       agree(spot, *made, spot.host);
       agreed.carried = 0;
       agreed.in_doubt_until = tree_.launched == 0 ? 0 : file_time() + kCrossingTime;
@@ -280,7 +282,7 @@ void Sweep::visit_config(Spot& spot) {
     return;
   }
   if (!agreed.settings && !spot.host_has_changed()) {
-    agreed.settings = parse_settings(host_text);
+    agreed.settings = shown;
   }
   ConfigMerge merge = merge_settings(*shown, agreed.settings, *own);
   std::erase_if(merge.held, [&, real = *parse_settings(host_text)](const auto& setting) {

@@ -13,6 +13,7 @@
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/workspace/changes.h"
 #include "reference-sandbox/workspace/layers.h"
+#include "reference-sandbox/workspace/obstacles.h"
 
 namespace workspace {
 namespace {
@@ -20,6 +21,7 @@ namespace {
 using cell::Mount;
 
 constexpr size_t kMostNamed = 10;
+constexpr Time kNotableCopy = kSecond;
 
 bool overlap(const std::string& one, const std::string& other) {
   return cell::is_within(one, other) || cell::is_within(other, one);
@@ -160,21 +162,19 @@ void Workspace::offer() {
   for (const bool is_workspace : {true, false}) {
     for (const auto& [top, line] : lines_) {
       if (cell::is_within(plan_.workspace, top) == is_workspace) {
-        carrier_->add_tree(top, is_workspace ? plan_.workspace : top).is_searched = is_workspace;
+        carrier_->add_tree(top);
       }
     }
   }
   for_each_offer([&](const Offer& offer) {
     make_layer(offer);
-    if (!offer_overlay(offer)) {
-      offer_copy(offer);
-    }
+    offer_view(offer);
   });
 }
 
 void Workspace::make_layer(const Offer& offer) {
   Tree& tree = offer.carried.tree;
-  auto lines = note_line("tree", {tree.top, tree.scope});
+  auto lines = note_line("tree", {tree.top});
   for (const Mount& mount : plan_.mounts) {
     if (mount.path.starts_with(tree.top + "/") && mount.kind != Mount::Kind::Withheld) {
       lines += note_line("covered", {tree.covered.emplace_back(mount.path)});
@@ -198,15 +198,15 @@ void Workspace::make_layer(const Offer& offer) {
                 "write in " + store_);
 }
 
-bool Workspace::offer_overlay(const Offer& offer) {
+void Workspace::offer_view(const Offer& offer) {
   Tree& tree = offer.carried.tree;
   Secrets& secrets = offer.carried.secrets;
-  const bool is_searched = offer.carried.is_searched;
-  Survey found = is_searched ? secrets.survey() : Survey{};
+  auto& survey = offer.carried.survey;
+  Findings found = survey ? survey->take(secrets) : Findings{.vetted = settings_files_in(tree.top)};
   carrier_->add_leads(found.leads);
   tell_of_secrets(tree, secrets, found.withheld);
-  if (found.is_uneven || !can_be_opaque(tree.layer.get())) {
-    return false;
+  if (const auto obstacle = obstacle_to_overlay(tree, found)) {
+    return offer_copy(offer, *obstacle);
   }
   cell::Layers layers{.upper = layer_name(offer.index), .work = work_name(offer.index)};
   if (plan_.identity.privileged_launcher) {
@@ -214,15 +214,7 @@ bool Workspace::offer_overlay(const Offer& offer) {
     layers.lower = trees_.as_cells_own(plan_, tree.host.get(), owner);
     layers.store = trees_.as_cells_own(plan_, session_->fd(), owner);
     if (!layers.lower || !layers.store) {
-      return false;
-    }
-  }
-  std::set<std::string> git_directories{tree.top};
-  if (is_searched) {
-    std::ranges::move(secrets.expected(), std::inserter(found.withheld, found.withheld.end()));
-    git_directories.clear();
-    for (const auto& directory : found.leads) {
-      git_directories.insert(directory + "/.git");
+      return offer_copy(offer, "id-mapped mounts do not work there");
     }
   }
   for (const auto& path : plan_.workspace_policy.hidden) {
@@ -230,13 +222,12 @@ bool Workspace::offer_overlay(const Offer& offer) {
       found.withheld.insert(first_missing(tree.top, path));
     }
   }
-  furnish_layer(tree, *session_, found.withheld, git_directories);
+  furnish_layer(tree, *session_, secrets, found);
   tree.agreed.fresh = tree.launched = precise_time();
   cell::offer_overlay(offer.init, session_->path(), layers);
-  return true;
 }
 
-void Workspace::offer_copy(const Offer& offer) {
+void Workspace::offer_copy(const Offer& offer, const std::string& obstacle) {
   Tree& tree = offer.carried.tree;
   session_->note(note_line("copy", {tree.top}));
   for (const auto& name : names_in(tree.layer.get())) {
@@ -249,7 +240,12 @@ void Workspace::offer_copy(const Offer& offer) {
   tree.view = cell::open_exactly(tree.layer.get(), ".");
   tree.agreed = {.is_complete = true};
   tree.launched = 0;
-  carrier_->fill_copy(offer.carried);
+  const Time began = precise_time();
+  carrier_->fill_copy(offer.carried, obstacle);
+  if (precise_time() - began > kNotableCopy && ::isatty(STDERR_FILENO) == 1) {
+    std::fprintf(stderr, "sandcell: the workspace had to be copied, since %s\n",
+                 common::printable_line(obstacle).c_str());
+  }
   for (const auto& path : tree.covered) {
     const auto relative = path.substr(tree.top.size() + 1);
     // A mount needs something to sit on. One inside another mount has that already.
@@ -277,7 +273,7 @@ std::map<std::string, int> Workspace::await_views() {
         tree.view = std::move(mounted->mount);
         offer.carried.overlay = std::move(mounted->context);
       } else {
-        offer_copy(offer);
+        offer_copy(offer, "the kernel mounts no overlay there");
       }
     }
     views[tree.top] = tree.view.get();

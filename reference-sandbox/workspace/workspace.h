@@ -58,8 +58,8 @@ class Workspace {
     size_t index;
   };
   void make_layer(const Offer& offer);
-  bool offer_overlay(const Offer& offer);
-  void offer_copy(const Offer& offer);
+  void offer_view(const Offer& offer);
+  void offer_copy(const Offer& offer, const std::string& obstacle);
   void note_launch();
   void for_each_offer(const std::function<void(const Offer&)>& step);
   [[noreturn]] void carry(int launcher, int listener, int forwarded);

@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 from testing.cell_lifecycle import eventually
-from testing.cells import PYTHON, in_cell, output, snapshot
+from testing.cells import PYTHON, in_cell, output, running_cell, snapshot
 
 
 def visible(project):
@@ -205,6 +205,42 @@ def test_a_new_secret_is_hidden_from_a_cell_that_has_asked_for_it(project):
         project.host("rm -r brief")
         cell.end()
     assert project.host("ls").split() == ["a", "new", "src"]
+
+
+# Keeps open whatever it can get of the files, and reads them in the end.
+WATCHER = """import contextlib, glob, select, sys
+print("ready", flush=True)
+held = {}
+while not select.select([0], [], [], 0)[0]:
+    for name in glob.glob("**", recursive=True, include_hidden=True):
+        with contextlib.suppress(OSError):
+            held.setdefault(name, open(name, errors="replace"))
+print([name for name, file in held.items() if "dummy" in file.read()], "late" in held)
+"""
+
+
+def test_a_watching_cell_gets_none_of_the_secrets_that_can_be_foreseen(project):
+    project.host("""touch src/deep/.env.example src/db.env.sample; echo fund=false >src/.npmrc
+        echo open >src/cert.pem; touch -d 2001-01-01 src/cert.pem""")
+    assert output(project.cell("date -r src/cert.pem +%Y")) == "2001"
+    with running_cell(project.who, [PYTHON, "-c", WATCHER], "--workspace", "work") as launcher:
+        project.host("""echo dummy | tee .env.production .netrc src/deep/.env src/db.env
+            echo _auth=dummy | tee -a .npmrc src/.npmrc; echo PRIVATE dummy >>src/cert.pem
+            echo '[http]extraHeader=dummy' >>.git/config; touch late
+            sandcell changes sync; sleep 0.2; sandcell changes sync; sleep 0.2""")
+        assert launcher.communicate(timeout=30)[0] == "[] True\n"
+    assert project.held() == {}
+
+
+def test_a_file_that_turns_out_harmless_is_shown_and_carried(project):
+    with project.running() as cell:
+        project.host("echo fund=false >.npmrc; echo open >.env.production; git add .env.*")
+        cell.sync()
+        cell.run("test -s .npmrc -a -s .env.production && echo audit=false >>.npmrc")
+        cell.run("echo cell >.env.development")
+        cell.end()
+    assert project.host("cat .npmrc .env.d*").split() == ["fund=false", "audit=false", "cell"]
+    assert project.held() == {}
 
 
 def test_a_secret_stays_hidden_where_the_search_cannot_read(users_project):

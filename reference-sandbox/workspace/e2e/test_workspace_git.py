@@ -188,3 +188,28 @@ def test_trusted_names_are_held_at_any_depth(project):
     assert project.host("cat .envrc .claude/* .idea/x x/f").split() == ["old", "deny", "new", "new"]
     project.who.write("work/p.toml", "[workspace]\nunprotect = ['.vscod']")
     assert ".vscode" in project.cell("true", "--policy", "p.toml").stderr
+
+
+def test_logins_stay_out_of_every_gits_settings_when_the_host_adds_them(project):
+    project.host("""git init -q ../lib; git -C ../lib commit -q --allow-empty -m lib
+        git -c protocol.file.allow=always submodule -q add ../lib vendor/lib
+        git -C vendor/lib remote add up https://me:dummy-1@example.test/x
+        git init -q --bare mirror; git -C mirror remote add up https://dummy-2@example.test/x""")
+    with project.running() as cell:
+        cell.run("! grep -r dummy .")
+        project.host("git remote add late https://me:dummy-3@example.test/x")
+        cell.run("! grep -r dummy .")
+        project.host("git init -q new; git -C new remote add up https://dummy-4@example.test/x")
+        cell.sync()
+        cell.run("! grep -r dummy . && git remote get-url late && git -C new remote get-url up")
+        cell.run("git -C vendor/lib remote add cells ../x")
+        cell.end()
+    assert project.host("git -C vendor/lib remote -v; git remote -v").count("dummy") == 4
+    assert project.held() == {}
+
+
+def test_a_branch_may_have_a_secrets_name(project):
+    project.host("git branch fix.env; git worktree add -q ../tree")
+    output(project.cell("git commit -q --allow-empty -m x; git branch -f fix.env", at="../tree"))
+    assert project.host("git log -1 --format=%s fix.env") == "x"
+    assert project.held() == {}

@@ -1,4 +1,4 @@
-#include "reference-sandbox/workspace/secrets.h"
+#include "reference-sandbox/workspace/survey.h"
 
 #include <gmock/gmock.h>
 
@@ -26,17 +26,18 @@ TEST(Secrets, ThatArriveAreFoundWithoutASearch) {
   const std::string top = std::filesystem::canonical(directory.path());
   std::filesystem::create_directories(top + "/old/deep");
   Secrets secrets(top, top, {}, store.path());
-  secrets.survey();
-  secrets.await_arrivals();
-  ASSERT_THAT(secrets.survey().withheld, testing::IsEmpty());
+  Survey survey(top, top, store.path());
+  survey.await_arrivals();
+  ASSERT_THAT(survey.take(secrets).withheld, testing::IsEmpty());
 
   common::write_file(top + "/old/deep/.env", "dummy");
   common::write_file(top + "/old/deep/notes", "dummy");
-  EXPECT_THAT(secrets.survey_arrivals().withheld, testing::ElementsAre(top + "/old/deep/.env"));
+  EXPECT_THAT(survey.take_arrivals(secrets).withheld, testing::ElementsAre(top + "/old/deep/.env"));
   std::filesystem::rename(top + "/old", top + "/new");
-  EXPECT_THAT(secrets.survey_arrivals().withheld, testing::ElementsAre(top + "/new/deep/.env"));
+  EXPECT_THAT(survey.take_arrivals(secrets).withheld, testing::ElementsAre(top + "/new/deep/.env"));
   common::write_file(top + "/new/deep/a.pem", "PRIVATE dummy");
-  EXPECT_THAT(secrets.survey_arrivals().withheld, testing::ElementsAre(top + "/new/deep/a.pem"));
+  EXPECT_THAT(survey.take_arrivals(secrets).withheld,
+              testing::ElementsAre(top + "/new/deep/a.pem"));
 }
 
 }  // namespace
