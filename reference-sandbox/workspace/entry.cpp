@@ -71,7 +71,8 @@ common::UniqueFd open_source(const Place& place) {
 
 /// Holes stay holes, so a small file cannot become a large one on the way.
 void copy_bytes(int from, int to) {
-  const auto size = static_cast<off_t>(entry_of(from).size);
+  const Stamp before = entry_of(from).stamp();
+  const auto size = static_cast<off_t>(before.size);
   for (off_t at = 0; at < size && (at = ::lseek(from, at, SEEK_DATA)) >= 0;) {
     const off_t end = std::min(size, ::lseek(from, at, SEEK_HOLE));
     ::lseek(to, at, SEEK_SET);
@@ -84,7 +85,8 @@ void copy_bytes(int from, int to) {
     }
     at = end < 0 ? size : at;
   }
-  if (::lseek(to, 0, SEEK_CUR) != size) {
+  // A file that was cut short meanwhile has no hole at its end.
+  if (::lseek(to, 0, SEEK_CUR) != size && entry_of(from).stamp() == before) {
     common::check(::ftruncate(to, size), "copy it");
   }
 }

@@ -21,6 +21,12 @@ int rank_of(const std::string& name) {
   return name == ".git" || name == "objects" || name == "pack" ? 0 : 1;
 }
 
+bool is_at(int directory, const Place& place) {
+  struct stat there{};
+  return ::fstatat(place.directory, place.name.c_str(), &there, AT_SYMLINK_NOFOLLOW) == 0 &&
+         there.st_ino == cell::status_of(directory).st_ino;
+}
+
 }  // namespace
 
 bool Sweep::Spot::cell_has_changed() const {
@@ -82,7 +88,11 @@ void Sweep::walk(Level& level) {
   for (const auto& name : names) {
     visit(level, name);
   }
-  level.agreed.fresh = fresh_;
+  // What the cell was removing or moving meanwhile may have covered more than the walk has seen.
+  if (level.parent == nullptr || !level.layer ||
+      is_at(level.layer.get(), {level.parent->layer.get(), level.name})) {
+    level.agreed.fresh = fresh_;
+  }
   level.agreed.is_complete = level.is_opaque;
 }
 

@@ -131,6 +131,8 @@ class Sweep {
   void resolve_conflict(Spot& spot, bool is_open);
   bool vet(Spot& spot, Source& source);
   bool admits_git_file(Spot& spot, const std::string& text);
+  void keep_hosts_if_crossed(Spot& spot);
+  void keep_cells_if_crossed(Spot& spot);
   void push(Spot& spot, const Source& source, bool is_open);
   void pull(Spot& spot, std::optional<std::string> text = {});
   void visit_config(Spot& spot);

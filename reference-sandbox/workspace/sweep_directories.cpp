@@ -148,8 +148,9 @@ bool Sweep::make_way(Spot& spot, Level& inner) {
     Spot removal{spot.level, spot.name, spot.path, spot.agreed, {.is_whiteout = true}, spot.host};
     removal.cell.changed = spot.cell.changed;
     inner.reason = spot.host_has_changed() ? Reason::Conflict : reason_to_hold(removal);
-    if (!inner.reason && !parts_.writer.remove(spot.target())) {
-      inner.reason = Reason::Conflict;
+    if (!inner.reason) {
+      keep_hosts_if_crossed(removal);
+      inner.reason = parts_.writer.remove(spot.target()) ? inner.reason : Reason::Conflict;
     }
     if (!inner.reason) {
       spot.host = {};
@@ -158,6 +159,7 @@ bool Sweep::make_way(Spot& spot, Level& inner) {
       hold(removal, *inner.reason);
     }
   } else if (spot.cell.exists() && !spot.cell.is_directory() && !spot.cell_has_changed()) {
+    keep_cells_if_crossed(spot);
     if (is_last() || !remove_from_view(tree_, in_cell(spot))) {
       return false;
     }

@@ -25,6 +25,10 @@ void await_next_tick(const Entry& entry) {
   }
 }
 
+bool contains_all_of(const Place& later, const Place& earlier) {
+  return starts_with_contents(later, earlier) || same_contents(later, earlier);
+}
+
 std::string keys_of(const Settings& settings) {
   std::vector<std::string> keys;
   for (const auto& [key, values] : settings) {
@@ -188,15 +192,32 @@ bool Sweep::admits_git_file(Spot& spot, const std::string& text) {
   return false;
 }
 
+// A removal leaves no time, so it counts as made just after the last sweep.
+
+/// Before the cell's change replaces a version of the host's that it may not have known.
+void Sweep::keep_hosts_if_crossed(Spot& spot) {
+  const Time changed = spot.cell.exists() ? spot.cell.changed : spot.level.fresh;
+  if (spot.host.exists() && (changed < spot.agreed.in_doubt_until || spot.host_has_changed()) &&
+      role_of(spot) != GitRole::Bookkeeping && !contains_all_of(spot.in_layer(), spot.on_host())) {
+    parts_.writer.hold(spot.target(), {spot.on_host(), spot.host}, Reason::Displaced);
+    spot.agreed.in_doubt_until = 0;
+    spot.agreed.host = spot.host.stamp();  // Once is enough, should the change have to wait.
+  }
+}
+
+/// The same for the host's change, and the cell's version.
+void Sweep::keep_cells_if_crossed(Spot& spot) {
+  const Time changed = spot.host.exists() ? spot.host.changed : spot.level.fresh;
+  if (spot.cell.size > 0 && changed - spot.agreed.carried < kCrossingTime &&
+      role_of(spot) != GitRole::Bookkeeping && !contains_all_of(spot.on_host(), spot.in_layer())) {
+    parts_.writer.hold(spot.target(), {spot.in_layer(), spot.cell}, Reason::Conflict);
+    spot.agreed.carried = 0;
+  }
+}
+
 void Sweep::push(Spot& spot, const Source& source, bool is_open) {
   HostWriter& writer = parts_.writer;
-  if (spot.host.exists() && role_of(spot) != GitRole::Bookkeeping &&
-      spot.cell.changed < spot.agreed.in_doubt_until && spot.cell.exists() &&
-      !starts_with_contents(spot.in_layer(), spot.on_host()) &&
-      !same_contents(spot.in_layer(), spot.on_host())) {
-    writer.hold(spot.target(), {spot.on_host(), spot.host}, Reason::Displaced);
-    spot.agreed.in_doubt_until = 0;
-  }
+  keep_hosts_if_crossed(spot);
   std::optional<Stamp> result;
   if (spot.cell.exists()) {
     need_host(spot.level);
@@ -227,12 +248,8 @@ void Sweep::pull(Spot& spot, std::optional<std::string> text) {
   }
   Agreement& agreed = spot.agreed;
   const GitRole role = role_of(spot);
-  if (spot.cell.exists() && spot.host.exists() && !text && role != GitRole::Bookkeeping &&
-      spot.host.changed - agreed.carried < kCrossingTime &&
-      !starts_with_contents(spot.on_host(), spot.in_layer()) &&
-      !same_contents(spot.on_host(), spot.in_layer()) && spot.cell.size > 0) {
-    parts_.writer.hold(spot.target(), {spot.in_layer(), spot.cell}, Reason::Conflict);
-    agreed.carried = 0;
+  if (!text) {
+    keep_cells_if_crossed(spot);
   }
   if (is_last()) {
     return;

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import time
 
 import pytest
 
@@ -21,7 +22,10 @@ def test_edits_flow_both_ways_unasked(project):
         project.host("""for f in a made/f src/deep/b; do echo host >>$f; cp $f t; mv t $f; done
             echo host >late; echo host >made/late""")
         eventually(lambda: cell.succeeds("! grep -L host a made/* src/deep/b late | grep ."))
-        cell.run("test -e late -a -e made/late && echo again >>a && rm made/f")
+        cell.run("test -e late -a -e made/late && echo again >>a")
+        time.sleep(0.3)  # Or the removal below would cross with the host's edit.
+        cell.sync()
+        cell.run("rm made/f")
         project.host("rm made/late")
         cell.sync()
         cell.run("test ! -e made/late")
@@ -90,6 +94,22 @@ def test_where_both_changed_a_file_both_versions_are_kept(project):
     output(project.changes("apply", "a"))
     assert project.read("a") == "cell"
     assert "-host" in output(project.changes("diff", "--applied", "a"))
+
+
+@pytest.mark.parametrize("removal", ["rm a", "rm a; mkdir a"])
+@pytest.mark.parametrize("remover", ["cell", "host"])
+def test_a_removal_keeps_the_edit_that_has_only_just_come(users_project, remover, removal):
+    with users_project.running() as cell:
+        sides = [cell.run, users_project.host]
+        remove, write = sides if remover == "cell" else reversed(sides)
+        cell.run("touch a")
+        cell.sync()
+        write("echo unseen >>a")
+        cell.sync()
+        remove(removal)
+        assert "conflict" in cell.end()
+    assert not (users_project.path / "a").is_file()
+    assert "+unseen" in output(users_project.changes("diff"))
 
 
 def test_a_write_through_a_mapping_after_the_first_carry_arrives(users_project):

@@ -104,12 +104,15 @@ def test_no_edit_is_lost(identities, seed):
         written, given_up = set(), set()
 
         def account(made, dropped):
+            assert "\0" not in dropped
             print("  wrote", made.split(), "gave up", dropped.split())
             written.update(made.split())
             given_up.update(dropped.split())
 
         for index, name in enumerate(FILES):
             account(who.write(f"work/{name}", f"T0x{index}\n").read_text(), "")
+        if seed % 3 == 2 and os.geteuid() == 0:
+            os.chown(project.path / "x", who.uid, 100)  # So the cell gets a copy, and no overlay.
         command = [PYTHON, "-c", AGENT]
         options = {"stderr": subprocess.PIPE}
         with running_cell(who, command, "--workspace", "work", **options) as launcher:
