@@ -32,6 +32,8 @@ def cell(sandcell: str, workspace: Path, *options: str) -> list[str]:
 def compare_starts(sandcell: str, top: Path, runs: int) -> None:
     empty, large = top / "empty", top / "large"
     empty.mkdir()
+    policy = top / "copy.toml"
+    policy.write_text("[workspace]\ncopy = true\n")
     for index in range(30_000):
         (large / str(index // 200) / str(index)).mkdir(parents=True)
     commands = {
@@ -55,7 +57,9 @@ def compare_starts(sandcell: str, top: Path, runs: int) -> None:
         ratio = median[name] / median[peer]
         print(f"| {name} | {median[name]:.1f} ms | {peer}, {median[peer]:.1f} ms | {ratio:.2f} |")
     first = times["30,000 directories"][0]
-    print(f"\nThe first start with 30,000 directories, which reads them all: {first:.0f} ms\n")
+    print(f"\nThe first start with 30,000 directories, which reads them all: {first:.0f} ms")
+    copied = 1000 * seconds_of([*cell(sandcell, large, f"--policy={policy}"), "true"], top)
+    print(f"As a whole copy: {copied:.0f} ms, {copied / median['Empty']:.0f} times the empty start\n")
 
 
 def compare_work(sandcell: str, top: Path, runs: int) -> None:

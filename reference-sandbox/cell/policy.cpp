@@ -85,12 +85,13 @@ std::vector<std::string> workspace_paths(const ConfigTable& table, std::string_v
 }
 
 WorkspacePolicy read_workspace(const ConfigTable& table) {
-  table.allow_only({"protect", "unprotect", "show", "review", "repository"});
+  table.allow_only({"protect", "unprotect", "show", "review", "repository", "copy"});
   return {.protect = workspace_paths(table, "protect"),
           .unprotect = workspace_paths(table, "unprotect"),
           .show = workspace_paths(table, "show"),
           .review = table.flag("review").value_or(false),
-          .repository = table.flag("repository").value_or(true)};
+          .repository = table.flag("repository").value_or(true),
+          .copy = table.flag("copy").value_or(false)};
 }
 
 void check_variable_name(const ConfigTable& table, std::string_view key, const std::string& name) {

@@ -20,6 +20,8 @@ struct WorkspacePolicy {
   bool review = false;
   /// Whether the cell gets a repository that lies above the workspace, or elsewhere.
   bool repository = true;
+  /// A whole copy, even where an overlay would work.
+  bool copy = false;
 };
 
 struct HiddenPath {

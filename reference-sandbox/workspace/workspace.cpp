@@ -205,6 +205,9 @@ void Workspace::offer_view(const Offer& offer) {
   Findings found = survey ? survey->take(secrets) : Findings{.vetted = settings_files_in(tree.top)};
   carrier_->add_leads(found.leads);
   tell_of_secrets(tree, secrets, found.withheld);
+  if (plan_.workspace_policy.copy) {
+    return offer_copy(offer, "the policy asks for one");
+  }
   if (const auto obstacle = obstacle_to_overlay(tree, found)) {
     return offer_copy(offer, *obstacle);
   }

@@ -252,6 +252,15 @@ def test_a_watching_cell_gets_none_of_the_secrets_that_can_be_foreseen(project):
     assert project.held() == {}
 
 
+def test_a_watching_cell_gets_no_new_secret_through_a_copy(project):
+    project.who.write("p.toml", "[workspace]\ncopy = true")
+    options = ("--workspace", "work", "--policy", "p.toml")
+    with running_cell(project.who, [PYTHON, "-c", WATCHER], *options) as launcher:
+        project.host("""mkdir new; echo PRIVATE dummy | tee new/.env src/.env.x >src/x.pem
+            touch late; sandcell changes sync; sleep 0.2""")
+        assert launcher.communicate(timeout=30)[0] == "[] True\n"
+
+
 def test_a_file_that_turns_out_harmless_is_shown_and_carried(project):
     with project.running() as cell:
         project.host("echo fund=false >.npmrc; echo open >.env.production; git add .env.*")

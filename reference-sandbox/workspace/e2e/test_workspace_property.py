@@ -111,11 +111,10 @@ def test_no_edit_is_lost(identities, seed):
 
         for index, name in enumerate(FILES):
             account(who.write(f"work/{name}", f"T0x{index}\n").read_text(), "")
-        if seed % 3 == 2 and os.geteuid() == 0:
-            os.chown(project.path / "x", who.uid, 100)  # So the cell gets a copy, and no overlay.
+        policy = who.write("p.toml", f"[workspace]\ncopy = {json.dumps(seed % 3 == 2)}")
         command = [PYTHON, "-c", AGENT]
-        options = {"stderr": subprocess.PIPE}
-        with running_cell(who, command, "--workspace", "work", **options) as launcher:
+        options = ("--workspace", "work", "--policy", policy)
+        with running_cell(who, command, *options, stderr=subprocess.PIPE) as launcher:
 
             def in_cell(*step):
                 print(json.dumps(step), file=launcher.stdin, flush=True)
