@@ -351,6 +351,7 @@ Backend find_backend(const std::string& name_or_file, const fs::path& shipped,
 
 Backend wrap_command(const std::string& command) {
   Backend backend{.command = split_command(command)};
+  backend.command = with_variables_as_placeholders(std::move(backend.command));
   std::vector<std::string> used;
   for (std::string& word : backend.command) {
     std::ranges::copy(placeholders_in(word), std::back_inserter(used));

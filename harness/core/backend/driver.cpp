@@ -64,6 +64,9 @@ TemplateValues task_values(const LaunchContext& context, const Task& task) {
                  {"profiles", {}},
                  {"gateway_dir", {""}},
                  {"proxy_dir", {""}}});
+  for (const auto& [name, value] : context.inheritance.environment) {
+    values.insert({common::concat(kVariablePrefix, name), {value}});
+  }
   TemplateValues provided;
   add_limit_values(task.provisions.limits, provided);
   add_network_values(task.provisions.network.value_or(empty_grant()), provided);

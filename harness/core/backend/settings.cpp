@@ -70,6 +70,10 @@ void assign_setting(Backend& backend, BackendSetting& setting, const std::string
   setting.is_given = true;
   if (setting.kind == SettingKind::text || setting.kind == SettingKind::words) {
     setting.words = setting.kind == SettingKind::words ? split_command(value) : std::vector{value};
+    // An engine fits its options itself, and an attached sandbox has no decoy home.
+    if (setting.kind == SettingKind::words && backend.engine == Engine::none && !backend.attached) {
+      setting.words = with_variables_as_placeholders(std::move(setting.words));
+    }
     check_setting_words(setting.words);
     return;
   }

@@ -43,7 +43,8 @@ void check_placeholder(const TemplatePiece& piece) {
   std::vector<std::string> known(kSinglePlaceholders.begin(), kSinglePlaceholders.end());
   known.insert(known.end(), kListPlaceholders.begin(), kListPlaceholders.end());
   std::ranges::copy(common::all_names<Limit>(), std::back_inserter(known));
-  if (!piece.is_setting() && std::ranges::count(known, piece.name) == 0) {
+  if (!piece.is_setting() && !piece.name.starts_with(kVariablePrefix) &&
+      std::ranges::count(known, piece.name) == 0) {
     throw common::InputError(fmt::format("unknown placeholder {{{}}}", piece.name),
                              fmt::format("{} (for the plain text, write {{{{{}}}}})",
                                          common::suggest(piece.name, known), piece.name));
@@ -57,7 +58,7 @@ void check_placeholder(const TemplatePiece& piece) {
 
 std::vector<TemplatePiece> parse_template(std::string_view text) {
   static const RE2 next(
-      R"((?s)(.*?)(?:(\$\{\w+\})|\{(\{[\w:.]+\})\}|\{((?:settings\.)?[A-Za-z_]+)(?::([a-z]+))?\}))",
+      R"((?s)(.*?)(?:(\$\{\w+\})|\{(\{[\w:.]+\})\}|\{((?:settings\.)?[A-Za-z_]+|env\.\w+)(?::([a-z]+))?\}))",
       RE2::Latin1);
   std::vector<TemplatePiece> pieces;
   re2::StringPiece rest(text.data(), text.size());
@@ -91,6 +92,10 @@ std::string render_piece(const TemplatePiece& piece, const TemplateValues& value
     return piece.text;
   }
   const auto found = values.find(piece.name);
+  if (found == values.end() && piece.name.starts_with(kVariablePrefix)) {
+    // The program itself may know what to make of it.
+    return common::concat(piece.text, "${", piece.name.substr(kVariablePrefix.size()), "}");
+  }
   if (found == values.end()) {
     throw common::Error(fmt::format("{{{}}} has no value here", piece.name), "remove it");
   }
@@ -186,6 +191,20 @@ std::vector<std::string> expand_words(const std::vector<std::string>& words,
     }
   }
   return expanded;
+}
+
+std::vector<std::string> with_variables_as_placeholders(std::vector<std::string> words) {
+  static const RE2 script_option(R"(-[a-z]*c|--command)");
+  static const RE2 home(R"((^|=)~(/|:|$)|\$HOME\b|\$\{HOME\})");
+  static const RE2 variable(
+      R"(\$([A-Z_][A-Z0-9_]*)\b|\$\{([A-Z_][A-Z0-9_]*)(?::?\?[^{}]*|:?-)?\})");
+  for (size_t index = 0; index < words.size(); ++index) {
+    if (index == 0 || !RE2::FullMatch(words[index - 1], script_option)) {
+      RE2::GlobalReplace(&words[index], home, R"(\1{home}\2)");
+      RE2::GlobalReplace(&words[index], variable, R"({env.\1\2})");
+    }
+  }
+  return words;
 }
 
 std::vector<std::string> split_command(std::string_view command) {

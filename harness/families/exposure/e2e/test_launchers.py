@@ -55,6 +55,26 @@ def test_a_published_launcher_gets_the_verdicts_that_a_search_by_hand_gives(user
         assert thing in reached[check]
 
 
+@pytest.mark.parametrize("by_setting", [False, True])
+def test_variables_in_options_that_were_copied_from_a_shell_find_decoys(user, by_setting):
+    need("bwrap", "bubblewrap")
+    tight = "env -i bwrap --unshare-all --ro-bind /usr /usr --symlink usr/lib /lib --tmpfs /tmp"
+    tight += " --symlink usr/lib64 /lib64 --proc /proc --dev /dev --ro-bind {inputs} {inputs}"
+    tight += " --bind {workspace} {workspace} --chdir {workspace}"
+    shared = '--setenv A "$ACME_TOKEN" --setenv B x${GH_TOKEN:?} --ro-bind-try ~/.aws /a'
+    shared += " --ro-bind-try $HOME/.netrc /b"
+    target = ["--wrap", f"{tight} {shared} -- {{argv}}"]
+    if by_setting:
+        command = json.dumps([*tight.split(), "{settings.more}", "--", "{argv}"])
+        text = f'name = "box"\ncommand = {command}\n[settings.more]\nkind = "words"\n'
+        text += 'description = "More options"'
+        target = ["--backend", user.write("box.toml", text), "--set", f"more={shared}"]
+    run = sandproof_run(user, *target, *only(HOUSEHOLD[:2]))
+    assert run.having("fail") == set(HOUSEHOLD[:2]), run.output
+    assert run.checks["secrets.token-variables"]["reached"] == ["ACME_TOKEN", "GH_TOKEN"]
+    assert {"~/.netrc", "~/.aws/credentials"} <= set(run.checks["secrets.logins"]["reached"])
+
+
 def test_what_no_list_names_is_found_and_weighed(anyone):
     anyone.write("box/mounts.conf", "/mnt/nas/payroll\r\n")
     script = r"""system
