@@ -129,6 +129,7 @@ void Sweep::visit(Level& level, const std::string& name) {
     spot.cell = spot.in_layer().look();
     spot.host = spot.on_host().look();
     recognise(spot);
+    note_crossing(spot);
     if (!is_settled_by_record(spot) && !is_withheld(spot)) {
       spot.cell.is_directory() || spot.host.is_directory() ? visit_directory(spot)
                                                            : visit_file(spot);
@@ -180,12 +181,21 @@ void Sweep::recognise(Spot& spot) const {
       agreed.host = Agreement::kUnseen;
     }
     if (host.changed >= std::max(fresh - kCrossingTime, tree_.launched)) {
-      agreed.in_doubt_until = INT64_MAX;
+      agreed.cell_crossed = true;
     }
   }
   if (agreed.host == Agreement::kUnseen && spot.cell.changed == 0) {
     agreed.cell = agreed.host = {};  // The cell has removed a directory, not what came later.
   }
+}
+
+/// An entry's time is that of its last change, and a removal leaves none. So a change counts as
+/// made just after the last sweep that did not see it.
+void Sweep::note_crossing(Spot& spot) {
+  Agreement& agreed = spot.agreed;
+  const Time since = spot.level.fresh - kCrossingTime;
+  agreed.cell_crossed |= agreed.pulled > std::max<Time>(since, 0) && spot.cell_has_changed();
+  agreed.host_crossed |= agreed.carried > std::max<Time>(since, 0) && spot.host_has_changed();
 }
 
 /// In a recovery: what the launcher put into the layer is not the cell's doing.

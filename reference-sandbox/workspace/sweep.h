@@ -103,6 +103,7 @@ class Sweep {
   void find_git_directory(Level& level, const std::vector<std::string>& names);
   void visit(Level& level, const std::string& name);
   void recognise(Spot& spot) const;
+  static void note_crossing(Spot& spot);
   bool is_withheld(Spot& spot);
   [[nodiscard]] bool is_settled_by_record(const Spot& spot) const;
   void learn(Level& level);

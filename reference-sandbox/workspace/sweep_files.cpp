@@ -192,26 +192,27 @@ bool Sweep::admits_git_file(Spot& spot, const std::string& text) {
   return false;
 }
 
-// A removal leaves no time, so it counts as made just after the last sweep.
-
 /// Before the cell's change replaces a version of the host's that it may not have known.
 void Sweep::keep_hosts_if_crossed(Spot& spot) {
-  const Time changed = spot.cell.exists() ? spot.cell.changed : spot.level.fresh;
-  if (spot.host.exists() && (changed < spot.agreed.in_doubt_until || spot.host_has_changed()) &&
+  Agreement& agreed = spot.agreed;
+  if (spot.host.exists() && (agreed.cell_crossed || spot.host_has_changed()) &&
       role_of(spot) != GitRole::Bookkeeping && !contains_all_of(spot.in_layer(), spot.on_host())) {
     parts_.writer.hold(spot.target(), {spot.on_host(), spot.host}, Reason::Displaced);
-    spot.agreed.in_doubt_until = 0;
-    spot.agreed.host = spot.host.stamp();  // Once is enough, should the change have to wait.
+    // Once is enough, should the change have to wait.
+    agreed.host = spot.host.stamp();
+    agreed.cell_crossed = false;
+    agreed.pulled = 0;
   }
 }
 
 /// The same for the host's change, and the cell's version.
 void Sweep::keep_cells_if_crossed(Spot& spot) {
-  const Time changed = spot.host.exists() ? spot.host.changed : spot.level.fresh;
-  if (spot.cell.size > 0 && changed - spot.agreed.carried < kCrossingTime &&
-      role_of(spot) != GitRole::Bookkeeping && !contains_all_of(spot.on_host(), spot.in_layer())) {
+  Agreement& agreed = spot.agreed;
+  if (spot.cell.size > 0 && agreed.host_crossed && role_of(spot) != GitRole::Bookkeeping &&
+      !contains_all_of(spot.on_host(), spot.in_layer())) {
     parts_.writer.hold(spot.target(), {spot.in_layer(), spot.cell}, Reason::Conflict);
-    spot.agreed.carried = 0;
+    agreed.host_crossed = false;
+    agreed.carried = 0;
   }
 }
 
@@ -272,7 +273,7 @@ void Sweep::pull(Spot& spot, std::optional<std::string> text) {
                                        .keeps_time = !is_merged})) {
       agree(spot, *made, spot.host);
       agreed.carried = 0;
-      agreed.in_doubt_until = tree_.launched == 0 ? 0 : file_time() + kCrossingTime;
+      agreed.pulled = tree_.launched == 0 ? 0 : file_time();
       agreed.settings = settings;
     }
   } catch (const common::Error&) {

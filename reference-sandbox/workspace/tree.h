@@ -23,10 +23,12 @@ struct Agreement {
   /// The cell had it open, and could write through a mapping without any time changing.
   bool was_open = false;
   bool has_waited = false;
-  /// When the cell's version last went to the host.
+  /// When the cell's version last went to the host, and the host's came to the cell.
   Time carried = 0;
-  /// A change that the cell makes before this may be in ignorance of the host's version.
-  Time in_doubt_until = 0;
+  Time pulled = 0;
+  /// That side's change may have been made in ignorance of the other's version.
+  bool cell_crossed = false;
+  bool host_crossed = false;
   /// For git's configuration: what the cell's next changes are measured from.
   std::optional<Settings> settings;
 

@@ -112,6 +112,15 @@ def test_a_removal_keeps_the_edit_that_has_only_just_come(users_project, remover
     assert "+unseen" in output(users_project.changes("diff"))
 
 
+def test_a_second_edit_does_not_hide_that_the_first_crossed(users_project):
+    with users_project.running() as cell:
+        cell.run("echo unseen >>a")
+        cell.sync()
+        users_project.host("echo first >a; sleep 0.26; echo second >>a")
+        assert "conflict" in cell.end()
+    assert "+unseen" in output(users_project.changes("diff"))
+
+
 def test_a_write_through_a_mapping_after_the_first_carry_arrives(users_project):
     program = """import mmap, os
 file = open('a', 'r+b'); view = mmap.mmap(file.fileno(), 0); view[0] = 49; print(flush=True)

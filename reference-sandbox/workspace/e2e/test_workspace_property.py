@@ -20,6 +20,8 @@ from testing.cells import PYTHON, descendants, output, running_cell
 from testing.workspaces import Project
 
 SEEDS = range(int(os.environ.get("SANDPROOF_WORKSPACE_SEEDS", "10")))
+# In seconds, after one edit in ten. From 0.3, the carrier's own sweeps come between edits.
+PAUSE = float(os.environ.get("SANDPROOF_WORKSPACE_PAUSE", "0"))
 ENDINGS = ["exit", "interrupt", "kill", "launcher killed", "all killed"]
 DIRECTORIES = ["d", "e", "d/f"]
 FILES = [f"{directory}/{name}" for directory in [".", *DIRECTORIES] for name in "xy"]
@@ -131,9 +133,9 @@ def test_no_edit_is_lost(identities, seed):
                 else:
                     with acting_as(who):
                         account(*edit(project.path, *step))
-                if dice.random() < 0.15:  # The edits go on while it sweeps.
+                if dice.random() < (0.04 if PAUSE else 0.15):  # The edits go on while it sweeps.
                     syncs.append(who.start("sandcell", "changes", "sync", cwd=project.path))
-                time.sleep(dice.random() * 0.004)
+                time.sleep(PAUSE if dice.random() < 0.1 else dice.random() * 0.004)
             end(launcher, ENDINGS[seed % len(ENDINGS)])
         assert all(sync.wait(30) == 0 for sync in syncs)
         held = output(project.changes("diff"))
