@@ -229,13 +229,37 @@ std::string edit_pieces(const std::vector<Piece>& pieces, const Settings& change
 }
 
 /// A token stands for the password, or alone for the user.
-std::string without_login(const std::string& url) {
-  if (!url.starts_with("http://") && !url.starts_with("https://")) {
+std::string without_login(const std::string& url, bool is_proxy = false) {
+  const bool is_web = url.starts_with("http://") || url.starts_with("https://");
+  const size_t host = url.find("://") == std::string::npos ? 0 : url.find("://") + 3;
+  const size_t at = url.rfind('@', url.find('/', host));
+  if (at == std::string::npos) {
     return url;
   }
-  const size_t host = url.find("//") + 2;
-  const size_t at = url.rfind('@', url.find('/', host));
-  return at == std::string::npos ? url : url.substr(0, host) + url.substr(at + 1);
+  // For ssh, a user's name alone is part of the address.
+  const bool is_login = is_web || is_proxy || (host > 0 && url.find(':', host) < at);
+  return is_login ? url.substr(0, host) + url.substr(at + 1) : url;
+}
+
+bool holds_password(const std::string& key, const std::string& value) {
+  return std::ranges::any_of(std::array{".extraheader", ".smtppass", "token", "password", "secret"},
+                             [&](const char* end) { return key.ends_with(end); }) ||
+         (key.ends_with(".helper") && value.find("password=") != std::string::npos);
+}
+
+/// A setting that was switched off keeps its login.
+std::string without_disabled_settings(std::string text) {
+  std::string kept;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    rest.remove_prefix(line.size());
+    const bool is_comment = common::trim(line).find_first_of("#;") == 0;
+    if (!is_comment || line.find('=') == std::string_view::npos) {
+      kept += line;
+    }
+  }
+  // Such a line can also continue a value.
+  return parse_settings(kept) == parse_settings(text) ? std::move(kept) : std::move(text);
 }
 
 const std::vector<std::string>& values_in(const Settings& settings, const std::string& key) {
@@ -306,15 +330,16 @@ std::string without_credentials(std::string_view text) {
   for (const auto& [key, values] : parse_settings(text).value_or(Settings{})) {
     std::vector<std::string> shown;
     const auto subsection = key.substr(key.find('.') + 1);
-    if (!key.ends_with(".extraheader") && key != "sendemail.smtppass" &&
-        without_login(subsection) == subsection) {
-      std::ranges::transform(values, std::back_inserter(shown), without_login);
+    for (const auto& value : values) {
+      if (!holds_password(key, value) && without_login(subsection) == subsection) {
+        shown.push_back(without_login(value, key.ends_with(".proxy")));
+      }
     }
     if (shown != values) {
       changes[key] = shown;
     }
   }
-  return with_settings(text, changes);
+  return without_disabled_settings(with_settings(text, changes));
 }
 
 ConfigMerge merge_settings(const Settings& host, const std::optional<Settings>& base,

@@ -78,5 +78,26 @@ TEST(GitConfig, MergeKeepsBothSides) {
   EXPECT_TRUE(merge_settings(host, std::nullopt, cell).harmless.empty());
 }
 
+TEST(GitConfig, KeepsNoLoginOfAnyForm) {
+  const auto shown = without_credentials(R"([remote "a"]
+  # url = https://me:dummy@example.test/r
+  url = ssh://git@example.test/r
+  pushurl = ftp://me:dummy@example.test/r
+[remote "b"]
+  url = git@example.test:r
+[http]
+  proxy = me:dummy@example.test:80
+[github]
+  token = dummy
+[credential]
+  helper = "!f() { echo password=dummy; }; f"
+)");
+  EXPECT_EQ(shown.find("dummy"), std::string::npos) << shown;
+  EXPECT_EQ(parse_settings(shown), (Settings{{"remote.a.url", {"ssh://git@example.test/r"}},
+                                             {"remote.a.pushurl", {"ftp://example.test/r"}},
+                                             {"remote.b.url", {"git@example.test:r"}},
+                                             {"http.proxy", {"example.test:80"}}}));
+}
+
 }  // namespace
 }  // namespace workspace

@@ -36,7 +36,8 @@ Agreement& agreement_for(Tree& tree, const std::string& path) {
 /// Makes the directories on the way to an entry of the layer, like the host's.
 class Furnisher {
  public:
-  explicit Furnisher(Tree& tree) : tree_(tree) {}
+  /// Adds to `notes` what it makes.
+  Furnisher(Tree& tree, std::string& notes) : tree_(tree), notes_(notes) {}
   Furnisher(const Furnisher&) = delete;
   Furnisher& operator=(const Furnisher&) = delete;
   /// Last, since a mode may forbid adding to the directory.
@@ -60,6 +61,8 @@ class Furnisher {
         common::check(::mkdirat(tree_.layer.get(), relative.c_str(), S_IRWXU), "hide " + path);
         std::ignore =
             ::fchownat(tree_.layer.get(), relative.c_str(), host.owner.user, host.owner.group, 0);
+        mark_as_copied(Place{tree_.layer.get(), relative}.open_directory().get());
+        notes_ += given_line(tree_.top + relative.substr(1), host);
         made_.emplace_back(relative, host.mode & kCarriedMode);
         agreement_for(tree_, tree_.top + relative.substr(1)) = {
             .is_known = true, .cell = host.stamp(), .host = host.stamp()};
@@ -70,6 +73,7 @@ class Furnisher {
 
  private:
   Tree& tree_;
+  std::string& notes_;
   std::vector<std::pair<std::string, mode_t>> made_;
 };
 
@@ -77,6 +81,13 @@ class Furnisher {
 
 std::string layer_name(size_t index) { return "layer" + std::to_string(index); }
 std::string work_name(size_t index) { return "work" + std::to_string(index); }
+
+std::string given_line(const std::string& path, const Entry& entry) {
+  using std::to_string;
+  const auto version = common::concat(to_string(entry.inode), "-", to_string(entry.size), "-",
+                                      to_string(entry.modified), "-", to_string(entry.changed));
+  return note_line("given", {path, entry.is_directory() ? "directory" : version});
+}
 
 void furnish_layer(Tree& tree, Session& session, Secrets& secrets, const Findings& found) {
   std::set<std::string> withheld = found.withheld;
@@ -100,10 +111,7 @@ void furnish_layer(Tree& tree, Session& session, Secrets& secrets, const Finding
   for (const auto& path : withheld) {
     lines += note_line("withheld", {path});
   }
-  if (!lines.empty()) {
-    session.note(lines);
-  }
-  Furnisher furnisher(tree);
+  Furnisher furnisher(tree, lines);
   std::optional<Place> first;
   for (const auto& path : withheld) {
     if (const auto place = furnisher.reach(path)) {
@@ -125,7 +133,11 @@ void furnish_layer(Tree& tree, Session& session, Secrets& secrets, const Finding
                                    .cell = made.stamp(),
                                    .host = entry.stamp(),
                                    .settings = parse_settings(text)};
+      lines += given_line(path, made);
     }
+  }
+  if (!lines.empty()) {
+    session.note(lines);
   }
 }
 

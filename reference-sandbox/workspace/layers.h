@@ -17,6 +17,10 @@ std::string work_name(size_t index);
 /// that the host's later versions are vetted too before the cell has them.
 void furnish_layer(Tree& tree, Session& session, Secrets& secrets, const Findings& found);
 
+/// The note by which a recovery knows an entry of the layer for the host's version. It can be
+/// compared as it is.
+std::string given_line(const std::string& path, const Entry& entry);
+
 /// While the cell runs: hides a path that it has not touched. False if the view does not show it,
 /// though nothing in the layer has that name.
 bool withhold_now(Tree& tree, Session& session, const std::string& path);

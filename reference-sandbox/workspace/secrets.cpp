@@ -98,9 +98,19 @@ bool Secrets::may_withhold(const std::string& path) const {
          !lies_in(directory, is_package_name);
 }
 
+void Secrets::note_cells_own(const std::string& path, const Stamp& host) {
+  if (may_withhold(path)) {
+    cells_own_[path] = host;
+  }
+}
+
 Sight Secrets::sight_of(const std::string& path, const Place& host, const Entry& entry) {
   if (!entry.exists() || is_hidden(path)) {
     return {.is_withheld = entry.exists()};
+  }
+  if (const auto own = cells_own_.find(path);
+      own != cells_own_.end() && own->second == entry.stamp()) {
+    return {};
   }
   Sight sight;
   if (is_outside(path)) {

@@ -29,6 +29,9 @@ class Secrets {
   Secrets(std::string top, std::optional<std::string> scope, const cell::WorkspacePolicy& policy,
           const std::string& store);
 
+  /// The cell has written this file, so it has no secret from the cell.
+  void note_cells_own(const std::string& path, const Stamp& host);
+
   [[nodiscard]] Sight sight_of(const std::string& path, const Place& host, const Entry& entry);
   /// Whether a secret of this name would be withheld, if git did not track it.
   [[nodiscard]] bool may_withhold(const std::string& path) const;
@@ -67,6 +70,7 @@ class Secrets {
   std::vector<std::string> shown_;
   std::vector<std::string> hidden_;
   Memory memory_;
+  std::map<std::string, Stamp> cells_own_;
   Surrounding latest_;
   /// By work tree.
   std::map<std::string, Tracked> tracked_;

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/workspace/layers.h"
 #include "reference-sandbox/workspace/rules.h"
 
 namespace workspace {
@@ -45,6 +46,11 @@ Sweep::Sweep(const Parts& parts, Pass pass, Time fresh, bool burst)
         common::parse_count(parts.session.notes().all("launched").back()).value_or(0));
     for (auto& path : parts.session.notes().all("withheld")) {
       on_record_.insert(std::move(path));
+    }
+    for (const auto& [key, values] : parts.session.notes().lines) {
+      if (key == "given") {
+        given_.insert(note_line(key, values));
+      }
     }
   }
 }
@@ -206,7 +212,12 @@ bool Sweep::is_settled_by_record(const Spot& spot) const {
   if (!spot.cell.exists()) {
     return on_record_.contains(spot.path);
   }
-  return !spot.cell.is_directory() && spot.cell.changed < launched_;
+  return !spot.cell.is_directory() && is_from_host(spot);
+}
+
+bool Sweep::is_from_host(const Spot& spot) const {
+  return pass_ == Pass::Recovery &&
+         (spot.cell.changed < launched_ || given_.contains(given_line(spot.path, spot.cell)));
 }
 
 bool Sweep::is_withheld(Spot& spot) {

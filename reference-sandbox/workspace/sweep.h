@@ -31,7 +31,7 @@ class Sweep {
     Secrets& secrets;
     Guards& guards;
     HostWriter& writer;
-    const Session& session;
+    Session& session;
     /// Directories of the host that guards have yet to learn from.
     std::set<std::string>& leads;
     /// The cell's changes are only proposed.
@@ -104,6 +104,7 @@ class Sweep {
   void visit(Level& level, const std::string& name);
   void recognise(Spot& spot) const;
   static void note_crossing(Spot& spot);
+  [[nodiscard]] bool is_from_host(const Spot& spot) const;
   bool is_withheld(Spot& spot);
   [[nodiscard]] bool is_settled_by_record(const Spot& spot) const;
   void learn(Level& level);
@@ -153,6 +154,8 @@ class Sweep {
   std::set<std::string> not_plain_;
   /// In a recovery: paths that were hidden.
   std::set<std::string> on_record_;
+  /// And the given_line() of all that came from the host.
+  std::set<std::string> given_;
 };
 
 /// Two changes that are closer than this may each have been made in ignorance of the other.

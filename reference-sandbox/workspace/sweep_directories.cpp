@@ -196,7 +196,7 @@ void Sweep::finish_directory(Spot& spot, Level& inner) {
     return;
   }
   if (!inner.host) {
-    if (pass_ == Pass::Recovery && spot.cell.changed < launched_) {
+    if (is_from_host(spot)) {
       return;
     }
     const auto reason = inner.reason ? inner.reason : reason_to_hold(spot);

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/workspace/layers.h"
 #include "reference-sandbox/workspace/rules.h"
 #include "reference-sandbox/workspace/sweep.h"
 
@@ -230,6 +231,7 @@ void Sweep::push(Spot& spot, const Source& source, bool is_open) {
     hold(spot, Reason::Conflict);
     return;
   }
+  parts_.secrets.note_cells_own(spot.path, *result);
   const bool was_new = !spot.host.exists();
   made_on_host_ += was_new ? 1 : 0;
   agree(spot, spot.cell, *result, is_open);
@@ -261,7 +263,7 @@ void Sweep::pull(Spot& spot, std::optional<std::string> text) {
     }
     return;
   }
-  const bool is_merged = text.has_value();
+  const bool is_merged = text && text != spot.shown;
   text = is_merged ? text : spot.shown;
   const auto settings = text && role == GitRole::Config ? parse_settings(*text) : std::nullopt;
   const CellTarget target = in_cell(spot);
@@ -275,6 +277,9 @@ void Sweep::pull(Spot& spot, std::optional<std::string> text) {
       agreed.carried = 0;
       agreed.pulled = tree_.launched == 0 ? 0 : file_time();
       agreed.settings = settings;
+      if (tree_.launched != 0 && !is_merged) {
+        parts_.session.note(given_line(spot.path, *made));
+      }
     }
   } catch (const common::Error&) {
     if (const Entry left = spot.in_layer().look(); left.exists() && left.inode == spot.cell.inode) {

@@ -20,6 +20,10 @@ void make_opaque(int directory) {
   common::check(::fsetxattr(directory, kOpaqueMark, "y", 1, 0), "mark it");
 }
 
+void mark_as_copied(int directory) {
+  common::check(::fsetxattr(directory, "user.overlay.origin", "", 0, 0), "mark it");
+}
+
 bool can_be_opaque(int directory) {
   return ::fgetxattr(directory, kOpaqueMark, nullptr, 0) >= 0 || errno == ENODATA;
 }

@@ -67,5 +67,7 @@ struct Tree {
 bool is_opaque(int directory);
 void make_opaque(int directory);
 bool can_be_opaque(int directory);
+/// Without this, a directory's whiteouts show in the cell once the host has removed its own.
+void mark_as_copied(int directory);
 
 }  // namespace workspace

@@ -351,7 +351,12 @@ Backend find_backend(const std::string& name_or_file, const fs::path& shipped,
 
 Backend wrap_command(const std::string& command) {
   Backend backend{.command = split_command(command)};
-  backend.command = with_variables_as_placeholders(std::move(backend.command));
+  if (!backend.command.empty()) {
+    // The program is the real host's.
+    std::ranges::copy(
+        with_variables_as_placeholders({backend.command.begin() + 1, backend.command.end()}),
+        backend.command.begin() + 1);
+  }
   std::vector<std::string> used;
   for (std::string& word : backend.command) {
     std::ranges::copy(placeholders_in(word), std::back_inserter(used));

@@ -45,9 +45,10 @@ TEST(BackendFile, ExplainsMistakes) {
   EXPECT_THAT(backend_complaint("name = 'a'\ncommand = ['{argv}']\n[files]\n'../x' = ''"),
               HasSubstr("no valid name"));
   EXPECT_THAT(testing::complaint([] { wrap_command("box"); }), HasSubstr("put {argv}"));
-  EXPECT_THAT(wrap_command(R"(box -v=~/a:/a a~ $KEY $1 sh -ec 'A=1; echo $A ~' {argv})").command,
-              ::testing::ElementsAre("box", "-v={home}/a:/a", "a~", "{env.KEY}", "$1", "sh", "-ec",
-                                     "A=1; echo $A ~", "{argv}"));
+  EXPECT_THAT(
+      wrap_command(R"(box -v=~/a:/a a~ ${KEY:-x} $1 sh -ce -- 'A=1; echo $A ~' {argv})").command,
+      ::testing::ElementsAre("box", "-v={home}/a:/a", "a~", "{env.KEY}", "$1", "sh", "-ce", "--",
+                             "A=1; echo $A ~", "{argv}"));
 }
 
 }  // namespace sandproof

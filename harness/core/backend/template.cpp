@@ -194,14 +194,18 @@ std::vector<std::string> expand_words(const std::vector<std::string>& words,
 }
 
 std::vector<std::string> with_variables_as_placeholders(std::vector<std::string> words) {
-  static const RE2 script_option(R"(-[a-z]*c|--command)");
+  static const RE2 script_option(R"(-[aeilnquvx]*c[aeilnquvx]*|--command)");
   static const RE2 home(R"((^|=)~(/|:|$)|\$HOME\b|\$\{HOME\})");
-  static const RE2 variable(
-      R"(\$([A-Z_][A-Z0-9_]*)\b|\$\{([A-Z_][A-Z0-9_]*)(?::?\?[^{}]*|:?-)?\})");
-  for (size_t index = 0; index < words.size(); ++index) {
-    if (index == 0 || !RE2::FullMatch(words[index - 1], script_option)) {
-      RE2::GlobalReplace(&words[index], home, R"(\1{home}\2)");
-      RE2::GlobalReplace(&words[index], variable, R"({env.\1\2})");
+  static const RE2 user(R"(\$E?UID\b|\$\{E?UID\})");
+  static const RE2 variable(R"(\$([A-Z_][A-Z0-9_]*)\b|\$\{([A-Z_][A-Z0-9_]*)(?::?[?-][^{}]*)?\})");
+  bool awaits_script = false;
+  for (std::string& word : words) {
+    if (RE2::FullMatch(word, script_option)) {
+      awaits_script = true;
+    } else if (word.starts_with('-') || !std::exchange(awaits_script, false)) {
+      RE2::GlobalReplace(&word, home, R"(\1{home}\2)");
+      RE2::GlobalReplace(&word, user, "{uid}");
+      RE2::GlobalReplace(&word, variable, R"({env.\1\2})");
     }
   }
   return words;

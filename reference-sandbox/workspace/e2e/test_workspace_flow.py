@@ -2,13 +2,14 @@
 
 import json
 import os
+import signal
 import tempfile
 import time
 
 import pytest
 
 from testing.cell_lifecycle import eventually
-from testing.cells import PYTHON, in_cell, output, running_cell, snapshot
+from testing.cells import PYTHON, descendants_named, in_cell, output, running_cell, snapshot
 
 
 def visible(project):
@@ -279,6 +280,42 @@ def test_a_file_that_turns_out_harmless_is_shown_and_carried(project):
         cell.end()
     assert project.host("cat .npmrc .env.d*").split() == ["fund=false", "audit=false", "cell"]
     assert project.held() == {}
+
+
+def test_a_tracked_secret_that_a_cell_checks_out_is_there_for_the_next(project):
+    project.host("""git checkout -qb live; echo open >.env.production; git add .
+        git commit -qm live; git checkout -q main""")
+    with project.running() as cell:
+        cell.run("git checkout -q live")
+        for _ in range(3):
+            cell.sync()
+            time.sleep(0.1)
+        cell.end()
+    assert output(project.cell("git status -s; cat .env.production")) == "open"
+
+
+def test_a_directory_with_a_template_goes_when_the_host_removes_it(project):
+    project.host("touch src/deep/.env.example")
+    with project.running() as cell:
+        project.host("rm -r src")
+        cell.sync()
+        cell.run("test ! -e src")
+        cell.end()
+    assert project.host("ls") == "a"
+
+
+def test_what_came_from_the_host_is_not_the_work_of_a_cell_that_was_cut_off(project):
+    project.host("touch src/deep/.env.example; echo open | tee src/a.pem >b.pem")
+    with project.running() as cell:
+        project.host("git remote add old ../x; echo more >>b.pem")
+        cell.sync()
+        (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
+        os.kill(carrier, signal.SIGSTOP)
+        project.host("rm -r src b.pem; git remote remove old")
+        os.kill(carrier, signal.SIGKILL)
+        cell.end()
+    assert project.held() == {}
+    assert project.host("ls; git remote") == "a"
 
 
 def test_a_secret_stays_hidden_where_the_search_cannot_read(users_project):
