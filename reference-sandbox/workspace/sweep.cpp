@@ -48,8 +48,8 @@ Sweep::Sweep(const Parts& parts, Pass pass, Time fresh, bool burst)
       on_record_.insert(std::move(path));
     }
     for (const auto& [key, values] : parts.session.notes().lines) {
-      if (key == "given") {
-        given_.insert(note_line(key, values));
+      if (key == "given" && !values.empty()) {
+        given_[values.front()] = note_line(key, values);
       }
     }
   }
@@ -216,8 +216,9 @@ bool Sweep::is_settled_by_record(const Spot& spot) const {
 }
 
 bool Sweep::is_from_host(const Spot& spot) const {
-  return pass_ == Pass::Recovery &&
-         (spot.cell.changed < launched_ || given_.contains(given_line(spot.path, spot.cell)));
+  const auto given = given_.find(spot.path);
+  return (pass_ == Pass::Recovery && spot.cell.changed < launched_) ||
+         (given != given_.end() && given->second == given_line(spot.path, spot.cell));
 }
 
 bool Sweep::is_withheld(Spot& spot) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -154,8 +155,8 @@ class Sweep {
   std::set<std::string> not_plain_;
   /// In a recovery: paths that were hidden.
   std::set<std::string> on_record_;
-  /// And the given_line() of all that came from the host.
-  std::set<std::string> given_;
+  /// And by path, the given_line() of the last that came from the host.
+  std::map<std::string, std::string> given_;
 };
 
 /// Two changes that are closer than this may each have been made in ignorance of the other.

@@ -106,6 +106,10 @@ bool Sweep::move_whole(Spot& spot) {
       (pass_ == Pass::Recovery && tree_.is_copy) || ends_like(spot.name, ".git")) {
     return false;
   }
+  if (const auto given = given_.lower_bound(spot.path + "/");
+      given != given_.end() && cell::is_within(given->first, spot.path)) {
+    return false;
+  }
   const auto reason = reason_to_hold(spot);
   const auto is_covered = [&](const std::string& path) { return cell::is_within(path, spot.path); };
   if ((reason && !is_bulk(spot.in_layer())) || parts_.guards.leads_to_guarded(spot.path) ||

@@ -196,7 +196,7 @@ bool Sweep::admits_git_file(Spot& spot, const std::string& text) {
 /// Before the cell's change replaces a version of the host's that it may not have known.
 void Sweep::keep_hosts_if_crossed(Spot& spot) {
   Agreement& agreed = spot.agreed;
-  if (spot.host.exists() && (agreed.cell_crossed || spot.host_has_changed()) &&
+  if (spot.host.size > 0 && (agreed.cell_crossed || spot.host_has_changed()) &&
       role_of(spot) != GitRole::Bookkeeping && !contains_all_of(spot.in_layer(), spot.on_host())) {
     parts_.writer.hold(spot.target(), {spot.on_host(), spot.host}, Reason::Displaced);
     // Once is enough, should the change have to wait.

@@ -305,13 +305,13 @@ def test_a_directory_with_a_template_goes_when_the_host_removes_it(project):
 
 
 def test_what_came_from_the_host_is_not_the_work_of_a_cell_that_was_cut_off(project):
-    project.host("touch src/deep/.env.example; echo open | tee src/a.pem >b.pem")
+    project.host("touch src/deep/.env.example; mkdir c; echo open | tee c/a.pem >b.pem")
     with project.running() as cell:
         project.host("git remote add old ../x; echo more >>b.pem")
         cell.sync()
         (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
         os.kill(carrier, signal.SIGSTOP)
-        project.host("rm -r src b.pem; git remote remove old")
+        project.host("rm -r src c b.pem; git remote remove old")
         os.kill(carrier, signal.SIGKILL)
         cell.end()
     assert project.held() == {}
