@@ -59,7 +59,7 @@ def compare_starts(sandcell: str, top: Path, runs: int) -> None:
     first = times["30,000 directories"][0]
     print(f"\nThe first start with 30,000 directories, which reads them all: {first:.0f} ms")
     copied = 1000 * seconds_of([*cell(sandcell, large, f"--policy={policy}"), "true"], top)
-    print(f"As a whole copy: {copied:.0f} ms, {copied / median['Empty']:.0f} times the empty start\n")
+    print(f"As a whole copy: {copied:.0f} ms, {copied / median['Empty']:.0f} times the empty\n")
 
 
 def compare_work(sandcell: str, top: Path, runs: int) -> None:
