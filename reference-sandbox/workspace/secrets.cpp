@@ -13,7 +13,8 @@ namespace {
 /// Of a larger file, only this much is searched for a credential.
 constexpr size_t kLargestVetted = kLargestGitText;
 
-bool is_git_name(std::string_view name) { return name.ends_with(".git"); }
+/// Not "site.git", which can hold work trees.
+bool is_git_name(std::string_view name) { return name == ".git"; }
 bool is_package_name(std::string_view name) { return match_end(Rule::Packages, name) != nullptr; }
 
 bool is_within_any(const std::string& path, const std::vector<std::string>& tops) {

@@ -318,6 +318,11 @@ def test_what_came_from_the_host_is_not_the_work_of_a_cell_that_was_cut_off(proj
     assert project.host("ls; git remote") == "a"
 
 
+def test_a_secret_is_hidden_in_a_directory_that_is_named_like_a_repository(project):
+    project.host("mkdir -p site.git/main; echo dummy >site.git/main/.env; touch site.git/main/f")
+    assert output(project.cell("ls -A site.git/main")) == "f"
+
+
 def test_a_secret_stays_hidden_where_the_search_cannot_read(users_project):
     users_project.host("""mkdir shut; echo dummy >shut/.env; chmod 600 shut
         echo _auth=dummy >.npmrc; chmod 0 .npmrc; name=$(printf %0200d 0)
