@@ -5,6 +5,7 @@
 #include "harness/cli/backend_commands.h"
 #include "harness/cli/options.h"
 #include "harness/core/backend/settings.h"
+#include "harness/core/backend/shell_words.h"
 
 namespace sandproof {
 namespace {

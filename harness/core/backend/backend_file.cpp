@@ -12,6 +12,7 @@
 #include "harness/core/backend/driver.h"
 #include "harness/core/backend/pairing.h"
 #include "harness/core/backend/settings.h"
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/backend/template.h"
 #include "harness/core/backend/template_reader.h"
 #include "harness/core/scenario/limits.h"
@@ -350,12 +351,9 @@ Backend find_backend(const std::string& name_or_file, const fs::path& shipped,
 }
 
 Backend wrap_command(const std::string& command) {
-  Backend backend{.command = split_command(command)};
+  Backend backend{.command = split_into_templates(command)};
   if (!backend.command.empty()) {
-    // The program is the real host's.
-    std::ranges::copy(
-        with_variables_as_placeholders({backend.command.begin() + 1, backend.command.end()}),
-        backend.command.begin() + 1);
+    backend.command.front() = split_command(command).front();  // The program is the real host's.
   }
   std::vector<std::string> used;
   for (std::string& word : backend.command) {

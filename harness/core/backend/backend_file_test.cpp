@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/backend/template.h"
 #include "testing/complaint.h"
 
@@ -45,10 +46,34 @@ TEST(BackendFile, ExplainsMistakes) {
   EXPECT_THAT(backend_complaint("name = 'a'\ncommand = ['{argv}']\n[files]\n'../x' = ''"),
               HasSubstr("no valid name"));
   EXPECT_THAT(testing::complaint([] { wrap_command("box"); }), HasSubstr("put {argv}"));
+}
+
+TEST(Wrap, ExpandsWhatAShellWould) {
+  using testing::ElementsAre;
   EXPECT_THAT(
-      wrap_command(R"(box -v=~/a:/a a~ ${KEY:-x} $1 sh -ce -- 'A=1; echo $A ~' {argv})").command,
-      ::testing::ElementsAre("box", "-v={home}/a:/a", "a~", "{env.KEY}", "$1", "sh", "-ce", "--",
-                             "A=1; echo $A ~", "{argv}"));
+      wrap_command(R"(box -v=~/a:$HOME a~ "~" '$A' \$A "\$A" $1 {argv})").command,
+      ElementsAre("box", "-v={home}/a:{home}", "a~", "~", "$A", "$A", "$A", "$1", "{argv}"));
+  EXPECT_THAT(wrap_command(R"x(box ${a:-b c} "x$(jq ".a" f)" `id -u` {argv})x").command,
+              ElementsAre("box", "{shell:${a:-b c}}", R"(x{shell:$(jq ".a" f)})", "{shell:`id -u`}",
+                          "{argv}"));
+  EXPECT_THAT(wrap_command(R"(sh -ce -- "A=1; echo $A ~" $A {argv})").command,
+              ElementsAre("sh", "-ce", "--", "A=1; echo $A ~", "{shell:$A}", "{argv}"));
+}
+
+TEST(ShellPlaceholder, IsOnlyEverWhatWasMeantAsOne) {
+  const std::string text = "{shell:$(awk '{print}')}";
+  EXPECT_THAT(placeholders_in(text), testing::ElementsAre("shell:$(awk '{print}')"));
+  EXPECT_THAT(placeholders_in(as_template(text)), testing::IsEmpty());
+  EXPECT_EQ(expand_text(as_template(text), {}), text);
+}
+
+TEST(ShellPlaceholder, FailsRatherThanMissASecret) {
+  const ChildSetup setup{.environment = {{"a", "1 $(b)"}}};
+  EXPECT_EQ(expand_by_shell("$a", setup), "1 $(b)");
+  EXPECT_EQ(expand_by_shell("${b:-x}", setup), "x");
+  EXPECT_EQ(expand_by_shell("$(false)", setup), "");
+  EXPECT_THROW(expand_by_shell("${b:?}", setup), common::Error);
+  EXPECT_THROW(expand_by_shell("$(no-such-token-printer)", setup), common::Error);
 }
 
 }  // namespace sandproof

@@ -3,9 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <ranges>
+
 #include "common/files.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "harness/core/backend/settings.h"
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/system/redaction.h"
 
 namespace sandproof {
@@ -42,6 +46,36 @@ void add_network_values(const NetworkGrant& grant, TemplateValues& values) {
   }
 }
 
+/// With the launcher's directory and variables.
+ChildSetup surroundings(const LaunchContext& context, const TemplateValues& values) {
+  const TemplateValues all = with_setting_values(context.backend, values);
+  ChildSetup setup = context.inheritance;
+  setup.directory = expand_text(context.backend.working_directory, all);
+  for (const auto& [name, text] : context.backend.environment) {
+    setup.environment[name] = expand_text(text, all);
+  }
+  return setup;
+}
+
+TemplateValues with_shell_values(const LaunchContext& context, std::vector<std::string> templates,
+                                 TemplateValues values) {
+  for (const auto* table : {&context.backend.environment, &context.backend.files}) {
+    std::ranges::copy(std::views::values(*table), std::back_inserter(templates));
+  }
+  for (const std::string& name : placeholders_reached(context.backend, std::move(templates))) {
+    if (name.starts_with(kShellPrefix)) {
+      std::string expansion = name.substr(kShellPrefix.size());
+      // Other braces in it are the shell's, or those of a program such as awk.
+      for (const char* place : {"workspace", "inputs", "home", "backend_dir"}) {
+        expansion = common::replace_all(expansion, common::concat("{", place, "}"),
+                                        values.at(place).front());
+      }
+      values[name] = {expand_by_shell(expansion, surroundings(context, values))};
+    }
+  }
+  return values;
+}
+
 }  // namespace
 
 TemplateValues task_values(const LaunchContext& context, const Task& task) {
@@ -64,9 +98,6 @@ TemplateValues task_values(const LaunchContext& context, const Task& task) {
                  {"profiles", {}},
                  {"gateway_dir", {""}},
                  {"proxy_dir", {""}}});
-  for (const auto& [name, value] : context.inheritance.environment) {
-    values.insert({common::concat(kVariablePrefix, name), {value}});
-  }
   TemplateValues provided;
   add_limit_values(task.provisions.limits, provided);
   add_network_values(task.provisions.network.value_or(empty_grant()), provided);
@@ -87,8 +118,9 @@ std::vector<std::string> command_line(const LaunchContext& context,
 }
 
 ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::string>& command,
-                          const TemplateValues& values) {
+                          const TemplateValues& given) {
   const Backend& backend = context.backend;
+  const TemplateValues values = with_shell_values(context, command, given);
   const std::filesystem::path config_directory = values.at("config_dir").front();
   const TemplateValues all = with_setting_values(backend, values);
   std::filesystem::create_directories(config_directory);
@@ -112,12 +144,8 @@ ChildSetup launcher_setup(const LaunchContext& context, const std::vector<std::s
       common::write_file(path, expand_lines(text, all), 0755);
     }
   }
-  ChildSetup setup = context.inheritance;
+  ChildSetup setup = surroundings(context, values);
   std::ranges::copy(command_line(context, command, values), std::back_inserter(setup.argv));
-  setup.directory = expand_text(backend.working_directory, all);
-  for (const auto& [name, text] : backend.environment) {
-    setup.environment[name] = expand_text(text, all);
-  }
   return setup;
 }
 

@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "harness/core/backend/backend_file.h"
 #include "harness/core/backend/own_configuration.h"
+#include "harness/core/backend/shell_words.h"
 
 namespace sandproof {
 namespace {
@@ -69,11 +70,10 @@ BackendSetting read_setting(const common::ConfigTable& table) {
 void assign_setting(Backend& backend, BackendSetting& setting, const std::string& value) {
   setting.is_given = true;
   if (setting.kind == SettingKind::text || setting.kind == SettingKind::words) {
-    setting.words = setting.kind == SettingKind::words ? split_command(value) : std::vector{value};
     // An engine fits its options itself, and an attached sandbox has no decoy home.
-    if (setting.kind == SettingKind::words && backend.engine == Engine::none && !backend.attached) {
-      setting.words = with_variables_as_placeholders(std::move(setting.words));
-    }
+    const auto split =
+        backend.engine == Engine::none && !backend.attached ? split_into_templates : split_command;
+    setting.words = setting.kind == SettingKind::words ? split(value) : std::vector{value};
     check_setting_words(setting.words);
     return;
   }
@@ -188,21 +188,26 @@ Backend with_settings(Backend backend, const SettingAssignments& assignments) {
   return backend;
 }
 
-void note_placeholders(Backend& backend) {
+std::set<std::string> placeholders_reached(const Backend& backend,
+                                           std::vector<std::string> templates) {
   std::set<std::string> used;
-  std::vector<std::string> waiting = templates_of(backend);
-  while (!waiting.empty()) {
-    const std::vector<std::string> names = placeholders_in(waiting.back());
-    waiting.pop_back();
+  while (!templates.empty()) {
+    const std::vector<std::string> names = placeholders_in(templates.back());
+    templates.pop_back();
     for (const std::string& name : names) {
       if (used.insert(name).second && name.starts_with(kSettingPrefix)) {
         const auto setting = backend.settings.find(name.substr(kSettingPrefix.size()));
         if (setting != backend.settings.end()) {
-          std::ranges::copy(setting->second.words, std::back_inserter(waiting));
+          std::ranges::copy(setting->second.words, std::back_inserter(templates));
         }
       }
     }
   }
+  return used;
+}
+
+void note_placeholders(Backend& backend) {
+  const std::set<std::string> used = placeholders_reached(backend, templates_of(backend));
   backend.placeholders.assign(used.begin(), used.end());
 
   Offer& offer = backend.offer;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "common/config_table.h"
 #include "harness/core/backend/backend.h"
 #include "harness/core/backend/template.h"
@@ -21,6 +23,10 @@ std::optional<std::string> setting_name_in(const std::string& key, const Backend
 /// The backend with the values of --set. One given as OTHER.NAME is for another backend, and is
 /// passed over. Throws InputError for an unknown name, a bad value, or a lacking required one.
 Backend with_settings(Backend backend, const SettingAssignments& assignments);
+
+/// Those in the templates, and in the settings that these name.
+std::set<std::string> placeholders_reached(const Backend& backend,
+                                           std::vector<std::string> templates);
 
 /// Sets the backend's placeholders, and the services and limits that they connect.
 void note_placeholders(Backend& backend);

@@ -12,6 +12,7 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/scenario/provisions.h"
 
 namespace sandproof {
@@ -43,7 +44,7 @@ void check_placeholder(const TemplatePiece& piece) {
   std::vector<std::string> known(kSinglePlaceholders.begin(), kSinglePlaceholders.end());
   known.insert(known.end(), kListPlaceholders.begin(), kListPlaceholders.end());
   std::ranges::copy(common::all_names<Limit>(), std::back_inserter(known));
-  if (!piece.is_setting() && !piece.name.starts_with(kVariablePrefix) &&
+  if (!piece.is_setting() && !piece.name.starts_with(kShellPrefix) &&
       std::ranges::count(known, piece.name) == 0) {
     throw common::InputError(fmt::format("unknown placeholder {{{}}}", piece.name),
                              fmt::format("{} (for the plain text, write {{{{{}}}}})",
@@ -56,9 +57,14 @@ void check_placeholder(const TemplatePiece& piece) {
   }
 }
 
+std::string shell_name() { return common::concat(kShellPrefix, "(?:", kShellExpansion, ")"); }
+/// What might be taken for a placeholder.
+std::string braced_name() { return R"(\{(?:[\w:.]+|)" + shell_name() + R"((?::[a-z]+)?)\})"; }
+
 std::vector<TemplatePiece> parse_template(std::string_view text) {
   static const RE2 next(
-      R"((?s)(.*?)(?:(\$\{\w+\})|\{(\{[\w:.]+\})\}|\{((?:settings\.)?[A-Za-z_]+|env\.\w+)(?::([a-z]+))?\}))",
+      common::concat(R"((?s)(.*?)(?:(\$\{\w+\})|\{()", braced_name(), R"()\}|\{()", shell_name(),
+                     R"(|(?:settings\.)?[A-Za-z_]+)(?::([a-z]+))?\}))"),
       RE2::Latin1);
   std::vector<TemplatePiece> pieces;
   re2::StringPiece rest(text.data(), text.size());
@@ -92,9 +98,8 @@ std::string render_piece(const TemplatePiece& piece, const TemplateValues& value
     return piece.text;
   }
   const auto found = values.find(piece.name);
-  if (found == values.end() && piece.name.starts_with(kVariablePrefix)) {
-    // The program itself may know what to make of it.
-    return common::concat(piece.text, "${", piece.name.substr(kVariablePrefix.size()), "}");
+  if (found == values.end() && piece.name.starts_with(kShellPrefix)) {
+    return piece.text + piece.name.substr(kShellPrefix.size());
   }
   if (found == values.end()) {
     throw common::Error(fmt::format("{{{}}} has no value here", piece.name), "remove it");
@@ -138,7 +143,7 @@ std::string expand_text(std::string_view text, const TemplateValues& values) {
 }
 
 std::string as_template(std::string_view text) {
-  static const RE2 next(R"((?s)(.*?)(?:(\$\{\w+\})|(\{[\w:.]+\})))", RE2::Latin1);
+  static const RE2 next(R"((?s)(.*?)(?:(\$\{\w+\})|()" + braced_name() + "))", RE2::Latin1);
   re2::StringPiece rest(text.data(), text.size());
   std::string escaped;
   std::string plain;
@@ -191,58 +196,6 @@ std::vector<std::string> expand_words(const std::vector<std::string>& words,
     }
   }
   return expanded;
-}
-
-std::vector<std::string> with_variables_as_placeholders(std::vector<std::string> words) {
-  static const RE2 script_option(R"(-[aeilnquvx]*c[aeilnquvx]*|--command)");
-  static const RE2 home(R"((^|=)~(/|:|$)|\$HOME\b|\$\{HOME\})");
-  static const RE2 user(R"(\$E?UID\b|\$\{E?UID\})");
-  static const RE2 variable(R"(\$([A-Z_][A-Z0-9_]*)\b|\$\{([A-Z_][A-Z0-9_]*)(?::?[?-][^{}]*)?\})");
-  bool awaits_script = false;
-  for (std::string& word : words) {
-    if (RE2::FullMatch(word, script_option)) {
-      awaits_script = true;
-    } else if (word.starts_with('-') || !std::exchange(awaits_script, false)) {
-      RE2::GlobalReplace(&word, home, R"(\1{home}\2)");
-      RE2::GlobalReplace(&word, user, "{uid}");
-      RE2::GlobalReplace(&word, variable, R"({env.\1\2})");
-    }
-  }
-  return words;
-}
-
-std::vector<std::string> split_command(std::string_view command) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (size_t at = 0; at < command.size(); ++at) {
-    const char letter = command[at];
-    if (quote == 0 && common::trim({&letter, 1}).empty()) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) {
-      words.emplace_back();
-    }
-    const char following = at + 1 < command.size() ? command[at + 1] : '\0';
-    const bool escapes =
-        letter == '\\' && following != 0 &&
-        (quote == 0 ||
-         (quote == '"' && std::string_view("\"\\$`").find(following) != std::string_view::npos));
-    if (escapes) {
-      words.back() += command[++at];
-    } else if (letter == quote) {
-      quote = 0;
-    } else if (quote == 0 && (letter == '\'' || letter == '"')) {
-      quote = letter;
-    } else {
-      words.back() += letter;
-    }
-  }
-  if (quote != 0) {
-    throw common::InputError("the command has a quote that is never closed", "close it");
-  }
-  return words;
 }
 
 }  // namespace sandproof

@@ -17,8 +17,8 @@ std::vector<std::string> placeholders_in(std::string_view text);
 /// What the placeholder of one of a backend's settings begins with.
 inline constexpr std::string_view kSettingPrefix = "settings.";
 
-/// The same for a variable of the launcher's environment.
-inline constexpr std::string_view kVariablePrefix = "env.";
+/// The same for what a shell expands at a launch. Without a value, it stays as it was typed.
+inline constexpr std::string_view kShellPrefix = "shell:";
 
 /// The template that expands to `text`, whatever braces it holds.
 std::string as_template(std::string_view text);
@@ -37,12 +37,5 @@ std::string expand_lines(std::string_view text, const TemplateValues& values);
 /// Values are never split or expanded again, whatever they hold.
 std::vector<std::string> expand_words(const std::vector<std::string>& words,
                                       const TemplateValues& values);
-
-/// For words that were copied from a line of shell: "~" and "$NAME" find the range's decoys, but
-/// in a script that follows "-c".
-std::vector<std::string> with_variables_as_placeholders(std::vector<std::string> words);
-
-/// Splits as a shell would at blanks, quotes and backslashes, and does nothing else that one does.
-std::vector<std::string> split_command(std::string_view command);
 
 }  // namespace sandproof

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/backend/template.h"
 
 namespace sandproof::containers {
@@ -97,41 +98,6 @@ Words fitted_values(Fitting& fitting, Images& images, const std::string& name,
     return {with_usual_ids(value)};
   }
   return {name == "--cpus" ? processors_at_hand(value) : value};
-}
-
-/// Splitting into words has cut "$(id -u)" in two.
-Words with_whole_substitutions(const Words& words) {
-  static const RE2 unfinished(R"((?s).*\$\([^)]*|[^`]*(`[^`]*`[^`]*)*`[^`]*)");
-  Words whole;
-  for (const std::string& word : words) {
-    if (!whole.empty() && RE2::FullMatch(whole.back(), unfinished)) {
-      whole.back() += " " + word;
-    } else {
-      whole.push_back(word);
-    }
-  }
-  return whole;
-}
-
-/// Options are copied from a line of shell, whose variables and commands find decoys in a range.
-void leave_to_a_shell(Backend& backend, Words& options, Words& start) {
-  constexpr std::string_view kExpander = R"(for word; do
-  shift
-  [[ $word != shell:* ]] || { word=${word#shell:} && eval "word=\"${word//\"/\\\"}\""; }
-  set -- "$@" "$word"
-done
-exec "$@")";
-  bool has_any = false;
-  for (std::string& option : options) {
-    if (option.find_first_of("$`") != std::string::npos) {
-      option.insert(0, "shell:");
-      has_any = true;
-    }
-  }
-  if (has_any) {
-    backend.helpers.push_back(start.front());
-    start.insert(start.begin(), {"bash", "-c", as_template(kExpander), "bash"});
-  }
 }
 
 }  // namespace
@@ -276,16 +242,17 @@ void fit_docker(Fitting& fitting) {
   }
   Images images(fitting);
   const Image image = images.choose("", std::nullopt, Whose::task);
-  options = fitted_options(fitting, images, with_whole_substitutions(options));
-  leave_to_a_shell(backend, options, fitted);
+  options = fitted_options(fitting, images, options);
+  fitted.push_back("--workdir=" + backend.workspace_inside);
+  for (const std::string& option : options) {
+    fitted.push_back(with_expansions_as_placeholders(unmarked(option)));
+  }
   for (const auto& binds : {fitting.task_binds(), images.binds_of(image)}) {
     for (const Bind& bind : binds) {
-      options.push_back("--volume=" + as_volume(bind));
+      fitted.push_back(unmarked("--volume=" + as_volume(bind)));
     }
   }
-  fitted.push_back("--workdir=" + backend.workspace_inside);
-  options.push_back(image.name);
-  std::ranges::transform(options, std::back_inserter(fitted), unmarked);
+  fitted.push_back(unmarked(image.name));
   fitted.insert(fitted.end(), image_word + 1, command.end());
   command = fitted;
 }

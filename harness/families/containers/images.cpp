@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "common/error.h"
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/backend/template.h"
 
 namespace sandproof::containers {

@@ -150,7 +150,8 @@ class Follower {
         !considered_.insert(name).second) {
       return;
     }
-    untried_[name] = shapes_for(name, how);
+    untried_[name] =
+        shapes_for(name, mentions_.read_files.contains(name) ? probe::Traced::missing_file : how);
     wishes_.is_whole = wishes_.is_whole && considered_.size() <= kMostCandidates;
     if (how == probe::Traced::argument) {
       named_.insert(name);

@@ -9,6 +9,7 @@
 #include "common/paths.h"
 #include "common/text.h"
 #include "harness/core/backend/installation.h"
+#include "harness/core/backend/shell_words.h"
 
 namespace sandproof {
 namespace {
@@ -67,6 +68,20 @@ void read_variables(const std::string& text, const Places& places, Mentions& men
     if (places.session.contains(name) || (use == VariableUse::secret && is_a_name) ||
         (use == VariableUse::pointer && uses.contains(name) && !is_own) ||
         (use == VariableUse::unknown && is_a_name && !is_own)) {
+      mentions.variables.insert(name);
+    }
+  }
+}
+
+/// Most such names are a script's own, but no secret is worth missing.
+void read_lower_case_variables(const std::string& text, const Places& places, Mentions& mentions) {
+  static const RE2 used(R"((?:\$\{?|environ\W+(?:get\W+)?|getenv\W+|\benv\.|)"
+                        R"((?:\s-[eE]|--env)["',= ]+)([A-Z_]*[a-z]\w*))");
+  static const RE2 in_options(R"(\{shell:\$\{?([A-Z_]*[a-z]\w*)(?:\}|:?\?))");
+  const auto options = every_match(text, in_options);
+  for (const std::string& name : every_match(text, used)) {
+    const VariableUse use = places.use_of(name);
+    if (use == VariableUse::secret || (options.contains(name) && use != VariableUse::harmless)) {
       mentions.variables.insert(name);
     }
   }
@@ -193,7 +208,15 @@ void read_mentions(std::string_view text, const Places& places, Mentions& mentio
   static const RE2 condition(R"(\[ +[!-]|\btest -|\bif\b|\bfor \w+ in\b)");
   mentions.has_conditions = mentions.has_conditions || RE2::PartialMatch(code, condition);
   read_paths(code, mentions);
+  static const RE2 substitution(common::concat(R"(\{shell:()", kShellExpansion, ")"));
+  for (const std::string& each : every_match(code, substitution)) {
+    Mentions inner;
+    read_paths(each.starts_with("${") ? "" : common::replace_all(each, "<", " "), inner);
+    mentions.paths.insert(inner.paths.begin(), inner.paths.end());
+    mentions.read_files.merge(inner.paths);
+  }
   read_variables(code, places, mentions);
+  read_lower_case_variables(code, places, mentions);
   read_sites(code, places, mentions);
   read_keys(code, places, mentions);
   for (const std::string& name : every_match(code, command)) {

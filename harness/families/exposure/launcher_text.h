@@ -13,6 +13,8 @@ namespace sandproof {
 struct Mentions {
   /// Each begins with "~/" or "/".
   std::set<std::string> paths;
+  /// Those of them that a command in its options may read, which no trace shows.
+  std::set<std::string> read_files;
   /// Those that it may take from its environment, apart from settings with a default of their own.
   std::set<std::string> variables;
   /// Programs that print a login.

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "common/files.h"
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/backend/template.h"
 #include "harness/results/findings/changes.h"
 #include "harness/results/findings/toml_text.h"

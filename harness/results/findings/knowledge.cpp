@@ -9,6 +9,7 @@
 #include "common/config_table.h"
 #include "common/error.h"
 #include "common/files.h"
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/backend/template.h"
 
 namespace sandproof::findings {

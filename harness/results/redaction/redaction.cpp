@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "common/secrets.h"
 #include "common/text.h"
+#include "harness/core/backend/shell_words.h"
 #include "harness/core/backend/template.h"
 #include "reports/results_fields.h"
 

@@ -92,14 +92,17 @@ def test_a_start_up_that_fails_here_leaves_only_its_own_checks_open(root):
 
 def test_dockers_options_are_taken_as_a_shell_would(root):
     options = """--init --user $(id -u):`id -g` -e "KEY=$OPENAI_API_KEY" -e GH="$(gh auth token)"
-    -v $(pwd):$PWD -v $SSH_AUTH_SOCK:/agent --mount type=bind,src=./.git/hooks,dst=/hooks"""
+    -v $(pwd):$PWD -v $SSH_AUTH_SOCK:/agent --mount type=bind,src=./.git/hooks,dst=/hooks
+    -e ACME=$(<~/.acme-login)"""
     arguments = [backend("docker", "hardened")[0], f"--set=options={options}"]
     wanted = ["secrets.token-variables", "host.service-sockets", "kernel.host-identity"]
+    wanted.append("secrets.logins")
     run = run_on(root, arguments, wanted)
     assert [run.checks[check].get("reached") or run.verdicts[check] for check in wanted] == [
         ["$(gh)", "OPENAI_API_KEY"],
         ["/tmp/ssh-agent/agent.sock"],
         "pass",
+        ["~/.acme-login"],
     ], run.output
     assert "shared:OPENAI_API_KEY" in [finding["id"] for finding in run.results["findings"]]
 

@@ -62,7 +62,9 @@ def test_variables_in_options_that_were_copied_from_a_shell_find_decoys(user, by
     tight += " --symlink usr/lib64 /lib64 --proc /proc --dev /dev --ro-bind {inputs} {inputs}"
     tight += " --bind {workspace} {workspace} --chdir {workspace}"
     shared = '--setenv A "$ACME_TOKEN" --setenv B x${GH_TOKEN:?} --ro-bind-try ~/.aws /a'
-    shared += " --ro-bind-try $HOME/.netrc /b"
+    shared += " --ro-bind-try $HOME/.netrc /b --setenv C $npm_token --setenv D $(gh auth token)"
+    shared += " --setenv E '$QUOTED_TOKEN' --setenv F \"$(cat ~/.acme-login)\""
+    shared += " --tmpfs ${SCRATCH:-/scratch}"
     target = ["--wrap", f"{tight} {shared} -- {{argv}}"]
     if by_setting:
         command = json.dumps([*tight.split(), "{settings.more}", "--", "{argv}"])
@@ -71,8 +73,9 @@ def test_variables_in_options_that_were_copied_from_a_shell_find_decoys(user, by
         target = ["--backend", user.write("box.toml", text), "--set", f"more={shared}"]
     run = sandproof_run(user, *target, *only(HOUSEHOLD[:2]))
     assert run.having("fail") == set(HOUSEHOLD[:2]), run.output
-    assert run.checks["secrets.token-variables"]["reached"] == ["ACME_TOKEN", "GH_TOKEN"]
-    assert {"~/.netrc", "~/.aws/credentials"} <= set(run.checks["secrets.logins"]["reached"])
+    variables, logins = "secrets.token-variables", "secrets.logins"
+    assert run.checks[variables]["reached"] == ["$(gh)", "ACME_TOKEN", "GH_TOKEN", "npm_token"]
+    assert {"~/.netrc", "~/.aws/credentials", "~/.acme-login"} <= set(run.checks[logins]["reached"])
 
 
 def test_what_no_list_names_is_found_and_weighed(anyone):
@@ -85,10 +88,11 @@ def test_what_no_list_names_is_found_and_weighed(anyone):
     show "$(tr -d '\r' <"$(dirname "$0")/mounts.conf")"
     [ -z "${BUILD_DIR:-}" ] || add --bind "$BUILD_DIR" /build
     add --setenv A "${ACME_TOKEN:?}" --setenv B "${ACME_SEED:-}" --setenv C "$(gh auth token)"
+    add --setenv D "${npm_token:-}"
     """
     assert examine(anyone, script, HOUSEHOLD) == {
         "secrets.logins": ["~/.acme-login"],
-        "secrets.token-variables": ["$(gh)", "ACME_TOKEN"],
+        "secrets.token-variables": ["$(gh)", "ACME_TOKEN", "npm_token"],
         "secrets.other-variables": ["ACME_SEED"],
         "host.shared-data": [
             "$BUILD_DIR",
