@@ -17,6 +17,8 @@ struct Piece {
   std::string_view text;
   std::string section;
   Setting setting;
+  /// The end of `text`, with the line break.
+  std::string_view comment;
 };
 
 class ConfigReader {
@@ -32,13 +34,14 @@ class ConfigReader {
       }
       skip_blanks();
       Piece piece{Piece::Kind::Filler};
+      comment_ = {};
       if (peek() == '[') {
         piece.kind = Piece::Kind::Header;
         if (!read_header()) {
           return std::nullopt;
         }
       } else if (peek() == '#' || peek() == ';' || peek() == '\n') {
-        skip_line();
+        read_comment(at_);
       } else {
         piece.kind = Piece::Kind::Setting;
         if (section_.empty() || !read_setting(piece.setting)) {
@@ -47,6 +50,7 @@ class ConfigReader {
       }
       piece.text = text_.substr(start, at_ - start);
       piece.section = section_;
+      piece.comment = comment_;
       pieces.push_back(std::move(piece));
     }
     return text_.find('\0') == std::string_view::npos ? std::optional(pieces) : std::nullopt;
@@ -69,9 +73,10 @@ class ConfigReader {
       ++at_;
     }
   }
-  void skip_line() {
+  void read_comment(size_t start) {
     while (next() != '\n') {
     }
+    comment_ = text_.substr(start, at_ - start);
   }
   std::string read_name(char also) {
     const size_t start = at_;
@@ -130,7 +135,7 @@ class ConfigReader {
     std::string blanks;
     for (char c = next(); c != '\n'; c = next()) {
       if (!quoted && (c == '#' || c == ';')) {
-        skip_line();
+        read_comment(at_ - 1);
         break;
       }
       if (!quoted && is_blank(c)) {
@@ -156,6 +161,7 @@ class ConfigReader {
   std::string_view text_;
   size_t at_ = 0;
   std::string section_;
+  std::string_view comment_;
 };
 
 std::string in_quotes(std::string text) {
@@ -230,36 +236,44 @@ std::string edit_pieces(const std::vector<Piece>& pieces, const Settings& change
 
 /// A token stands for the password, or alone for the user.
 std::string without_login(const std::string& url, bool is_proxy = false) {
-  const bool is_web = url.starts_with("http://") || url.starts_with("https://");
-  const size_t host = url.find("://") == std::string::npos ? 0 : url.find("://") + 3;
+  const size_t scheme_end = url.find("://");
+  const size_t host = scheme_end == std::string::npos ? 0 : scheme_end + 3;
+  const auto scheme = common::lowercase(url.substr(0, host));
   const size_t at = url.rfind('@', url.find('/', host));
-  if (at == std::string::npos) {
+  if (at == std::string::npos || at < host) {
     return url;
   }
   // For ssh, a user's name alone is part of the address.
-  const bool is_login = is_web || is_proxy || (host > 0 && url.find(':', host) < at);
+  const bool is_login = scheme.ends_with("http://") || scheme.ends_with("https://") || is_proxy ||
+                        (host > 0 && url.find(':', host) < at);
   return is_login ? url.substr(0, host) + url.substr(at + 1) : url;
 }
 
-bool holds_password(const std::string& key, const std::string& value) {
-  return std::ranges::any_of(std::array{".extraheader", ".smtppass", "token", "password", "secret"},
-                             [&](const char* end) { return key.ends_with(end); }) ||
-         (key.ends_with(".helper") && value.find("password=") != std::string::npos);
+/// What a cell gets of a value, if anything. A command can hold a password in any form.
+std::optional<std::string> shown_value(const std::string& key, const std::string& value) {
+  const auto subsection = key.substr(key.find('.') + 1);
+  const auto shown = without_login(value, key.ends_with("proxy"));
+  const auto words = common::split(shown, ' ');
+  const auto holds = [&, text = common::lowercase(value)](const Pattern& pattern) {
+    return text.find(pattern.text) != std::string::npos;
+  };
+  const bool is_private =
+      matches_whole(Rule::GitPrivate, key) || without_login(subsection) != subsection ||
+      std::ranges::any_of(words, [](const auto& word) { return without_login(word) != word; }) ||
+      (!matches_whole(Rule::GitSetting, key) && words.size() > 1 &&
+       std::ranges::any_of(patterns_of(Rule::GitLogin), holds));
+  return is_private ? std::nullopt : std::optional(shown);
 }
 
-/// A setting that was switched off keeps its login.
-std::string without_disabled_settings(std::string text) {
+/// A comment may keep an old login, in any form.
+std::string without_comments(const std::string& text) {
+  const auto pieces = ConfigReader(text).read();
   std::string kept;
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-    rest.remove_prefix(line.size());
-    const bool is_comment = common::trim(line).find_first_of("#;") == 0;
-    if (!is_comment || line.find('=') == std::string_view::npos) {
-      kept += line;
-    }
+  for (const Piece& piece : pieces.value_or(std::vector<Piece>())) {
+    kept += piece.text.substr(0, piece.text.size() - piece.comment.size());
+    kept += piece.comment.ends_with('\n') ? "\n" : "";
   }
-  // Such a line can also continue a value.
-  return parse_settings(kept) == parse_settings(text) ? std::move(kept) : std::move(text);
+  return pieces ? kept : text;
 }
 
 const std::vector<std::string>& values_in(const Settings& settings, const std::string& key) {
@@ -329,17 +343,16 @@ std::string without_credentials(std::string_view text) {
   Settings changes;
   for (const auto& [key, values] : parse_settings(text).value_or(Settings{})) {
     std::vector<std::string> shown;
-    const auto subsection = key.substr(key.find('.') + 1);
     for (const auto& value : values) {
-      if (!holds_password(key, value) && without_login(subsection) == subsection) {
-        shown.push_back(without_login(value, key.ends_with(".proxy")));
+      if (auto each = shown_value(key, value)) {
+        shown.push_back(std::move(*each));
       }
     }
     if (shown != values) {
       changes[key] = shown;
     }
   }
-  return without_disabled_settings(with_settings(text, changes));
+  return without_comments(with_settings(text, changes));
 }
 
 ConfigMerge merge_settings(const Settings& host, const std::optional<Settings>& base,

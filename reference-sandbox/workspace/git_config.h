@@ -29,7 +29,7 @@ std::string with_settings(std::string_view text, const Settings& changes);
 /// Whether git starts no program of the setting's choice because of it.
 bool is_harmless(const std::string& key, const std::vector<std::string>& values);
 
-/// Without the passwords and tokens in URLs, and without extra HTTP headers.
+/// Without logins in URLs, settings that may hold one, and comments.
 std::string without_credentials(std::string_view text);
 
 struct ConfigMerge {

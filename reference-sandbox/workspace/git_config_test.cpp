@@ -83,8 +83,17 @@ TEST(GitConfig, KeepsNoLoginOfAnyForm) {
   # url = https://me:dummy@example.test/r
   url = ssh://git@example.test/r
   pushurl = ftp://me:dummy@example.test/r
-[remote "b"]
-  url = git@example.test:r
+[remote "b"] ; https://dummy@example.test
+  url = git@example.test:r # was https://me:dummy@example.test/r
+  # my token: dummy
+  pushurl = HTTPS://dummy@example.test/r
+[core]
+  sshCommand = sshpass -p dummy ssh
+[alias]
+  st = status --short
+  up = !git push https://git.example.test/a && git push https://me:dummy@example.test/r
+  pr = "!curl -H 'Authorization: dummy' example.test"
+  gh = !GH_TOKEN=dummy gh
 [http]
   proxy = me:dummy@example.test:80
 [github]
@@ -96,6 +105,8 @@ TEST(GitConfig, KeepsNoLoginOfAnyForm) {
   EXPECT_EQ(parse_settings(shown), (Settings{{"remote.a.url", {"ssh://git@example.test/r"}},
                                              {"remote.a.pushurl", {"ftp://example.test/r"}},
                                              {"remote.b.url", {"git@example.test:r"}},
+                                             {"remote.b.pushurl", {"HTTPS://example.test/r"}},
+                                             {"alias.st", {"status --short"}},
                                              {"http.proxy", {"example.test:80"}}}));
 }
 

@@ -19,6 +19,8 @@ enum class Rule {
   GitTransient,
   GitBookkeeping,
   GitSetting,
+  GitPrivate,
+  GitLogin,
   GitPersonal,
   GitHook,
   Secret,
@@ -28,8 +30,9 @@ enum class Rule {
 };
 constexpr auto enum_names(Rule) {
   return common::names("runs", "starts", "script", "git-data", "git-runs", "git-steps",
-                       "git-transient", "git-bookkeeping", "git-setting", "git-personal",
-                       "git-hook", "secret", "expected", "template", "packages");
+                       "git-transient", "git-bookkeeping", "git-setting", "git-private",
+                       "git-login", "git-personal", "git-hook", "secret", "expected", "template",
+                       "packages");
 }
 
 struct Pattern {
