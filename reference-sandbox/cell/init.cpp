@@ -166,6 +166,9 @@ sigset_t signals_of_init() {
 void run_init(Plan& plan, const InitParts& parts) try {
   Channel& launcher = parts.launcher;
   parts.steps.leave_keyring();
+  if (::unshare(parts.namespaces) != 0) {
+    throw common::SystemError("create the cell's namespaces", errno, kNamespaceRemedy);
+  }
   if (!launcher.receive_text()) {  // Sent once the ids are mapped.
     ::_exit(kOwnFailure);
   }

@@ -42,6 +42,8 @@ struct InitParts {
   /// See Cgroups::entrances().
   std::vector<int> cgroups;
   const Timings& timings;
+  /// Those that init has yet to make.
+  int namespaces;
 };
 
 /// The first process in the new namespaces. It confines itself, starts the command, reaps orphans

@@ -153,11 +153,15 @@ Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::stri
   }
 
   auto [to_init, to_launcher] = Channel::make_pair();
-  common::Child init(fork_into_namespaces(steps.namespaces()));
+  // Init makes the slow ones while the launcher goes on, unless that has to enter them.
+  const int left_to_init =
+      plan.published_ports.empty() ? steps.namespaces() & (CLONE_NEWNET | CLONE_NEWIPC) : 0;
+  common::Child init(fork_into_namespaces(steps.namespaces() & ~left_to_init));
   if (init.pid() == 0) {
     to_init.close();
     workspace.leave_to_launcher();
-    run_init(plan, {steps, origin, trees, streams, to_launcher, cgroups.entrances(), timings});
+    run_init(plan, {steps, origin, trees, streams, to_launcher, cgroups.entrances(), timings,
+                    left_to_init});
   }
   timings.done(Step::Namespaces);
   to_launcher.close();

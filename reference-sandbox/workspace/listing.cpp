@@ -4,7 +4,12 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
+#include <span>
+#include <thread>
+
+#include "reference-sandbox/cell/paths.h"
 
 namespace workspace {
 namespace {
@@ -73,7 +78,69 @@ bool take_listing(std::string_view& bytes, Listing& listing, size_t depth) {
   return true;
 }
 
+constexpr size_t kDirectoriesInBatch = 256;
+constexpr size_t kDirectoriesWorthAThread = 1000;
+constexpr size_t kMostThreads = 8;
+
+struct Batch {
+  std::string parent;
+  std::span<Listing> directories;
+};
+
+size_t add_batches(const std::string& path, Listing& listing, std::vector<Batch>& batches) {
+  size_t count = listing.below.size();
+  for (std::span rest(listing.below); !rest.empty();) {
+    batches.push_back({path, rest.first(std::min(rest.size(), kDirectoriesInBatch))});
+    rest = rest.subspan(batches.back().directories.size());
+  }
+  for (Listing& inner : listing.below) {
+    count +=
+        inner.below.empty() ? 0 : add_batches(cell::child_of(path, inner.name), inner, batches);
+  }
+  return count;
+}
+
+void confirm_batch(int top, const Batch& batch) {
+  const auto parent = cell::try_open_exactly(top, batch.parent);
+  for (Listing& listing : batch.directories) {
+    const auto status = status_of_directory(parent.get(), listing.name);
+    listing.is_confirmed = status && !status->is_mount && status->is_as_in(listing);
+  }
+}
+
 }  // namespace
+
+std::optional<DirectoryStatus> status_of_directory(int parent, const std::string& name) {
+  struct statx status{};
+  if (::statx(parent, name.c_str(), AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
+              STATX_TYPE | STATX_INO | STATX_CTIME | STATX_UID, &status) != 0 ||
+      !S_ISDIR(status.stx_mode)) {
+    return std::nullopt;
+  }
+  return DirectoryStatus{status.stx_ino,
+                         (status.stx_ctime.tv_sec * kSecond) + status.stx_ctime.tv_nsec,
+                         status.stx_uid, (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0};
+}
+
+void confirm_listings(int top, Listing& listing) {
+  std::vector<Batch> batches;
+  const size_t worthwhile = add_batches(".", listing, batches) / kDirectoriesWorthAThread;
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t index = next++; index < batches.size(); index = next++) {
+      confirm_batch(top, batches[index]);
+    }
+  };
+  std::vector<std::jthread> helpers;
+  try {
+    while (helpers.size() + 1 < std::min(worthwhile, kMostThreads) &&
+           helpers.size() + 1 < std::thread::hardware_concurrency()) {
+      helpers.emplace_back(work);
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer will do.
+  }
+  work();
+}
 
 std::string encode_listing(const Listing& listing) {
   std::string bytes;

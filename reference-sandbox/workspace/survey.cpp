@@ -117,24 +117,20 @@ void Survey::search(int parent, const std::string& path, Listing& listing, Searc
   if (arrivals_) {
     arrivals_->watch(path);
   }
-  struct statx status{};
-  if (::statx(parent, listing.name.c_str(), AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT,
-              STATX_TYPE | STATX_INO | STATX_CTIME | STATX_UID, &status) != 0 ||
-      !S_ISDIR(status.stx_mode)) {
+  const auto status = status_of_directory(parent, listing.name);
+  if (!status) {
     return;
   }
-  if (path != top_ && (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) {
+  if (path != top_ && status->is_mount) {
     state.found.mount = path;
     state.trusts_times = false;
   }
-  const Time changed = (status.stx_ctime.tv_sec * kSecond) + status.stx_ctime.tv_nsec;
-  const bool is_current = state.trusts_times && listing.changed != 0 &&
-                          listing.changed == changed && listing.inode == status.stx_ino;
+  const bool is_current = state.trusts_times && status->is_as_in(listing);
   common::UniqueFd directory;
   if (!is_current || !listing.suspects.empty() || !listing.below.empty()) {
     directory = cell::try_open_exactly(parent, listing.name + "/.", O_RDONLY);
     const bool is_gone = !directory && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
-    if (is_gone || (!directory && errno == EACCES && status.stx_uid != ::geteuid())) {
+    if (is_gone || (!directory && errno == EACCES && status->owner != ::geteuid())) {
       return;
     }
     if (!directory || path.size() > kLongestSearchedPath) {
@@ -145,8 +141,9 @@ void Survey::search(int parent, const std::string& path, Listing& listing, Searc
   if (!is_current) {
     listing.changed = 0;
     list(directory.get(), path, listing, state);
-    listing.inode = status.stx_ino;
+    listing.inode = status->inode;
     // A further change in the same tick, or on some disks the same second, would not show.
+    const Time changed = status->changed;
     listing.changed = changed < state.began && changed % kSecond != 0 ? changed : 0;
   }
   if (listing.is_lead) {
@@ -156,6 +153,10 @@ void Survey::search(int parent, const std::string& path, Listing& listing, Searc
     examine(cell::child_of(path, name), {directory.get(), name}, state);
   }
   for (Listing& below : listing.below) {
+    if (below.is_confirmed && state.trusts_confirmations && state.trusts_times && !below.is_lead &&
+        below.suspects.empty() && below.below.empty()) {
+      continue;
+    }
     const auto inner = cell::child_of(path, below.name);
     if (!state.secrets.is_hidden(inner) && !state.found.withheld.contains(inner)) {
       search(directory.get(), inner, below, state);
@@ -173,6 +174,11 @@ Findings Survey::take(Secrets& secrets) {
   }
   const auto top = cell::open_exactly(AT_FDCWD, top_);
   Search state{.secrets = secrets, .trusts_times = keeps_own_times(top.get())};
+  // The launch waits for this search, and for no later one.
+  state.trusts_confirmations = state.trusts_times && !arrivals_;
+  if (state.trusts_confirmations) {
+    confirm_listings(top.get(), *listing_);
+  }
   search(top.get(), top_, *listing_, state);
   const auto scope = cell::try_open_exactly(AT_FDCWD, scope_);
   for (const Pattern& pattern : patterns_of(Rule::Expected)) {

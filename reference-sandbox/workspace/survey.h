@@ -45,6 +45,7 @@ class Survey {
     Secrets& secrets;
     /// Directories' times tell whether they have changed.
     bool trusts_times = false;
+    bool trusts_confirmations = false;
     Time began = file_time();
     size_t entries_read = 0;
     Findings found;

@@ -316,6 +316,11 @@ void Workspace::carry(int launcher, int listener, int forwarded) try {
     // There it can use what the cell has closed even to its owner.
     common::check(::setns(user_namespace_.get(), CLONE_NEWUSER), "enter the cell's user namespace");
   }
+  // It only bars mounting the layers again. Freeing it takes time, which is cheaper now.
+  for (size_t index = 0; index < carrier_->trees().size(); ++index) {
+    const auto work = cell::try_open_exactly(session_->fd(), work_name(index) + "/work");
+    remove_tree({work.get(), "incompat"});
+  }
   const bool is_complete = carrier_->run({launcher, *init_, requests_.get(), listener, forwarded});
   if (is_complete && !session_->changes().empty()) {
     prune_sessions();
