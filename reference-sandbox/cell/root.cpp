@@ -3,7 +3,9 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 
 #include "common/files.h"
 #include "reference-sandbox/cell/mount_calls.h"
@@ -13,6 +15,8 @@ namespace cell {
 namespace {
 
 constexpr uint64_t kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+/// Each costs a mount.
+constexpr size_t kMostEntriesFixed = 4096;
 
 uint64_t attributes_of(const Mount& mount) {
   return (mount.writable ? 0 : MOUNT_ATTR_RDONLY) | (mount.devices ? 0 : MOUNT_ATTR_NODEV) |
@@ -151,7 +155,56 @@ class RootBuilder {
     }
   }
 
+  common::UniqueFd& cover_directory(int place, const std::string& path) {
+    auto& cover = covers_.emplace_back(new_filesystem("tmpfs", {{"mode", "755"}}, kInert));
+    attach_tree(cover.get(), place, path);
+    return cover;
+  }
+
+  [[nodiscard]] bool is_hidden(const std::string& path) const {
+    return std::ranges::any_of(plan_.mounts, [&](const Mount& mount) {
+      return mount.kind == Mount::Kind::Hidden && mount.path == path;
+    });
+  }
+
+  /// A cover falls off when the host replaces what it sits on. So it gets a place in a directory
+  /// of the cell's, into which the other entries are bound.
+  void fix_entries_of(const std::string& path) {
+    const auto directory = open(path);
+    const auto entries = list_directory(directory.get());
+    if (!entries || entries->size() > kMostEntriesFixed) {
+      return;
+    }
+    const int own = cover_directory(directory.get(), path).get();
+    for (const DirectoryEntry& each : *entries) {
+      const auto inner = child_of(path, each.name);
+      const auto entry = try_open_exactly(directory.get(), each.name, O_PATH | O_NOFOLLOW);
+      if (!entry) {
+        continue;
+      }
+      const mode_t mode = status_of(entry.get()).st_mode;
+      if (S_ISLNK(mode)) {
+        std::string target(PATH_MAX, '\0');
+        common::check(::readlinkat(entry.get(), "", target.data(), PATH_MAX - 1), "read " + inner);
+        common::check(::symlinkat(target.c_str(), own, each.name.c_str()), "link " + inner);
+        continue;
+      }
+      common::check(S_ISDIR(mode) ? ::mkdirat(own, each.name.c_str(), 0755)
+                                  : ::mknodat(own, each.name.c_str(), S_IFREG, 0),
+                    "create " + inner);
+      if (!is_hidden(inner)) {
+        attach_tree(clone_tree(entry.get(), inner).get(), open_exactly(own, each.name).get(),
+                    inner);
+      }
+    }
+  }
+
   void hide(const std::string& path) {
+    if (const Mount* above = enclosing_mount(plan_, path);
+        above != nullptr && above->kind == Mount::Kind::Host && !above->writable &&
+        fixed_.insert(parent_of(path)).second) {
+      fix_entries_of(parent_of(path));
+    }
     const auto place = try_open_exactly(root_.get(), path.substr(1), O_PATH | O_NOFOLLOW);
     if (!place) {
       if (errno == ENOENT && is_within(path, "/proc")) {
@@ -160,8 +213,7 @@ class RootBuilder {
       common::throw_errno("hide " + path);
     }
     if (S_ISDIR(status_of(place.get()).st_mode)) {
-      covers_.push_back(new_filesystem("tmpfs", {{"mode", "755"}}, kInert));
-      attach_tree(covers_.back().get(), place.get(), path);
+      cover_directory(place.get(), path);
       return;
     }
     // A device on a mount that forbids devices cannot be opened.
@@ -174,6 +226,7 @@ class RootBuilder {
   HostTrees& trees_;
   common::UniqueFd root_;
   std::set<std::string> directories_;
+  std::set<std::string> fixed_;
   /// Sealed last, because a path that is shown may lie below one.
   std::vector<common::UniqueFd> covers_;
 };

@@ -132,6 +132,20 @@ def test_policy(anyone):
     assert (anyone.home / "cache/new").stat().st_uid == anyone.uid
 
 
+def test_a_hidden_path_stays_hidden_when_the_host_replaces_it(anyone):
+    for name in ("key", "logins/one", "public", "deep/public"):
+        anyone.write(f"data/{name}", "old\n")
+    (anyone.home / "data/link").symlink_to("deep/public")
+    text = '[filesystem]\nread_only = ["~/data"]\nhidden = ["~/data/key", "~/data/logins"]'
+    script = f"cd '{anyone.home}/data'; echo ready; read _; cat key* logins/* public link; touch new"
+    with running_cell(anyone, script, "--policy", anyone.write("cell.toml", text)) as cell:
+        replace = """cd data; mv key key~; echo dummy >t; mv t key; rm -r logins; mkdir logins
+            echo dummy >logins/one; echo edited >public; echo replaced >t; mv t deep/public"""
+        output(anyone.run("sh", "-ec", replace))
+        assert cell.communicate("\n", timeout=30)[0].split() == ["edited", "replaced"]
+        assert cell.returncode == 1
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
