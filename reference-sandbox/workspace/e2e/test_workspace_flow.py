@@ -211,6 +211,45 @@ def test_secrets_are_hidden_but_templates_and_tracked_files_are_not(project):
     assert output(project.cell("cat .env", "--policy", "../show.toml")) == "dummy-2"
 
 
+USUAL_SECRETS = {
+    "#.env.local#": "A=1",
+    ".dev.vars.staging": "A=1",
+    ".envrc": "export API_TOKEN=1",
+    ".secrets/database": "1",
+    ".streamlit/secrets.toml": "a = 1",
+    "secrets/db_password.txt": "1",
+    "config/credentials/production.key": "1",
+    "auth.json": '{"http-basic": {}}',
+    "client_secret_1.apps.json": "{}",
+    "serviceAccountKey.json": '{"private_key": ""}',
+    "infra/prod.auto.tfvars": 'db_password = ""',
+    "infra/prod.kubeconfig": "users:",
+    "AuthKey_1.p8": "PRIVATE KEY",
+}
+LOOK_ALIKES = {
+    ".secrets.baseline": "{}",
+    "secrets/store.go": "package secrets",
+    "secrets.yaml.example": "a: 1",
+    "src/.envrc": "use flake",
+    "src/auth.json": '{"title": "Sign in"}',
+    "services.json": "[]",
+    "infra/dev.tfvars": 'region = "north"',
+}
+
+
+def test_other_tools_secrets_are_hidden_and_their_look_alikes_are_not(project):
+    for files, mark in ((USUAL_SECRETS, "dummy"), (LOOK_ALIKES, "open")):
+        for name, text in files.items():
+            project.who.write(f"work/{name}", f"{text}\n# {mark}\n")
+    found = output(project.cell("grep -rl --exclude-dir=.git -e dummy -e open ."))
+    assert sorted(found.split()) == sorted(f"./{name}" for name in LOOK_ALIKES)
+    assert project.held() == {}
+    output(project.cell("echo cell | tee .envrc src/.envrc infra/dev.tfvars"))
+    assert project.held().keys() == {".envrc", "src/.envrc"}
+    assert project.read("infra/dev.tfvars") == "cell"
+    assert "dummy" not in output(project.changes("diff"))
+
+
 def test_a_large_tree_has_its_new_secrets_hidden_at_each_start(project):
     project.host("mkdir -p big/z/z/z; echo >big/z/z/key.pem; cd big; seq 5100 | xargs touch")
     for change in (
