@@ -100,7 +100,7 @@ Carrier::Carried& Carrier::add_tree(const std::string& top) {
   const auto scope = cell::is_within(workspace, top) ? std::optional(workspace) : std::nullopt;
   return trees_.emplace_back(
       Carried{{.top = top, .scope = scope.value_or(top), .host = cell::open_exactly(AT_FDCWD, top)},
-              Secrets(top, scope, policy_, session_.store()),
+              Secrets(top, scope, policy_, session_.store(), &writer_),
               scope ? std::optional(Survey(top, *scope, session_.store())) : std::nullopt});
 }
 

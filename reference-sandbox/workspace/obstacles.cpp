@@ -5,7 +5,6 @@
 #include <deque>
 
 #include "reference-sandbox/cell/paths.h"
-#include "reference-sandbox/workspace/rules.h"
 
 namespace workspace {
 namespace {
@@ -45,7 +44,7 @@ bool has_foreign_entries(int top) {
     const auto directory = cell::try_open_exactly(top, rest.front() + "/.", O_RDONLY);
     for_each_entry(directory.get(), [&](const std::string& name, unsigned char type) {
       is_found = is_foreign_and_writable({directory.get(), name}, own);
-      if (type == DT_DIR && name != ".git" && match_end(Rule::Packages, name) == nullptr) {
+      if (type == DT_DIR && is_searched(name)) {
         rest.push_back(cell::child_of(rest.front(), name));
       }
       return ++seen < kOwnersSampled && !is_found;

@@ -58,13 +58,15 @@ Sight sight_of_settings(const Place& host) {
 }  // namespace
 
 Secrets::Secrets(std::string top, std::optional<std::string> scope,
-                 const cell::WorkspacePolicy& policy, const std::string& store)
+                 const cell::WorkspacePolicy& policy, const std::string& store,
+                 const HostWriter* writer)
     : top_(std::move(top)),
       is_git_directory_(!scope),
       scope_(std::move(scope).value_or(top_)),
       shown_(policy.show),
       hidden_(policy.hidden),
-      memory_(store, "secrets", scope_) {
+      memory_(store, "secrets", scope_),
+      writer_(writer) {
   const auto paths = common::split(memory_.read(), '\0');
   known_ = remembered_ = {paths.begin(), paths.end()};
 }
@@ -99,18 +101,11 @@ bool Secrets::may_withhold(const std::string& path) const {
          !lies_in(directory, is_package_name);
 }
 
-void Secrets::note_cells_own(const std::string& path, const Stamp& host) {
-  if (may_withhold(path)) {
-    cells_own_[path] = host;
-  }
-}
-
 Sight Secrets::sight_of(const std::string& path, const Place& host, const Entry& entry) {
   if (!entry.exists() || is_hidden(path)) {
     return {.is_withheld = entry.exists()};
   }
-  if (const auto own = cells_own_.find(path);
-      own != cells_own_.end() && own->second == entry.stamp()) {
+  if (writer_ != nullptr && writer_->is_own(path, entry) && may_withhold(path)) {
     return {};
   }
   Sight sight;

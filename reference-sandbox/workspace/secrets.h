@@ -8,6 +8,7 @@
 
 #include "reference-sandbox/cell/policy.h"
 #include "reference-sandbox/workspace/entry.h"
+#include "reference-sandbox/workspace/host_writer.h"
 #include "reference-sandbox/workspace/memory.h"
 #include "reference-sandbox/workspace/repository.h"
 
@@ -26,11 +27,9 @@ struct Sight {
 class Secrets {
  public:
   /// `scope` is the workspace, at or below `top`. Without one, the tree is a git directory.
+  /// What `writer` has put on the host is no secret from the cell.
   Secrets(std::string top, std::optional<std::string> scope, const cell::WorkspacePolicy& policy,
-          const std::string& store);
-
-  /// The cell has written this file, so it has no secret from the cell.
-  void note_cells_own(const std::string& path, const Stamp& host);
+          const std::string& store, const HostWriter* writer = nullptr);
 
   [[nodiscard]] Sight sight_of(const std::string& path, const Place& host, const Entry& entry);
   /// Whether a secret of this name would be withheld, if git did not track it.
@@ -70,7 +69,7 @@ class Secrets {
   std::vector<std::string> shown_;
   std::vector<std::string> hidden_;
   Memory memory_;
-  std::map<std::string, Stamp> cells_own_;
+  const HostWriter* writer_;
   Surrounding latest_;
   /// By work tree.
   std::map<std::string, Tracked> tracked_;

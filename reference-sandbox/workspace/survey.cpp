@@ -26,10 +26,6 @@ std::string terms_of_listings(std::string terms) {
   return terms + '\0';
 }
 
-bool is_searched(const std::string& name) {
-  return name != ".git" && match_end(Rule::Packages, name) == nullptr;
-}
-
 /// The file that a template such as ".env.example" is meant to be copied to; empty for any other.
 std::string made_from(const std::string& path) {
   if (match_end(Rule::Template, path) == nullptr) {
@@ -62,6 +58,10 @@ void add_settings_files(int directory, const std::string& path, std::set<std::st
 }
 
 }  // namespace
+
+bool is_searched(const std::string& name) {
+  return name != ".git" && match_end(Rule::Packages, name) == nullptr;
+}
 
 Survey::Survey(std::string top, std::string scope, const std::string& store)
     : top_(std::move(top)), scope_(std::move(scope)), memory_(store, "listings", scope_) {}

@@ -25,7 +25,10 @@ struct Findings {
   std::string mount;
 };
 
-/// Looks through a workspace, but for git's directories and packages.
+/// For a directory: not git's, and not one of packages.
+bool is_searched(const std::string& name);
+
+/// Looks through a workspace for what has to be kept from the cell.
 class Survey {
  public:
   /// `scope` is the workspace, at or below `top`.

@@ -231,7 +231,6 @@ void Sweep::push(Spot& spot, const Source& source, bool is_open) {
     hold(spot, Reason::Conflict);
     return;
   }
-  parts_.secrets.note_cells_own(spot.path, *result);
   const bool was_new = !spot.host.exists();
   made_on_host_ += was_new ? 1 : 0;
   agree(spot, spot.cell, *result, is_open);
