@@ -83,7 +83,6 @@ ChangesRequest parse_changes_arguments(Words words) {
       throw common::InputError("unexpected " + word, "See sandcell changes --help.");
     }
   }
-  request.applied = request.applied || request.command == "undo";
   return request;
 }
 
@@ -119,7 +118,9 @@ std::vector<Session> select_sessions(ChangesRequest& request) {
 
 /// A path counts from the working directory, and from the workspace.
 std::vector<Change> select_changes(const ChangesRequest& request, const Session& session) {
-  auto changes = request.applied ? workspace::applied_changes(session) : session.held();
+  auto changes = request.command == "undo" ? workspace::undoable_changes(session)
+                 : request.applied         ? workspace::applied_changes(session)
+                                           : session.held();
   std::vector<std::string> tops;
   for (const auto& name : request.names) {
     for (const auto& path :
@@ -246,40 +247,34 @@ size_t settle(const ChangesRequest& request, Session& session) {
         "the cell " + session.id() + " is running, or its changes are not all in place",
         "End it first, or make room on the disk.");
   }
-  auto changes = select_changes(request, session);
-  const size_t count = changes.size();
-  std::vector<workspace::Refusal> refused;
+  const auto changes = select_changes(request, session);
+  workspace::Outcome outcome{.done = changes.size()};
   if (request.command == "undo") {
-    refused = workspace::undo(session, changes);
+    outcome = workspace::undo(session, changes);
   } else if (request.command == "discard") {
     for (const Change& change : changes) {
       session.drop(change.number);
     }
   } else {
-    std::erase_if(changes, [&](const Change& change) {
-      const bool is_left =
-          workspace::is_conflict(change) && !request.force && request.names.empty();
-      if (is_left) {
-        refused.push_back({change.path, "it is a conflict; name the path to take this version"});
-      }
-      return is_left;
-    });
-    std::ranges::move(workspace::apply(session, changes, request.force),
-                      std::back_inserter(refused));
+    using enum workspace::Insistence;
+    outcome = workspace::apply(session, changes,
+                               request.force           ? Forced
+                               : request.names.empty() ? None
+                                                       : Named);
   }
   session.close();
-  for (const auto& [path, why] : refused) {
+  for (const auto& [path, why] : outcome.refused) {
     std::fputs(common::concat(
                    "sandcell: left ",
                    common::printable_line(workspace::shown_path(session, path) + ": " + why), "\n")
                    .c_str(),
                stderr);
   }
-  print(common::concat(session.id(), ": ", std::to_string(count - std::min(count, refused.size())),
+  print(common::concat(session.id(), ": ", std::to_string(outcome.done),
                        request.command == "undo"    ? " undone\n"
                        : request.command == "apply" ? " applied\n"
                                                     : " discarded\n"));
-  return refused.size();
+  return outcome.refused.size();
 }
 
 }  // namespace

@@ -4,7 +4,8 @@ file(CONFIGURE OUTPUT rules.inc CONTENT "R\"rules(@workspace_rules@)rules\"\n" @
 
 sandproof_library(cell_workspace
   SOURCES add_repository.cpp arrivals.cpp carrier.cpp changes.cpp entry.cpp git_config.cpp
-          git_index.cpp git_rules.cpp guards.cpp host_writer.cpp layers.cpp listing.cpp memory.cpp
+          git_index.cpp git_rules.cpp git_units.cpp guards.cpp host_writer.cpp layers.cpp
+          listing.cpp memory.cpp
           obstacles.cpp renames.cpp repository.cpp rules.cpp secrets.cpp store.cpp survey.cpp
           sweep.cpp sweep_directories.cpp sweep_files.cpp tree.cpp view_writer.cpp workspace.cpp
   USES cell Threads::Threads)

@@ -7,8 +7,9 @@
 #include "common/text.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/tree_walk.h"
+#include "reference-sandbox/workspace/git_units.h"
 #include "reference-sandbox/workspace/host_writer.h"
-#include "reference-sandbox/workspace/rules.h"
+#include "reference-sandbox/workspace/repository.h"
 
 namespace workspace {
 
@@ -42,17 +43,16 @@ void for_all_below(const Place& top, const std::string& path,
   }
 }
 
-/// The part of a path after its git directory, if it has one by the usual name.
-std::string inside_git(const std::string& path) {
-  const size_t start = path.rfind(".git/");
-  auto rest = start == std::string::npos ? "" : path.substr(start + 5);
-  return rest.starts_with("worktrees/") ? rest.substr(rest.find('/', 10) + 1) : rest;
+bool stages_the_same(const Change& change) {
+  return change.staged != 0 && change.staged == staged_in(OpenPlace(change.path), change.path);
 }
 
 /// The inode does not count: undo may have put back a copy.
-bool has_changed_since(const Change& held, const Entry& now) {
+bool has_changed_since(const Change& held) {
   const Stamp& then = held.host;
-  if (!now.exists() || (now.is_directory() && held.other == Other::Directory)) {
+  const Entry now = OpenPlace(held.path).look();
+  if (!now.exists() || (now.is_directory() && held.other == Other::Directory) ||
+      stages_the_same(held)) {
     return false;
   }
   return now.mode != then.mode || now.size != then.size ||
@@ -63,7 +63,7 @@ void make_parents(HostWriter& writer, const std::string& path) {
   const auto parent = cell::parent_of(path);
   if (parent != "/" && !OpenPlace(parent).look().exists()) {
     make_parents(writer, parent);
-    writer.put_directory({OpenPlace(parent), parent, {}}, 0755);
+    writer.put_directory({OpenPlace(parent), parent, {}}, kUsualDirectoryMode);
   }
 }
 
@@ -103,21 +103,37 @@ bool install(HostWriter& writer, const std::string& path, const Version& version
   return is_whole;
 }
 
-/// A directory that was applied whole becomes a change for each entry that the host has left alone.
-std::vector<Change> one_by_one(const std::vector<Change>& applied) {
-  std::vector<Change> single = applied;
-  for (const Change& change : applied) {
-    if (change.whole_since != 0) {
-      for_all_below(
-          OpenPlace(change.path), change.path, [&](const std::string& path, const Version& now) {
-            if (now.entry.is_directory() || now.entry.changed <= change.whole_since) {
-              single.push_back({.path = path, .host = now.entry.stamp(), .number = SIZE_MAX});
-            }
-          });
+/// Whether the host has put something into a directory of which these are all the cell's changes.
+bool has_hosts_entries(const std::string& directory, const std::vector<Change>& applied) {
+  bool is_found = false;
+  for_all_below(OpenPlace(directory), directory, [&](const std::string& path, const Version& now) {
+    is_found = is_found || (!now.entry.is_directory() &&
+                            !std::ranges::binary_search(applied, path, {}, &Change::path));
+  });
+  return is_found;
+}
+
+/// Sets aside the changes that cannot be made, and those that make no sense without them.
+Outcome sift(std::vector<Change>& changes, GitUnits& git, const auto& objection_to) {
+  Outcome outcome;
+  std::erase_if(changes, [&](const Change& change) {
+    const std::string why = objection_to(change);
+    if (!why.empty()) {
+      outcome.refused.push_back({change.path, why});
+      git.leave(change);
     }
-  }
-  std::ranges::sort(single, {}, &Change::path);
-  return single;
+    return !why.empty();
+  });
+  std::set<std::string> left;
+  std::erase_if(changes, [&](const Change& change) {
+    const bool is_left = git.is_left(change);
+    if (is_left && left.insert(git.directory_of(change.path)).second) {
+      outcome.refused.push_back({git.directory_of(change.path),
+                                 "git's state goes as a whole, and the host has changed it"});
+    }
+    return is_left;
+  });
+  return outcome;
 }
 
 }  // namespace
@@ -150,6 +166,7 @@ std::vector<Change> applied_changes(const Session& session) {
     const auto earlier = by_path.find(change.path);
     if (change.other == Other::Own && earlier != by_path.end()) {
       earlier->second.host = change.host;
+      earlier->second.staged = change.staged;
       earlier->second.whole_since = change.whole_since;
     } else {
       by_path[change.path] = change;
@@ -162,6 +179,29 @@ std::vector<Change> applied_changes(const Session& session) {
     }
   }
   return changes;
+}
+
+std::vector<Change> undoable_changes(const Session& session) {
+  std::map<std::string, Change> by_path;
+  // In the order of paths, so a directory comes before what the cell had removed from an earlier
+  // one.
+  for (Change& change : applied_changes(session)) {
+    if (const auto inner = by_path.find(change.path);
+        inner != by_path.end() && !change.host.exists()) {
+      change.host = inner->second.host;
+    }
+    if (change.whole_since != 0) {
+      for_all_below(
+          OpenPlace(change.path), change.path, [&](const std::string& path, const Version& now) {
+            if (now.entry.is_directory() || now.entry.changed <= change.whole_since) {
+              by_path[path] = {.path = path, .host = now.entry.stamp(), .number = SIZE_MAX};
+            }
+          });
+    }
+    by_path[change.path] = change;
+  }
+  const auto changes = std::views::values(by_path);
+  return {changes.begin(), changes.end()};
 }
 
 void compare(const Session& session, const Change& change, const Comparison& on_each) {
@@ -179,7 +219,20 @@ void compare(const Session& session, const Change& change, const Comparison& on_
   }
 }
 
-std::vector<Refusal> apply(Session& session, std::vector<Change> held, bool force) {
+Outcome apply(Session& session, std::vector<Change> held, Insistence insistence) {
+  GitUnits git(session);
+  Outcome outcome = sift(held, git, [&](const Change& change) -> std::string {
+    if (other_version(session, change).is_lost) {
+      return "its contents were not kept";
+    }
+    if (is_conflict(change)) {
+      return insistence == Insistence::None ? "it is a conflict; name the path to take this version"
+                                            : "";
+    }
+    return insistence != Insistence::Forced && has_changed_since(change)
+               ? std::string(kChangedSince) + "; --force overrides that"
+               : "";
+  });
   // Removals from the bottom up, and then the rest from the top down.
   std::ranges::stable_sort(held, {}, &Change::path);
   const auto rest = std::ranges::stable_partition(
@@ -187,69 +240,68 @@ std::vector<Refusal> apply(Session& session, std::vector<Change> held, bool forc
   std::reverse(held.begin(), rest.begin());
   HostWriter writer(session);
   writer.keep_own_versions();
-  std::vector<Refusal> refused;
   for (const Change& change : held) {
     try {
-      const Entry now = OpenPlace(change.path).look();
-      const Version version = other_version(session, change);
-      if (version.is_lost) {
-        refused.push_back({change.path, "its contents were not kept"});
-      } else if (!force && !is_conflict(change) && has_changed_since(change, now)) {
-        refused.push_back({change.path, std::string(kChangedSince) + "; --force overrides that"});
-      } else if (!install(writer, change.path, version)) {
-        refused.push_back({change.path, "it is in use, or a directory that is not empty"});
-      } else {
+      if (install(writer, change.path, other_version(session, change))) {
         session.drop(change.number);
+        ++outcome.done;
+      } else {
+        outcome.refused.push_back({change.path, "it is in use, or a directory that is not empty"});
       }
     } catch (const common::Error& error) {
-      refused.push_back({change.path, error.what()});
+      outcome.refused.push_back({change.path, error.what()});
     }
   }
-  return refused;
+  return outcome;
 }
 
-std::vector<Refusal> undo(Session& session, const std::vector<Change>& applied) {
-  HostWriter writer(session);
-  writer.keep_own_versions();
-  std::vector<Refusal> refused;
-  std::vector<Change> chosen;
-  for (const Change& change : one_by_one(applied)) {
-    const auto in_git = inside_git(change.path);
-    const Entry now = OpenPlace(change.path).look();
-    if (in_git.starts_with("objects") && change.other == Other::Nothing &&
-        std::ranges::none_of(applied, [&](const Change& top) {
-          return top.other == Other::Nothing && ends_like(top.path, "*.git") &&
-                 cell::is_within(change.path, top.path);
-        })) {
-      continue;  // A later commit of the host's may need it.
-    }
-    if (other_version(session, change).is_lost) {
-      refused.push_back({change.path, "the host's version was too large to keep"});
-    } else if (now.stamp() != change.host && in_git != "index") {  // Even git status rewrites that.
-      refused.push_back({change.path, kChangedSince});
-    } else {
-      chosen.push_back(change);
+Outcome undo(Session& session, std::vector<Change> chosen) {
+  GitUnits git(session);
+  std::set<std::string> made_repositories;
+  for (const Change& change : chosen) {
+    if (change.other == Other::Nothing && git.directory_of(change.path) == change.path) {
+      made_repositories.insert(change.path);
+      if (has_hosts_entries(change.path, chosen)) {
+        git.leave_all_in(change.path);
+      }
     }
   }
   std::set<std::string> undone;
+  std::erase_if(chosen, [&](const Change& change) {
+    // A later commit of the host's may need it.
+    return change.other == Other::Nothing && git.is_object(change.path) &&
+           !made_repositories.contains(git.directory_of(change.path)) &&
+           undone.insert(change.path).second;
+  });
+  Outcome outcome = sift(chosen, git, [&](const Change& change) -> std::string {
+    if (other_version(session, change).is_lost) {
+      return "the host's version was too large to keep";
+    }
+    return OpenPlace(change.path).look().stamp() == change.host || stages_the_same(change)
+               ? ""
+               : kChangedSince;
+  });
+  HostWriter writer(session);
+  writer.keep_own_versions();
   const auto take_back = [&](const Change& change) {
     try {
       const OpenPlace place(change.path);
       const Version before = other_version(session, change);
       const Entry now = place.look();
       const size_t first = session.changes().size();
-      writer.hold({place, change.path, before.entry},
+      writer.hold({before.place, change.path, before.entry},
                   {place, now, std::nullopt, !now.is_directory()}, Reason::Undone);
       if (install(writer, change.path, before)) {
         undone.insert(change.path);
+        ++outcome.done;
         return;
       }
       session.drop(first);
       if (!now.is_directory()) {
-        refused.push_back({change.path, "it is in use"});
+        outcome.refused.push_back({change.path, "it is in use"});
       }
     } catch (const common::Error& error) {
-      refused.push_back({change.path, error.what()});
+      outcome.refused.push_back({change.path, error.what()});
     }
   };
   // What was made goes from the bottom up, and then what was there comes back from the top down.
@@ -265,12 +317,11 @@ std::vector<Refusal> undo(Session& session, const std::vector<Change>& applied) 
   }
   for (size_t number = 0; number < session.changes().size(); ++number) {
     const Change& change = session.changes()[number];
-    if (change.state == Change::State::Applied &&
-        (undone.contains(change.path) || inside_git(change.path).starts_with("objects"))) {
+    if (change.state == Change::State::Applied && undone.contains(change.path)) {
       session.drop(number);
     }
   }
-  return refused;
+  return outcome;
 }
 
 }  // namespace workspace

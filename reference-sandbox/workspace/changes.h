@@ -20,6 +20,9 @@ std::string describe_change(const Session& session, const Change& change);
 
 /// For each path, one change that leads from the host's own last version to the cell's.
 std::vector<Change> applied_changes(const Session& session);
+/// The same, with one for each entry of a directory that was applied whole, unless the host has
+/// changed that entry. In the order of their paths.
+std::vector<Change> undoable_changes(const Session& session);
 
 /// One version of a file, link or directory. `entry` says whether there is one.
 struct Version {
@@ -37,12 +40,20 @@ struct Refusal {
   std::string path;
   std::string why;
 };
+struct Outcome {
+  size_t done = 0;
+  std::vector<Refusal> refused;
+};
 
-/// Unless `force` is set, leaves a change held if the host's file has changed since.
-std::vector<Refusal> apply(Session& session, std::vector<Change> held, bool force);
+enum class Insistence {
+  None,
+  Named,   ///< Conflicts are applied too.
+  Forced,  ///< So are changes to what the host has changed since.
+};
+Outcome apply(Session& session, std::vector<Change> held, Insistence insistence);
 
-/// Gives the host its own versions back, and holds the cell's. Leaves what the host has changed
-/// since.
-std::vector<Refusal> undo(Session& session, const std::vector<Change>& applied);
+/// For some of undoable_changes(): gives the host its own versions back, and holds the cell's.
+/// Leaves what the host has changed since.
+Outcome undo(Session& session, std::vector<Change> chosen);
 
 }  // namespace workspace

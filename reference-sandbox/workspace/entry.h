@@ -36,6 +36,7 @@ struct Stamp {
 
 /// The bits of a mode that are carried.
 inline constexpr mode_t kCarriedMode = ACCESSPERMS | S_ISVTX;
+inline constexpr mode_t kUsualDirectoryMode = 0755;
 
 struct Owner {
   uid_t user = 0;

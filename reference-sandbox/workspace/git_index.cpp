@@ -44,6 +44,9 @@ GitIndex parse_index(std::string_view bytes, size_t hash_size) {
   for (std::string name; count > 0 && bytes.size() > flags + 4; --count) {
     size_t start =
         flags + ((static_cast<unsigned char>(bytes[flags]) & kHasMoreFlags) != 0 ? 4 : 2);
+    const size_t staged =
+        std::hash<std::string_view>()(bytes.substr(kStatusSize, start - kStatusSize)) +
+        big_endian_at(bytes, 24);
     const size_t dropped = is_compressed ? read_dropped(bytes, start) : name.size();
     const size_t end = bytes.find('\0', start);
     if (end == std::string_view::npos || dropped > name.size() ||
@@ -52,7 +55,7 @@ GitIndex parse_index(std::string_view bytes, size_t hash_size) {
     }
     name.replace(name.size() - dropped, dropped, bytes.substr(start, end - start));
     index.emplace_hint(index.end(), name,
-                       IndexedFile{big_endian_at(bytes, 20), big_endian_at(bytes, 12)});
+                       IndexedFile{big_endian_at(bytes, 20), big_endian_at(bytes, 12), staged});
     bytes.remove_prefix(std::min(bytes.size(), is_compressed ? end + 1 : (end + 8) / 8 * 8));
   }
   return index;

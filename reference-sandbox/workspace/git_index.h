@@ -11,6 +11,8 @@ namespace workspace {
 struct IndexedFile {
   uint32_t inode;
   uint32_t modified_nanoseconds;
+  /// A hash of what is staged: the mode, the object and the flags.
+  size_t staged;
 };
 using GitIndex = std::map<std::string, IndexedFile>;
 

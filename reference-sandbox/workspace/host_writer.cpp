@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "reference-sandbox/workspace/repository.h"
 
 namespace workspace {
 
@@ -170,6 +171,7 @@ std::optional<Stamp> HostWriter::put(const Target& target, const Source& source)
   const Place& staged = near ? kept.place : beside.place;
   change.host = near ? stage(source, staged, owner_for(target)).stamp()
                      : make_copy_unseen(source, staged, owner_for(target)).stamp();
+  change.staged = staged_in(staged, target.path);
   if (!record(change, [&] {
         return target.was.exists() ? swap_in(staged, target) : rename_to_new(staged, target.place);
       })) {
@@ -251,6 +253,7 @@ void HostWriter::hold(const Target& target, const Source& version, Reason reason
                                                                            : Other::Kept,
                       .directory_mode = entry.is_directory() ? entry.mode : 0,
                       .host = target.was.stamp(),
+                      .staged = staged_in(target.place, target.path),
                       .reason = reason,
                       .detail = std::move(detail)};
   if (change.other != Other::Kept) {

@@ -111,6 +111,12 @@ std::optional<bool> ignored_by(const std::string& directory, const std::string& 
   return ignored;
 }
 
+size_t hash_size_of(const Repository& repository) {
+  auto settings =
+      parse_settings(git_text(repository.common_directory + "/config")).value_or(Settings{});
+  return std::ranges::count(settings["extensions.objectformat"], "sha256") > 0 ? 32 : 20;
+}
+
 }  // namespace
 
 std::optional<std::string> git_file_target(std::string_view text) {
@@ -147,12 +153,21 @@ std::optional<Repository> repository_around(std::string directory) {
 }
 
 GitIndex read_index(const Repository& repository) {
-  auto settings =
-      parse_settings(git_text(repository.common_directory + "/config")).value_or(Settings{});
-  const bool is_sha256 = std::ranges::count(settings["extensions.objectformat"], "sha256") > 0;
   return parse_index(
       common::try_read_file(repository.git_directory + "/index", kLargestIndex).value_or(""),
-      is_sha256 ? 32 : 20);
+      hash_size_of(repository));
+}
+
+uint64_t staged_in(const Place& version, const std::string& path) {
+  if (!path.ends_with("/index") || version.read(4) != "DIRC") {
+    return 0;
+  }
+  std::string staged;
+  for (const auto& [name, file] : parse_index(
+           version.read(kLargestIndex), hash_size_of(repository_with("", cell::parent_of(path))))) {
+    staged.append(name).append("/").append(std::to_string(file.staged)).append("/");
+  }
+  return std::hash<std::string>()(staged);
 }
 
 Configuration personal_configuration(const std::optional<Repository>& repository,

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "reference-sandbox/workspace/entry.h"
 #include "reference-sandbox/workspace/git_config.h"
 #include "reference-sandbox/workspace/git_index.h"
 
@@ -28,6 +29,9 @@ std::optional<Repository> repository_at(const std::string& directory);
 std::optional<Repository> repository_around(std::string directory);
 
 GitIndex read_index(const Repository& repository);
+/// A hash of what a version of the index at `path` stages. Unlike its bytes, that outlasts a
+/// `git status`. 0 for any other file.
+uint64_t staged_in(const Place& version, const std::string& path);
 
 struct Configuration {
   /// Later ones override earlier ones.

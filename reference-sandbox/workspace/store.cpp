@@ -52,11 +52,11 @@ std::string change_line(const Change& change) {
                               to_string(change.directory_mode), to_string(change.host.mode),
                               to_string(change.host.inode), to_string(change.host.size),
                               to_string(change.host.modified), to_string(change.whole_since),
-                              name(change.reason), change.detail});
+                              name(change.reason), change.detail, to_string(change.staged)});
 }
 
 Change parse_change(std::vector<std::string> values) {
-  values.resize(11);
+  values.resize(12);
   const auto number = [&](size_t index) { return common::parse_count(values[index]).value_or(0); };
   return {
       .state = common::parse_enum<Change::State>(values[0]).value_or(Change::State::Dropped),
@@ -64,6 +64,7 @@ Change parse_change(std::vector<std::string> values) {
       .other = common::parse_enum<Change::Other>(values[2]).value_or(Change::Other::Lost),
       .directory_mode = static_cast<mode_t>(number(3)),
       .host = {static_cast<mode_t>(number(4)), number(5), number(6), static_cast<Time>(number(7))},
+      .staged = number(11),
       .whole_since = static_cast<Time>(number(8)),
       .reason = common::parse_enum<Reason>(values[9]).value_or(Reason::Failed),
       .detail = values[10]};

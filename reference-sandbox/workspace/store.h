@@ -63,6 +63,8 @@ struct Change {
   mode_t directory_mode = 0;
   /// What the host had once the change was applied or held.
   Stamp host;
+  /// If that is git's index: its staged_in().
+  uint64_t staged = 0;
   /// A directory was applied with everything in it, at this time.
   Time whole_since = 0;
   Reason reason = Reason::Runs;

@@ -204,7 +204,12 @@ void Sweep::finish_directory(Spot& spot, Level& inner) {
       return;
     }
     const auto reason = inner.reason ? inner.reason : reason_to_hold(spot);
-    if (reason == Reason::Review && !inner.holds_some && is_last()) {
+    // Applying what is held in it would make it, but only with the usual mode.
+    const bool needs_own_change = inner.holds_some
+                                      ? (spot.cell.mode & kCarriedMode) != kUsualDirectoryMode &&
+                                            (reason == Reason::Review || reason == Reason::Runs)
+                                      : reason == Reason::Review;
+    if (reason && needs_own_change && is_last()) {
       parts_.writer.hold(spot.target(), {spot.in_layer(), spot.cell}, *reason);
     } else if (!reason) {
       need_host(inner);

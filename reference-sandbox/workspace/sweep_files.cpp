@@ -83,13 +83,13 @@ void Sweep::visit_file(Spot& spot) {
   if (!reason && !vet(spot, source)) {
     reason = Reason::Runs;
   }
-  const bool is_conflict = spot.host_has_changed() && spot.host.exists();
+  const bool is_conflict =
+      spot.host_has_changed() && spot.host.exists() && role_of(spot) != GitRole::Bookkeeping;
   if (reason && is_same && has_same_mode) {
     agree(spot, spot.cell, spot.host, is_open);
   } else if (reason) {
     hold(spot, is_conflict && reason == Reason::Review ? Reason::Conflict : *reason);
-  } else if (is_conflict && !is_same && role_of(spot) != GitRole::Bookkeeping &&
-             !cell_came_later(spot)) {
+  } else if (is_conflict && !is_same && !cell_came_later(spot)) {
     resolve_conflict(spot, is_open);
   } else {
     push(spot, source, is_open);

@@ -1,0 +1,50 @@
+#include "reference-sandbox/workspace/git_units.h"
+
+#include <algorithm>
+
+#include "reference-sandbox/cell/paths.h"
+
+namespace workspace {
+
+GitUnits::GitUnits(const Session& session) : tops_(session.notes().all("tree")) {}
+
+const GitUnits::Directory& GitUnits::find(const std::string& path) {
+  if (const auto known = directories_.find(path); known != directories_.end()) {
+    return known->second;
+  }
+  const bool is_top = path == "/" || std::ranges::count(tops_, path) > 0;
+  Directory found = is_top ? Directory{} : find(cell::parent_of(path));
+  found.position = found.position.enter(
+      is_top ? "" : path.substr(path.rfind('/') + 1),
+      has_git_markers(cell::try_open_exactly(AT_FDCWD, path, O_PATH | O_DIRECTORY).get(), {}));
+  if (found.position.is_inside() && found.git_directory.empty()) {
+    found.git_directory = path;
+  }
+  return directories_[path] = std::move(found);
+}
+
+const std::string& GitUnits::directory_of(const std::string& path) {
+  return find(OpenPlace(path).look().is_directory() ? path : cell::parent_of(path)).git_directory;
+}
+
+bool GitUnits::is_object(const std::string& path) {
+  return find(cell::parent_of(path)).position.has_objects();
+}
+
+void GitUnits::leave(const Change& change) {
+  const auto name = change.path.substr(change.path.rfind('/') + 1);
+  const GitPosition& position = find(cell::parent_of(change.path)).position;
+  const GitRole role = position.role_of(name, S_IFREG);
+  if (role == GitRole::Data || role == GitRole::Steps || (position.is_top() && name == "index")) {
+    leave_all_in(directory_of(change.path));
+  }
+}
+
+bool GitUnits::is_left(const Change& change) {
+  // One more object harms nothing, and a hook or a setting stands alone.
+  return !left_.empty() && left_.contains(directory_of(change.path)) &&
+         !(is_object(change.path) && change.other != Change::Other::Nothing) &&
+         !(change.state == Change::State::Held && change.reason == Reason::Runs);
+}
+
+}  // namespace workspace
