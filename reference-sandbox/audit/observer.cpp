@@ -79,7 +79,7 @@ class CallReader {
     if (!std::exchange(is_confined_, true)) {
       confine_to_cell_of(process);
     }
-    if (cell::is_rename(call.data.nr)) {
+    if (cell::is_rename_or_link(call.data.nr)) {
       ::send(renames_.get(), &call, sizeof call, MSG_NOSIGNAL);  // The workspace answers it.
       return;
     }

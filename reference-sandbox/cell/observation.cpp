@@ -25,9 +25,10 @@ constexpr uint32_t kShortestQuery = 17;
 constexpr uint32_t kLongestQuery = 300;
 
 #ifdef SYS_rename
-constexpr std::array kRenames = {SYS_rename, SYS_renameat, SYS_renameat2};
+constexpr std::array kRenamesAndLinks = {SYS_rename, SYS_renameat, SYS_renameat2, SYS_link,
+                                         SYS_linkat};
 #else
-constexpr std::array kRenames = {SYS_renameat, SYS_renameat2};
+constexpr std::array kRenamesAndLinks = {SYS_renameat, SYS_renameat2, SYS_linkat};
 #endif
 
 constexpr sock_filter kHold = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
@@ -52,7 +53,7 @@ std::vector<sock_filter> observing_filter(const Channel::Pass& pass, Observed ob
     filter.push_back(skip(BPF_JEQ, number, 0, static_cast<uint8_t>(body.size())));
     filter.insert(filter.end(), body.begin(), body.end());
   };
-  for (const uint32_t number : kRenames) {
+  for (const uint32_t number : kRenamesAndLinks) {
     for_call(number, {observed.renames ? kHold : kLetPass});
   }
   if (!observed.actions) {
@@ -86,7 +87,7 @@ Observed observed_calls(const Plan& plan) {
           std::ranges::any_of(plan.mounts, &Mount::layered)};
 }
 
-bool is_rename(int call) { return std::ranges::count(kRenames, call) > 0; }
+bool is_rename_or_link(int call) { return std::ranges::count(kRenamesAndLinks, call) > 0; }
 
 void wake_on_same_processor(int listener) {
   constexpr auto kSetFlags = SECCOMP_IOW(4, uint64_t);

@@ -9,13 +9,13 @@ namespace cell {
 struct Observed {
   /// For the trail: those that start a program or may name a network address.
   bool actions = false;
-  /// For a layered mount.
+  /// For a layered mount. Hard links count as renames.
   bool renames = false;
 
   [[nodiscard]] bool any() const { return actions || renames; }
 };
 Observed observed_calls(const Plan& plan);
-[[nodiscard]] bool is_rename(int call);
+[[nodiscard]] bool is_rename_or_link(int call);
 
 /// In init. The launcher gets the descriptor on which the calls are heard; while that is open, the
 /// kernel lets no process in the cell have another. If an outer sandbox has the one listener that

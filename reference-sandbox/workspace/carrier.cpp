@@ -15,6 +15,7 @@
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/workspace/layers.h"
 #include "reference-sandbox/workspace/renames.h"
+#include "reference-sandbox/workspace/stale_names.h"
 
 namespace workspace {
 namespace {
@@ -108,9 +109,24 @@ void Carrier::add_leads(const std::set<std::string>& directories) {
   leads_.insert(directories.begin(), directories.end());
 }
 
+void Carrier::note_stale_names(Tree& tree, Time now) {
+  for (const auto& path : in_use_) {
+    try {
+      if (is_stale(tree, path) && tree.stale.insert_or_assign(path, now).second) {
+        session_.note(note_line("stale", {path}));
+      }
+    } catch (const common::SystemError&) {
+      continue;  // The disk is full. Only a recovery needs the note.
+    }
+  }
+}
+
 void Carrier::sweep(Carried& carried, Pass pass) {
-  const Time fresh = file_time();
+  const Time fresh = std::max(file_time(), carried.tree.launched);
   refresh_view(carried);
+  if (carried.overlay) {
+    note_stale_names(carried.tree, fresh);
+  }
   bool is_burst = false;
   if (pass == Pass::Live) {
     const size_t before = std::exchange(carried.entries, Sweep::count_entries(carried.tree));
@@ -118,8 +134,7 @@ void Carrier::sweep(Carried& carried, Pass pass) {
   }
   const Sweep::Parts parts{carried.tree, carried.secrets, guards_,       writer_,
                            session_,     leads_,          policy_.review};
-  is_complete_ =
-      Sweep(parts, pass, std::max(fresh, carried.tree.launched), is_burst).run() && is_complete_;
+  is_complete_ = Sweep(parts, pass, fresh, is_burst).run() && is_complete_;
 }
 
 bool Carrier::sweep(Pass pass) {
@@ -205,6 +220,7 @@ void Carrier::sweep_while_running(const Lines& lines) {
     const Time began = steady_time();
     {
       const std::scoped_lock lock(sweeping_);
+      in_use_ = paths_in_use(lines.init.pid());
       sweep(asker ? Pass::Thorough : Pass::Live);
     }
     ::send(asker.get(), "+", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -282,6 +298,9 @@ bool recover(Session& session) {
       tree.layer = Place{session.fd(), layer_name(index++)}.open_directory();
       tree.is_copy = std::ranges::count(copies, tree.top) > 0;
       tree.covered = covered;
+      for (const auto& path : notes.all("stale")) {
+        tree.stale[path] = precise_time();
+      }
       tree.agreed.fresh = tree.launched = session.started();
       if (carried.survey) {
         carrier.add_leads(carried.survey->take(carried.secrets).leads);

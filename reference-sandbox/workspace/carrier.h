@@ -58,6 +58,7 @@ class Carrier {
 
  private:
   void sweep(Carried& carried, Pass pass);
+  void note_stale_names(Tree& tree, Time now);
   void sweep_while_running(const Lines& lines);
   void withhold(Findings (Survey::*take)(Secrets&));
 
@@ -66,6 +67,8 @@ class Carrier {
   Guards guards_;
   HostWriter writer_;
   std::set<std::string> leads_;
+  /// As of the latest sweep, while the cell runs.
+  std::set<std::string> in_use_;
   std::list<Carried> trees_;
   std::mutex sweeping_;
   bool is_complete_ = true;

@@ -356,7 +356,7 @@ std::string without_credentials(std::string_view text) {
 }
 
 ConfigMerge merge_settings(const Settings& host, const std::optional<Settings>& base,
-                           const Settings& cell) {
+                           const Settings& cell, const SettingTest& may_pass) {
   const Settings start = base.value_or(Settings{});
   Settings keys = cell;
   keys.insert(start.begin(), start.end());
@@ -365,7 +365,7 @@ ConfigMerge merge_settings(const Settings& host, const std::optional<Settings>& 
     const auto& wanted = values_in(cell, key);
     if (wanted != values_in(start, key) && wanted != values_in(host, key)) {
       const bool is_contested = values_in(host, key) != values_in(start, key);
-      (!is_contested && is_harmless(key, wanted) ? merge.harmless : merge.held)[key] = wanted;
+      (!is_contested && may_pass(key, wanted) ? merge.harmless : merge.held)[key] = wanted;
     }
   }
   return merge;

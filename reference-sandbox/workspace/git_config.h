@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -37,8 +38,9 @@ struct ConfigMerge {
   Settings harmless;
   Settings held;
 };
+using SettingTest = std::function<bool(const std::string&, const std::vector<std::string>&)>;
 /// `base` is what the cell started from. Without one, nothing of the host's is changed or removed.
 ConfigMerge merge_settings(const Settings& host, const std::optional<Settings>& base,
-                           const Settings& cell);
+                           const Settings& cell, const SettingTest& may_pass = is_harmless);
 
 }  // namespace workspace

@@ -7,6 +7,16 @@
 #include "reference-sandbox/workspace/rules.h"
 
 namespace workspace {
+namespace {
+
+bool has_name(int host, const std::vector<std::string>& added, const char* name) {
+  const auto is_same = [&](const std::string& each) {
+    return ::strcasecmp(each.c_str(), name) == 0;
+  };
+  return std::ranges::any_of(added, is_same) || Place{host, name}.look().exists();
+}
+
+}  // namespace
 
 GitPosition GitPosition::enter(const std::string& name, bool has_markers) const {
   const bool starts_one = !path_                           ? has_markers || ends_like(name, ".git")
@@ -28,12 +38,14 @@ GitRole GitPosition::role_of(const std::string& name, mode_t mode) const {
   }
   const auto path = *path_ + common::lowercase(name);
   if (match_end(Rule::GitTransient, name) != nullptr) {
-    return GitRole::Transient;
+    // "Cargo.lock" is somebody's work, in a directory that may only look like git's.
+    const bool is_foreign = ends_like(name, "*.lock") &&
+                            role_of(name.substr(0, name.rfind('.')), S_IFREG) == GitRole::Runs;
+    return is_foreign ? GitRole::Runs : GitRole::Transient;
   }
-  // With these, "logs" or "refs/remotes/origin" would be a git directory that nothing vets.
-  const bool nests = (!is_top() || (is_linked_ && path != "commondir")) && path != "lfs/objects" &&
-                     !path.starts_with("modules/") &&
-                     (ends_like(name, "objects") || ends_like(name, "commondir"));
+  // With this, "logs" or "refs/remotes/origin" would be a git directory that nothing vets.
+  const bool nests = is_top() ? is_linked_ && path == "objects"
+                              : !path.starts_with("modules/") && ends_like(name, "commondir");
   if (nests || (mode != 0 && !S_ISDIR(mode) && !S_ISREG(mode))) {
     return GitRole::Runs;
   }
@@ -59,14 +71,13 @@ bool is_git_marker(std::string_view name) {
          ends_like(name, "commondir");
 }
 
+bool has_objects_and_refs(int host, const std::vector<std::string>& added) {
+  return has_name(host, added, "objects") && has_name(host, added, "refs");
+}
+
 bool has_git_markers(int host, const std::vector<std::string>& added) {
-  const auto has = [&](const char* name) {
-    return std::ranges::any_of(
-               added,
-               [&](const std::string& each) { return ::strcasecmp(each.c_str(), name) == 0; }) ||
-           Place{host, name}.look().exists();
-  };
-  return has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
+  return has_name(host, added, "HEAD") &&
+         (has_name(host, added, "commondir") || has_objects_and_refs(host, added));
 }
 
 bool is_harmless_as_git_directory(int host) {
@@ -85,9 +96,10 @@ bool is_harmless_as_git_directory(int host) {
     }
     const auto inside = place.open_directory();
     const auto inner = position.enter(place.name, has_git_markers(inside.get(), {}));
-    return std::ranges::all_of(names_in(inside.get()), [&](const std::string& name) {
-      return recurse(inner, Place{inside.get(), name}, recurse);
-    });
+    return (inner.is_top() || !has_objects_and_refs(inside.get(), {})) &&
+           std::ranges::all_of(names_in(inside.get()), [&](const std::string& name) {
+             return recurse(inner, Place{inside.get(), name}, recurse);
+           });
   };
   const auto top = GitPosition().enter("", true);
   return std::ranges::all_of(names_in(host), [&](const std::string& name) {

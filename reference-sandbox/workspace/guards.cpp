@@ -247,6 +247,13 @@ void Guards::learn(const std::string& directory) {
     if (ends_like(path, ".git")) {
       if (const auto repository = guards_git_ ? repository_at(directory) : std::nullopt) {
         leads.add_repository(*repository);
+        const auto configured = configured_work_tree(*repository);
+        if (const auto top = configured ? whole_path(*configured) : directory; top != directory) {
+          Leads there(top);
+          there.add_repository({top, repository->git_directory, repository->common_directory});
+          leads.paths.merge(there.paths);
+          bar_links_at(top);
+        }
       }
     } else if (match_end(Rule::Runs, path) != nullptr && !is_released(path)) {
       leads.add_settings(path, entry.type);
@@ -270,6 +277,10 @@ bool Guards::admit(const Repository& repository) {
     paths_.insert(common::lowercase(path));
   }
   return true;
+}
+
+void Guards::bar_links_at(const std::string& path) {
+  paths_.insert(common::lowercase(path) + "/");  // It names nothing, but lies below.
 }
 
 bool Guards::is_released(const std::string& path) const {

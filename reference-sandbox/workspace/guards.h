@@ -21,6 +21,8 @@ class Guards {
   /// Whether a directory may become the work tree of a repository, whose settings and hooks would
   /// then find the files in it. If so, those are guarded from now on.
   [[nodiscard]] bool admit(const Repository& repository);
+  /// No link of the cell's may take the place of this path, or of one above it.
+  void bar_links_at(const std::string& path);
 
   /// `top` is where the workspace begins; the names above it do not count.
   [[nodiscard]] bool covers(const std::string& path, const std::string& top) const;

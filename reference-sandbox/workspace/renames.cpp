@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "common/files.h"
 #include "common/random.h"
 #include "common/text.h"
 #include "reference-sandbox/cell/observation.h"
@@ -24,6 +25,14 @@ namespace workspace {
 namespace {
 
 constexpr int kDeepestRebuilt = 200;
+
+bool is_link(int call) {
+#ifdef SYS_link
+  return call == SYS_link || call == SYS_linkat;
+#else
+  return call == SYS_linkat;
+#endif
+}
 
 std::string text_in_process(pid_t process, uint64_t address) {
   constexpr uint64_t kPage = 4096;
@@ -43,8 +52,10 @@ std::string link_text(const std::string& link) {
   return std::filesystem::read_symlink(link, unreadable);
 }
 
-/// The path, free of links, of the directory that the process means. Empty if it is no directory.
-std::string directory_meant(pid_t process, int base, std::string path) {
+/// The path, free of links, of the entry that the process means. Empty if these flags do not open
+/// it.
+std::string path_meant(pid_t process, int base, uint64_t address, unsigned flags) {
+  auto path = text_in_process(process, address);
   path.resize(path.find_last_not_of('/') + 1);
   if (!path.starts_with('/')) {
     const auto start = base == AT_FDCWD ? "cwd" : "fd/" + std::to_string(base);
@@ -52,7 +63,7 @@ std::string directory_meant(pid_t process, int base, std::string path) {
   }
   const common::UniqueFd root(
       ::open(cell::process_file(process, "root").c_str(), O_PATH | O_CLOEXEC));
-  const open_how how{.flags = O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC,
+  const open_how how{.flags = flags | O_PATH | O_NOFOLLOW | O_CLOEXEC,
                      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
   const common::UniqueFd found(
       static_cast<int>(::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how)));
@@ -127,31 +138,50 @@ void RenameHelper::serve(int listener, int forwarded) {
     if (forwarded < 0 && ::ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
       continue;
     }
+    seccomp_notif_resp answer{.id = call.id};
     try {
-      prepare(call);
+      answer.error = -prepare(call);
     } catch (const common::Error&) {  // NOLINT(bugprone-empty-catch)
       // The call itself will fail, and tell the cell.
     }
-    seccomp_notif_resp answer{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    answer.flags = answer.error == 0 ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0;
     ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
   }
 }
 
-void RenameHelper::prepare(const seccomp_notif& call) {
+int RenameHelper::prepare(const seccomp_notif& call) {
   const auto process = static_cast<pid_t>(call.pid);
+  const int number = call.data.nr;
   const auto& arguments = call.data.args;
-  if (call.data.nr != SYS_renameat && call.data.nr != SYS_renameat2) {
-    prepare(process, AT_FDCWD, arguments[0]);
-    return;
+  const bool has_base = number == SYS_renameat || number == SYS_renameat2 || number == SYS_linkat;
+  const auto source = [&](unsigned flags) {
+    return has_base ? path_meant(process, static_cast<int>(arguments[0]), arguments[1], flags)
+                    : path_meant(process, AT_FDCWD, arguments[0], flags);
+  };
+  if (is_link(number)) {
+    const bool is_git = common::try_read_file(cell::process_file(process, "comm")) == "git\n";
+    return is_git && would_change_number(source(0)) ? EXDEV : 0;
   }
-  prepare(process, static_cast<int>(arguments[0]), arguments[1]);
-  if (call.data.nr == SYS_renameat2 && (arguments[4] & RENAME_EXCHANGE) != 0) {
-    prepare(process, static_cast<int>(arguments[2]), arguments[3]);
+  prepare_rename(source(O_DIRECTORY));
+  if (number == SYS_renameat2 && (arguments[4] & RENAME_EXCHANGE) != 0) {
+    prepare_rename(path_meant(process, static_cast<int>(arguments[2]), arguments[3], O_DIRECTORY));
   }
+  return 0;
 }
 
-void RenameHelper::prepare(pid_t process, int directory, uint64_t address) {
-  const auto path = directory_meant(process, directory, text_in_process(process, address));
+bool RenameHelper::would_change_number(const std::string& path) const {
+  return std::ranges::any_of(trees_, [&](const Tree* tree) {
+    if (tree->is_copy || !path.starts_with(tree->top + "/")) {
+      return false;
+    }
+    const auto relative = "." + path.substr(tree->top.size());
+    const auto shown = cell::try_open_exactly(tree->view.get(), relative);
+    const auto own = cell::try_open_exactly(tree->layer.get(), relative);
+    return shown && (!own || !has_number_of(shown.get(), own.get()));
+  });
+}
+
+void RenameHelper::prepare_rename(const std::string& path) {
   for (const Tree* tree : trees_) {
     const auto is_in_the_way = [&](const std::string& covered) {
       return cell::is_within(covered, path) || cell::is_within(path, covered);

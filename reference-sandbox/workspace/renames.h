@@ -13,6 +13,9 @@ namespace workspace {
 /// rename waits here while such a directory is rebuilt in the layer, and then goes ahead as the
 /// cell asked. All of it happens in the view, where the cell could do the same, so it does not
 /// matter if the cell changes the call's arguments meanwhile.
+///
+/// A hard link changes the inode number of a file that the host has. `git clone` takes that for an
+/// attack, so git's link fails instead, and git then copies the file.
 class RenameHelper {
  public:
   /// `sweeping` keeps a sweep from seeing a directory that is half rebuilt.
@@ -23,8 +26,10 @@ class RenameHelper {
   void serve(int listener, int forwarded);
 
  private:
-  void prepare(const seccomp_notif& call);
-  void prepare(pid_t process, int directory, uint64_t address);
+  /// Returns the error that the call is to fail with, or 0.
+  int prepare(const seccomp_notif& call);
+  void prepare_rename(const std::string& path);
+  [[nodiscard]] bool would_change_number(const std::string& path) const;
 
   std::vector<const Tree*> trees_;
   std::mutex& sweeping_;

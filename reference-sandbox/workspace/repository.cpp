@@ -152,6 +152,14 @@ std::optional<Repository> repository_around(std::string directory) {
   return std::nullopt;
 }
 
+std::optional<cell::Route> configured_work_tree(const Repository& repository) {
+  auto settings =
+      parse_settings(git_text(repository.git_directory + "/config")).value_or(Settings{});
+  const auto& values = settings["core.worktree"];
+  return values.empty() ? std::nullopt
+                        : std::optional(cell::trace_path(values.back(), repository.git_directory));
+}
+
 GitIndex read_index(const Repository& repository) {
   return parse_index(
       common::try_read_file(repository.git_directory + "/index", kLargestIndex).value_or(""),

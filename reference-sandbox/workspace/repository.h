@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/workspace/entry.h"
 #include "reference-sandbox/workspace/git_config.h"
 #include "reference-sandbox/workspace/git_index.h"
@@ -27,6 +28,9 @@ Repository repository_with(const std::string& work_tree, const std::string& git_
 std::optional<Repository> repository_at(const std::string& directory);
 /// The nearest one at or above it.
 std::optional<Repository> repository_around(std::string directory);
+
+/// Where its own `core.worktree` leads, with the links on the way. Nothing if that is not set.
+std::optional<cell::Route> configured_work_tree(const Repository& repository);
 
 GitIndex read_index(const Repository& repository);
 /// A hash of what a version of the index at `path` stages. Unlike its bytes, that outlasts a

@@ -28,6 +28,16 @@ bool is_at(int directory, const Place& place) {
          there.st_ino == cell::status_of(directory).st_ino;
 }
 
+bool was_stale_since(const Tree& tree, const std::string& path, Time time) {
+  for (auto each = path; !tree.stale.empty() && each != tree.top; each = cell::parent_of(each)) {
+    if (const auto found = tree.stale.find(each);
+        found != tree.stale.end() && found->second >= time) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool Sweep::Spot::cell_has_changed() const {
@@ -112,6 +122,10 @@ void Sweep::find_git_directory(Level& level, const std::vector<std::string>& nam
       level.reason = Reason::Outside;
     }
   }
+  if (level.git.is_inside() && !level.git.is_top() && parts_.guards.guards_git() &&
+      has_objects_and_refs(level.host.get(), names)) {
+    level.reason = Reason::Runs;  // It could be a git directory that nothing vets.
+  }
   if (!will_be_one || !level.git.is_top() || !parts_.guards.guards_git() ||
       has_git_markers(level.host.get(), {})) {
     return;
@@ -169,8 +183,10 @@ void Sweep::recognise(Spot& spot) const {
     return;
   }
   const Entry& host = spot.host;
-  const Time fresh =
-      std::max(spot.level.fresh, spot.cell.is_file() ? spot.cell.born - kStalestView : 0);
+  Time fresh = std::max(spot.level.fresh, spot.cell.is_file() ? spot.cell.born - kStalestView : 0);
+  if (was_stale_since(tree_, spot.path, fresh)) {
+    fresh = 0;
+  }
   agreed.fresh = agreed.fresh.value_or(fresh);
   if (spot.level.is_opaque && spot.level.agreed.is_complete) {
     return;  // Neither side had it.

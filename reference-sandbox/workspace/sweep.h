@@ -134,6 +134,9 @@ class Sweep {
   void resolve_conflict(Spot& spot, bool is_open);
   bool vet(Spot& spot, Source& source);
   bool admits_git_file(Spot& spot, const std::string& text);
+  bool admits_work_tree(Spot& spot, const std::vector<std::string>& values);
+  static std::optional<std::string> owner_of(const Level& level, const std::string& git_directory,
+                                             const char* part);
   void keep_hosts_if_crossed(Spot& spot);
   void keep_cells_if_crossed(Spot& spot);
   void push(Spot& spot, const Source& source, bool is_open);

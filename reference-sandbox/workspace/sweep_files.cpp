@@ -30,6 +30,14 @@ bool contains_all_of(const Place& later, const Place& earlier) {
   return starts_with_contents(later, earlier) || same_contents(later, earlier);
 }
 
+/// Where a path leads from `base`, if it takes no detour and no link. It need not exist.
+std::optional<std::string> plain_way(const std::string& base, const std::filesystem::path& named) {
+  const std::string path = (base / named).lexically_normal();
+  const bool is_plain = !named.empty() && named == named.lexically_normal() &&
+                        !path.ends_with('/') && cell::trace_path(path).links.empty();
+  return is_plain ? std::optional(path) : std::nullopt;
+}
+
 std::string keys_of(const Settings& settings) {
   std::vector<std::string> keys;
   for (const auto& [key, values] : settings) {
@@ -137,7 +145,7 @@ bool Sweep::cell_came_later(const Spot& spot) const {
   return spot.agreed.cell == Agreement::kUnseen && spot.cell.is_file() && !tree_.is_copy &&
          spot.host.changed <= spot.cell.born &&
          ((spot.host.changed < spot.cell.born && spot.host.born != 0 &&
-           spot.host.born < spot.level.fresh) ||
+           spot.host.born < std::min(spot.level.fresh, spot.agreed.fresh.value_or(0))) ||
           starts_with_contents(spot.in_layer(), spot.on_host()));
 }
 
@@ -170,27 +178,54 @@ bool Sweep::vet(Spot& spot, Source& source) {
                                   : text == "../..\n";
 }
 
+/// The work tree above `level` whose repository has that git directory in this part of its own.
+std::optional<std::string> Sweep::owner_of(const Level& level, const std::string& git_directory,
+                                           const char* part) {
+  for (const Level* above = level.parent; above != nullptr; above = above->parent) {
+    const auto repository = repository_at(above->path);
+    if (repository && git_directory.starts_with(repository->common_directory + part)) {
+      return above->path;
+    }
+  }
+  return std::nullopt;
+}
+
 /// A `.git` file may name only a git directory whose changes are vetted, by a way that the cell
 /// cannot redirect later: inside the repository of a directory above it.
 bool Sweep::admits_git_file(Spot& spot, const std::string& text) {
-  const std::filesystem::path named = git_file_target(text).value_or("");
-  const std::string path = (spot.level.path / named).lexically_normal();
-  const cell::Route route = cell::trace_path(path);
-  if (named.empty() || named != named.lexically_normal() || route.error != 0 ||
-      !route.links.empty()) {
+  const Level& level = spot.level;
+  const auto path = plain_way(level.path, git_file_target(text).value_or(""));
+  if (!path || !(owner_of(level, *path, "/modules/") || owner_of(level, *path, "/worktrees/")) ||
+      !has_git_markers(cell::try_open_exactly(AT_FDCWD, *path, O_PATH | O_DIRECTORY).get(), {})) {
     return false;
   }
-  for (const Level* above = spot.level.parent; above != nullptr; above = above->parent) {
-    const auto repository = repository_at(above->path);
-    const auto is_in = [&](const char* part) {
-      return path.starts_with(repository->common_directory + part);
-    };
-    if (repository && (is_in("/modules/") || is_in("/worktrees/"))) {
-      return has_git_markers(cell::open_exactly(AT_FDCWD, path).get(), {}) &&
-             parts_.guards.admit(repository_with(spot.level.path, path));
+  const Repository repository = repository_with(level.path, *path);
+  const auto configured = configured_work_tree(repository);
+  return (!configured || (configured->links.empty() && configured->end == level.path)) &&
+         parts_.guards.admit(repository);
+}
+
+/// A submodule's `core.worktree` may be unset, or name an ordinary directory of its superproject.
+bool Sweep::admits_work_tree(Spot& spot, const std::vector<std::string>& values) {
+  const Level& level = spot.level;
+  const auto owner = owner_of(level, level.path, "/modules/");
+  if (!owner || spot.name != "config" || values.size() != 1) {
+    return owner && values.empty();
+  }
+  const auto path = plain_way(level.path, values.front());
+  Guards& guards = parts_.guards;
+  if (!path || !path->starts_with(*owner + "/") || !cell::is_within(*path, tree_.scope) ||
+      guards.covers(*path, tree_.top)) {
+    return false;
+  }
+  for (auto each = *path; each != *owner; each = cell::parent_of(each)) {
+    if (ends_like(each, ".git") ||
+        has_git_markers(cell::try_open_exactly(AT_FDCWD, each, O_PATH | O_DIRECTORY).get(), {})) {
+      return false;
     }
   }
-  return false;
+  guards.bar_links_at(*path);
+  return guards.admit(repository_with(*path, level.path));
 }
 
 /// Before the cell's change replaces a version of the host's that it may not have known.
@@ -306,11 +341,14 @@ void Sweep::visit_config(Spot& spot) {
   if (!agreed.settings && !spot.host_has_changed()) {
     agreed.settings = shown;
   }
-  ConfigMerge merge = merge_settings(*shown, agreed.settings, *own);
+  const auto reason = reason_to_hold(spot);
+  ConfigMerge merge =
+      merge_settings(*shown, agreed.settings, *own, [&](const auto& key, const auto& values) {
+        return key == "core.worktree" ? admits_work_tree(spot, values) : is_harmless(key, values);
+      });
   std::erase_if(merge.held, [&, real = *parse_settings(host_text)](const auto& setting) {
     return real.contains(setting.first) && real.at(setting.first) == setting.second;
   });
-  const auto reason = reason_to_hold(spot);
   const bool needs_care = !merge.held.empty();
   if (reason) {
     merge.held.merge(merge.harmless);

@@ -4,12 +4,19 @@
 
 #include <cerrno>
 
+#include "reference-sandbox/cell/paths.h"
+
 namespace workspace {
 namespace {
 
 constexpr const char* kOpaqueMark = "user.overlay.opaque";
 
 }  // namespace
+
+bool has_number_of(int shown, int real) {
+  // The overlay puts the layer's number into the top bits.
+  return static_cast<uint32_t>(cell::status_of(shown).st_ino ^ cell::status_of(real).st_ino) == 0;
+}
 
 bool is_opaque(int directory) {
   char value = 0;

@@ -61,7 +61,12 @@ struct Tree {
   /// When the cell could first see it; 0 while a copy is being filled.
   Time launched = 0;
   Agreement agreed;
+  /// When each of these was last found stale; see stale_names.h.
+  std::map<std::string, Time> stale;
 };
+
+/// Whether an entry of a view has the inode number of one that lies under it.
+bool has_number_of(int shown, int real);
 
 /// Whether a directory of a layer hides the host's of the same name.
 bool is_opaque(int directory);

@@ -81,6 +81,22 @@ std::string first_missing(const std::string& top, std::string path) {
   return path;
 }
 
+/// A commit of the cell's may then lack the host's files.
+std::string describe_stale_directories(const Session& session) {
+  std::vector<std::string> names;
+  for (const auto& path : session.notes().all("stale")) {
+    if (OpenPlace(path).look().is_directory()) {
+      names.push_back(shown_path(session, path) + "/");
+    }
+  }
+  return names.empty()
+             ? ""
+             : common::concat(
+                   "sandcell: the cell went on seeing the old ",
+                   common::printable_line(common::shorten(common::join(names, ", "), 200)),
+                   " after the host had replaced it, since it was in use\n");
+}
+
 void block_all_signals() {
   sigset_t all;
   ::sigfillset(&all);
@@ -370,7 +386,6 @@ Workspace::Ending Workspace::finish() {
   }
   if (session->is_open()) {
     return {
-
         .message = common::concat(
             "sandcell: not all of the cell's changes have reached the workspace. They are safe in ",
             common::printable_line(session->path()),
@@ -378,7 +393,7 @@ Workspace::Ending Workspace::finish() {
         .is_complete = false};
   }
   const auto held = session->held();
-  return {held.size(), describe_held(*session),
+  return {held.size(), describe_stale_directories(*session) + describe_held(*session),
           std::ranges::count(held, Reason::Failed, &Change::reason) == 0};
 }
 

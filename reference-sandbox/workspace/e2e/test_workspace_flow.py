@@ -97,6 +97,48 @@ def test_where_both_changed_a_file_both_versions_are_kept(project):
     assert "-host" in output(project.changes("diff", "--applied", "a"))
 
 
+# Each: what the cell does to keep a name in use, and how the host replaces it.
+IN_USE = {
+    "open file": ("exec 3<src/deep/b", "echo host >t; mv t src/deep/b"),
+    "moved directory": ("cd src/deep", "mv src ../old; mkdir -p src/deep; echo host >src/deep/b"),
+    "removed directory": ("cd src/deep", "rm -r src; mkdir -p src/deep; echo host >src/deep/b"),
+}
+
+
+@pytest.mark.parametrize("case", IN_USE)
+@pytest.mark.parametrize("is_cut_off", [False, True])
+def test_an_edit_of_what_the_host_replaced_while_in_use_is_a_conflict(project, case, is_cut_off):
+    use, replacement = IN_USE[case]
+    with project.running() as cell:
+        cell.run(f"({use}; touch /tmp/up; exec sleep 30) & until test -e /tmp/up; do :; done")
+        project.host(replacement)
+        for _ in range(2):
+            time.sleep(0.3)  # So that no crossing of the two edits accounts for it.
+            cell.sync()
+        (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
+        if is_cut_off:
+            os.kill(carrier, signal.SIGSTOP)
+        cell.run("echo cell >>src/deep/b")
+        if is_cut_off:
+            os.kill(carrier, signal.SIGKILL)
+        assert ("seeing the old src/" in cell.end()) == (case != "open file")
+    assert project.read("src/deep/b") == "host"
+    assert project.held() == {"src/deep/b": "conflict"}
+
+
+def test_a_directory_in_use_that_the_host_only_changes_has_no_conflicts(project):
+    with project.running() as cell:
+        project.host("mkdir new; echo host | tee new/f >src/f")
+        cell.sync()
+        cell.run("mkdir own; for d in new own src; do (cd $d; echo >g; exec sleep 30) & done")
+        for _ in range(2):
+            time.sleep(0.3)
+            cell.sync()
+        cell.run("echo cell | tee new/f own/f >src/f")
+        assert cell.end() == ""
+    assert project.host("cat */f").split() == ["cell"] * 3
+
+
 @pytest.mark.parametrize("removal", ["rm a", "rm a; mkdir a"])
 @pytest.mark.parametrize("remover", ["cell", "host"])
 def test_a_removal_keeps_the_edit_that_has_only_just_come(users_project, remover, removal):

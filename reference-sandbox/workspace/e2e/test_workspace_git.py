@@ -5,6 +5,7 @@ import pytest
 from testing.cells import output
 
 DAILY_WORK = """
+git clone -q . copy; git -C copy fsck; rm -rf copy; git branch fix/objects; git tag objects
 echo x >>a; echo n >new; git stash -qu; git stash pop -q; git clean -qfd; git commit -qam two
 git mv src lib; git commit -qm moved; git branch -m trunk; git checkout -qb topic HEAD~
 echo t >t; git add t; git commit -qm topic; git rebase -q trunk; git tag v1; git gc -q
@@ -24,6 +25,27 @@ def test_daily_work_arrives_with_nothing_held(project):
     assert project.host("git status --short").split()[1::2] == ["nested/", "origin.git/", "tree/"]
     owners = {path.lstat().st_uid for path in project.path.rglob("*")}
     assert owners == {project.who.uid}
+
+
+def test_a_submodule_can_be_added_moved_and_dropped(project):
+    project.host("git init -q lib.src; git -C lib.src commit -q --allow-empty -m lib")
+    project.host("echo lib.src >.git/info/exclude")
+    git = "git -c protocol.file.allow=always"
+    for script in (
+        f"{git} submodule -q add ./lib.src lib; git commit -qm add",
+        "git mv lib src/moved; git commit -qm move",
+        "git submodule -q deinit --all",
+        f"{git} submodule -q update --init",
+    ):
+        output(project.cell(script))
+        assert (project.held(), project.host("git status -s")) == ({}, ""), script
+    assert project.host("git -C src/moved log --format=%s") == "lib"
+
+
+def test_a_lock_that_is_not_gits_is_kept(users_project):
+    output(users_project.cell("mkdir -p d/refs d/objects; touch d/head d/Cargo.lock d/head.lock"))
+    output(users_project.changes("apply"))
+    assert users_project.host("ls d").split() == ["Cargo.lock", "head", "objects", "refs"]
 
 
 def test_the_users_identity_comes_without_their_credentials(users_project):
@@ -68,7 +90,37 @@ def test_a_subdirectory_has_git_but_changes_only_itself(project):
 # Each: what the host has, what the cell does, and what the host does next. RUN is the cell's code.
 HOOK = "printf '#!/bin/sh\\n%s\\n' "
 COMMIT = "git commit -q --allow-empty -m x"
+SUBMODULE = (
+    "git init -q ../lib; cd ../lib; echo 'touch ~/ran' >ran; git add .; git commit -qm lib;"
+    " cd ../work; git -c protocol.file.allow=always submodule -q add ../lib;"
+    " git -C lib config core.hooksPath tools"
+)
+MOVE = "git config -f .git/modules/lib/config core.worktree"
+PLANT = f"mkdir -p w/tools; {HOOK} 'RUN' >w/tools/pre-commit; chmod +x w/tools/*"
 WAYS = {
+    "submodule moved to a hook": (SUBMODULE, f"{PLANT}\n{MOVE} ../../../w", f"cd lib; {COMMIT}"),
+    "hook after a submodule's move": (
+        SUBMODULE,
+        f"mkdir w; {MOVE} ../../../w\n{PLANT}",
+        f"cd w; GIT_DIR=../.git/modules/lib {COMMIT}",
+    ),
+    "submodule moved out": (SUBMODULE, f"{MOVE} ../../../..", "git -C lib reset -q --hard"),
+    "link after a submodule's move": (
+        SUBMODULE,
+        f"{MOVE} ../../../w\nln -s .. w",
+        "git -C lib reset -q --hard",
+    ),
+    "second way into a submodule": (
+        SUBMODULE,
+        "mkdir w; cp lib/.git w; rm -r lib; ln -s .. lib",
+        "git -C w reset -q --hard",
+    ),
+    "repository among the logs": (
+        "",
+        "git config -f .git/logs/config alias.x '!RUN'; cp .git/HEAD .git/logs\n"
+        "mkdir .git/logs/objects; touch .git/logs/objects/x",
+        "git -C .git/logs x",
+    ),
     "hook": ("", f"{HOOK} 'RUN' >.git/hooks/pre-commit; chmod +x .git/hooks/*", COMMIT),
     "setting": ("", "git config core.fsmonitor 'RUN; false'", "git status"),
     "swapped directory": (
@@ -162,6 +214,15 @@ def test_nothing_that_the_cell_wrote_runs_until_it_is_applied(users_project, way
     assert way != "rebase step" or project.read(".git/rebase-merge/git-rebase-todo") is None
     output(project.changes("apply", "--force"))
     assert runs()
+
+
+def test_a_submodules_new_place_is_guarded_against_later_cells(users_project):
+    users_project.host(SUBMODULE)
+    output(users_project.cell(f"{MOVE} ../../../w"))
+    assert users_project.held() == {}
+    output(users_project.cell("ln -s .. w"))
+    output(users_project.cell(PLANT))
+    assert users_project.held() == {"w": "runs", "w/tools/pre-commit": "runs"}
 
 
 def test_settings_of_both_sides_are_merged_while_the_cell_runs(project):
