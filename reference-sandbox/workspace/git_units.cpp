@@ -41,10 +41,11 @@ void GitUnits::leave(const Change& change) {
 }
 
 bool GitUnits::is_left(const Change& change) {
-  // One more object harms nothing, and a hook or a setting stands alone.
-  return !left_.empty() && left_.contains(directory_of(change.path)) &&
-         !(is_object(change.path) && change.other != Change::Other::Nothing) &&
-         !(change.state == Change::State::Held && change.reason == Reason::Runs);
+  const bool adds_object = change.other != Change::Other::Nothing && is_object(change.path);
+  const bool is_hook_or_setting =
+      change.state == Change::State::Held && change.reason == Reason::Runs;
+  return !left_.empty() && !adds_object && !is_hook_or_setting &&
+         left_.contains(directory_of(change.path));
 }
 
 }  // namespace workspace
