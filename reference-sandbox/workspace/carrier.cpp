@@ -6,6 +6,8 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <ranges>
 #include <thread>
@@ -197,6 +199,15 @@ void Carrier::sweep_while_running(const Lines& lines) {
     const Time left = std::max<Time>(0, next - steady_time());
     ::poll(watched.data(), watched.size(), static_cast<int>(left / kMillisecond));
     if (watched[0].revents != 0) {
+      return;
+    }
+    if (const Tree& tree = trees_.front().tree;
+        !is_in_place(tree) && entry_of(tree.host.get()).links > 0) {
+      std::fprintf(stderr,
+                   "sandcell: the cell was ended, since %s was moved. Move it back to apply what "
+                   "is held.\n",
+                   common::printable_line(tree.top).c_str());
+      lines.init.signal(SIGKILL);
       return;
     }
     if (watched[2].revents != 0) {

@@ -100,6 +100,18 @@ bool HostWriter::is_own(const std::string& path, const Stamp& host) const {
   return found != own_.end() && found->second == host;
 }
 
+Time HostWriter::hosts_last_change(const Entry& host) const {
+  const auto found = linked_.find(host.inode);
+  return found != linked_.end() && found->second.stamp() == host.stamp() ? found->second.changed
+                                                                         : host.changed;
+}
+
+void HostWriter::note_other_names(const Entry& was) {
+  if (was.links > 1 && !was.is_directory()) {
+    linked_[was.inode] = was;
+  }
+}
+
 Change HostWriter::change_of(const Target& target, const Stamp& after) const {
   const Entry& was = target.was;
   return {.path = target.path,
@@ -160,6 +172,7 @@ std::optional<Stamp> HostWriter::put(const Target& target, const Source& source)
   if (target.was.exists() && !is_untouched(target.place, target.was)) {
     return std::nullopt;
   }
+  note_other_names(target.was);
   const bool near = is_near(target);
   Change change = change_of(target, {});
   Litter kept{session_.room_for(session_.changes().size())};
@@ -192,6 +205,7 @@ bool HostWriter::remove(const Target& target) {
   if (!is_untouched(place, target.was)) {
     return false;
   }
+  note_other_names(target.was);
   const bool near = is_near(target);
   Litter kept{session_.room_for(session_.changes().size())};
   Litter beside{near ? Place{} : Place{place.directory, ".sandcell-" + session_.id()}};

@@ -39,8 +39,11 @@ class HostWriter {
   void keep_own_versions() { own_.clear(); }
   /// Whether the host has what this session last put there.
   [[nodiscard]] bool is_own(const std::string& path, const Stamp& host) const;
+  /// When the host last changed a file, though this session has since moved another of its names.
+  [[nodiscard]] Time hosts_last_change(const Entry& host) const;
 
  private:
+  void note_other_names(const Entry& was);
   [[nodiscard]] Change change_of(const Target& target, const Stamp& after) const;
   bool is_near(const Target& target);
   Entry stage(const Source& source, const Place& place, const Owner& owner);
@@ -50,6 +53,8 @@ class HostWriter {
 
   Session& session_;
   std::map<std::string, Stamp> own_;
+  /// By inode, as they were before the first of their names was moved.
+  std::map<uint64_t, Entry> linked_;
   uint64_t copied_bytes_ = 0;
 };
 

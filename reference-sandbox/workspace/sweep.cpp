@@ -73,8 +73,8 @@ bool Sweep::run() {
             .layer = cell::open_exactly(tree_.layer.get(), ".", O_RDONLY),
             .fresh = tree_.agreed.fresh.value_or(0),
             .is_opaque = tree_.is_copy};
-  if (entry_of(top.host.get()).links == 0) {
-    top.reason = Reason::Failed;  // The host has removed the workspace itself.
+  if (!is_in_place(tree_)) {
+    top.reason = Reason::Failed;
   }
   walk(top);
   return is_complete_;
@@ -148,7 +148,9 @@ void Sweep::visit(Level& level, const std::string& name) {
   try {
     spot.cell = spot.in_layer().look();
     spot.host = spot.on_host().look();
+    spot.host.changed = parts_.writer.hosts_last_change(spot.host);
     recognise(spot);
+    note_quiet_edit(spot);
     note_crossing(spot);
     if (!is_settled_by_record(spot) && !is_withheld(spot)) {
       spot.cell.is_directory() || spot.host.is_directory() ? visit_directory(spot)
@@ -208,6 +210,15 @@ void Sweep::recognise(Spot& spot) const {
   }
   if (agreed.host == Agreement::kUnseen && spot.cell.changed == 0) {
     agreed.cell = agreed.host = {};  // The cell has removed a directory, not what came later.
+  }
+}
+
+/// One of the host's that keeps the size and the date, as `cp -p` can.
+void Sweep::note_quiet_edit(Spot& spot) {
+  const Time before = std::exchange(spot.agreed.host_changed, spot.host.changed);
+  if (spot.host.is_file() && !spot.host_has_changed() && before != 0 &&
+      before != spot.host.changed) {
+    spot.agreed.host = Agreement::kUnseen;
   }
 }
 

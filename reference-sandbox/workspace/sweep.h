@@ -104,6 +104,7 @@ class Sweep {
   void find_git_directory(Level& level, const std::vector<std::string>& names);
   void visit(Level& level, const std::string& name);
   void recognise(Spot& spot) const;
+  static void note_quiet_edit(Spot& spot);
   static void note_crossing(Spot& spot);
   [[nodiscard]] bool is_from_host(const Spot& spot) const;
   bool is_withheld(Spot& spot);
@@ -128,6 +129,8 @@ class Sweep {
 
   // sweep_files.cpp
   void visit_file(Spot& spot);
+  [[nodiscard]] bool is_database_in_use(const Spot& spot) const;
+  static bool is_journal_of_another_version(const Spot& spot);
   bool must_wait(Spot& spot, bool cell_has_changed) const;
   static void agree(Spot& spot, const Entry& cell, const Stamp& host, bool is_open = false);
   [[nodiscard]] bool cell_came_later(const Spot& spot) const;

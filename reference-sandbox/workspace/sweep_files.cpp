@@ -1,6 +1,7 @@
 // A sweep's work on a name that is a file, a link, a FIFO or nothing, on both sides.
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 
 #include "common/text.h"
@@ -38,6 +39,17 @@ std::optional<std::string> plain_way(const std::string& base, const std::filesys
   return is_plain ? std::optional(path) : std::nullopt;
 }
 
+/// SQLite's files beside a database. With another version of it, they corrupt it.
+constexpr std::array<std::string_view, 3> kJournalSuffixes{"-wal", "-shm", "-journal"};
+
+/// The name itself, unless it is a journal's.
+std::string database_of(const std::string& name) {
+  const auto is_its = [&](std::string_view suffix) {
+    return name.ends_with(suffix) && name != suffix;
+  };
+  return std::ranges::any_of(kJournalSuffixes, is_its) ? name.substr(0, name.rfind('-')) : name;
+}
+
 std::string keys_of(const Settings& settings) {
   std::vector<std::string> keys;
   for (const auto& [key, values] : settings) {
@@ -65,7 +77,7 @@ void Sweep::visit_file(Spot& spot) {
     spot.agreed.cell_changed = spot.cell.changed;
     return;
   }
-  if (must_wait(spot, cell_has_changed)) {
+  if (is_database_in_use(spot) || must_wait(spot, cell_has_changed)) {
     return;
   }
   if (role_of(spot) == GitRole::Config && spot.cell.exists() &&
@@ -97,11 +109,35 @@ void Sweep::visit_file(Spot& spot) {
     agree(spot, spot.cell, spot.host, is_open);
   } else if (reason) {
     hold(spot, is_conflict && reason == Reason::Review ? Reason::Conflict : *reason);
+  } else if (is_journal_of_another_version(spot)) {
+    hold(spot, Reason::Conflict);
   } else if (is_conflict && !is_same && !cell_came_later(spot)) {
     resolve_conflict(spot, is_open);
   } else {
     push(spot, source, is_open);
   }
+}
+
+/// Even a reader on the host would rewrite a database that came with its journal.
+bool Sweep::is_database_in_use(const Spot& spot) const {
+  const Level& level = spot.level;
+  const auto database = database_of(spot.name);
+  return !is_last() && database.size() + kJournalSuffixes.back().size() <= NAME_MAX &&
+         Place{level.layer.get(), database}.look().is_file() &&
+         std::ranges::any_of(kJournalSuffixes, [&](std::string_view suffix) {
+           const Place place{level.layer.get(), common::concat(database, suffix)};
+           const Entry journal = place.look();
+           const auto agreed = level.agreed.children.find(place.name);
+           return journal.size > 0 &&
+                  (agreed == level.agreed.children.end() || agreed->second.cell != journal.stamp());
+         });
+}
+
+/// The database has been visited by now.
+bool Sweep::is_journal_of_another_version(const Spot& spot) {
+  const Place own{spot.level.layer.get(), database_of(spot.name)};
+  return own.name != spot.name && own.look().is_file() &&
+         !same_contents(own, {spot.level.host.get(), own.name});
 }
 
 bool Sweep::must_wait(Spot& spot, bool cell_has_changed) const {
@@ -263,7 +299,8 @@ void Sweep::push(Spot& spot, const Source& source, bool is_open) {
     result.emplace();
   }
   if (!result) {
-    hold(spot, Reason::Conflict);
+    hold(spot, Reason::Conflict,
+         is_last() && is_open_for_writing(spot.on_host()) ? "a program there has it open" : "");
     return;
   }
   const bool was_new = !spot.host.exists();

@@ -13,6 +13,11 @@ constexpr const char* kOpaqueMark = "user.overlay.opaque";
 
 }  // namespace
 
+bool is_in_place(const Tree& tree) {
+  const auto there = cell::try_open_exactly(AT_FDCWD, tree.top);
+  return there && cell::status_of(there.get()).st_ino == cell::status_of(tree.host.get()).st_ino;
+}
+
 bool has_number_of(int shown, int real) {
   // The overlay puts the layer's number into the top bits.
   return static_cast<uint32_t>(cell::status_of(shown).st_ino ^ cell::status_of(real).st_ino) == 0;

@@ -18,8 +18,9 @@ struct Agreement {
   bool is_known = false;
   Stamp cell;
   Stamp host;
-  /// The cell can set a file's other times back. 0 if it is yet to be read.
+  /// Either side can set a file's other times back. 0 if it is yet to be read.
   Time cell_changed = 0;
+  Time host_changed = 0;
   /// The cell had it open, and could write through a mapping without any time changing.
   bool was_open = false;
   bool has_waited = false;
@@ -64,6 +65,9 @@ struct Tree {
   /// When each of these was last found stale; see stale_names.h.
   std::map<std::string, Time> stale;
 };
+
+/// False once the host has moved or removed it. Secrets and guards go by paths.
+bool is_in_place(const Tree& tree);
 
 /// Whether an entry of a view has the inode number of one that lies under it.
 bool has_number_of(int shown, int real);
