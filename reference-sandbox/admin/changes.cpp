@@ -116,18 +116,25 @@ std::vector<Session> select_sessions(ChangesRequest& request) {
   return sessions;
 }
 
-/// A path counts from the working directory, and from the workspace.
+std::string without_detours(const std::filesystem::path& path) {
+  const std::string normal = path.lexically_normal();
+  return normal.substr(0, std::max<size_t>(1, normal.find_last_not_of('/') + 1));
+}
+
+/// A path counts from the working directory, or if it means nothing there, from the workspace.
 std::vector<Change> select_changes(const ChangesRequest& request, const Session& session) {
   auto changes = request.command == "undo" ? workspace::undoable_changes(session)
                  : request.applied         ? workspace::applied_changes(session)
                                            : session.held();
   std::vector<std::string> tops;
   for (const auto& name : request.names) {
-    for (const auto& path :
-         {cell::absolute_path(name), cell::child_of(session.workspace(), name)}) {
-      std::string top = std::filesystem::path(path).lexically_normal();
-      tops.push_back(top.substr(0, std::max<size_t>(1, top.find_last_not_of('/') + 1)));
-    }
+    const auto near = without_detours(cell::absolute_path(name));
+    const bool is_meant = (cell::is_within(near, session.workspace()) &&
+                           workspace::OpenPlace(near).look().exists()) ||
+                          std::ranges::any_of(changes, [&](const Change& each) {
+                            return cell::is_within(each.path, near);
+                          });
+    tops.push_back(is_meant ? near : without_detours(cell::child_of(session.workspace(), name)));
   }
   std::erase_if(changes, [&](const Change& change) {
     return !tops.empty() && std::ranges::none_of(tops, [&](const std::string& top) {

@@ -7,7 +7,7 @@ sandproof_library(cell_workspace
           git_index.cpp git_rules.cpp git_units.cpp guards.cpp host_writer.cpp layers.cpp
           listing.cpp memory.cpp obstacles.cpp renames.cpp repository.cpp rules.cpp secrets.cpp
           stale_names.cpp store.cpp survey.cpp sweep.cpp sweep_directories.cpp sweep_files.cpp
-          tree.cpp view_writer.cpp workspace.cpp
+          sweep_git.cpp tree.cpp view_writer.cpp workspace.cpp
   USES cell Threads::Threads)
 target_include_directories(cell_workspace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 

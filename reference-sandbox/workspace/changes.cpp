@@ -43,20 +43,14 @@ void for_all_below(const Place& top, const std::string& path,
   }
 }
 
-bool stages_the_same(const Change& change) {
-  return change.staged != 0 && change.staged == staged_in(OpenPlace(change.path), change.path);
-}
-
 /// The inode does not count: undo may have put back a copy.
-bool has_changed_since(const Change& held) {
-  const Stamp& then = held.host;
-  const Entry now = OpenPlace(held.path).look();
-  if (!now.exists() || (now.is_directory() && held.other == Other::Directory) ||
-      stages_the_same(held)) {
-    return false;
-  }
-  return now.mode != then.mode || now.size != then.size ||
-         (now.is_file() && now.modified != then.modified);
+bool has_changed_since(const Change& change) {
+  const OpenPlace place(change.path);
+  const Entry now = place.look();
+  const Stamp& then = change.host;
+  return (now.mode != then.mode || now.size != then.size ||
+          (now.is_file() && now.modified != then.modified)) &&
+         (change.staged == 0 || change.staged != staged_in(place, change.path));
 }
 
 void make_parents(HostWriter& writer, const std::string& path) {
@@ -111,6 +105,28 @@ bool has_hosts_entries(const std::string& directory, const std::vector<Change>& 
                             !std::ranges::binary_search(applied, path, {}, &Change::path));
   });
   return is_found;
+}
+
+/// `undone` has the number of the first change to forget for each path. An earlier one stays if the
+/// host is back at its result, so that it can be undone next.
+void forget_undone(Session& session, std::map<std::string, size_t> undone) {
+  const auto forget = [&] {
+    for (const Change& change : session.changes()) {
+      if (const auto first = undone.find(change.path); change.state == Change::State::Applied &&
+                                                       first != undone.end() &&
+                                                       change.number >= first->second) {
+        session.drop(change.number);
+      }
+    }
+  };
+  forget();
+  for (const Change& earlier : applied_changes(session)) {
+    if (!has_changed_since(earlier)) {
+      undone.erase(earlier.path);
+    }
+  }
+  std::ranges::fill(std::views::values(undone), 0);
+  forget();
 }
 
 /// Sets aside the changes that cannot be made, and those that make no sense without them.
@@ -221,6 +237,14 @@ void compare(const Session& session, const Change& change, const Comparison& on_
 
 Outcome apply(Session& session, std::vector<Change> held, Insistence insistence) {
   GitUnits git(session);
+  std::erase_if(held, [&](const Change& change) {
+    const bool is_there = change.other == Other::Kept && git.is_object(change.path) &&
+                          same_contents(session.kept(change.number), OpenPlace(change.path));
+    if (is_there) {
+      session.drop(change.number);
+    }
+    return is_there;
+  });
   Outcome outcome = sift(held, git, [&](const Change& change) -> std::string {
     if (other_version(session, change).is_lost) {
       return "its contents were not kept";
@@ -229,7 +253,11 @@ Outcome apply(Session& session, std::vector<Change> held, Insistence insistence)
       return insistence == Insistence::None ? "it is a conflict; name the path to take this version"
                                             : "";
     }
-    return insistence != Insistence::Forced && has_changed_since(change)
+    const Entry now = OpenPlace(change.path).look();
+    const bool loses_nothing = now.is_directory() ? change.other == Other::Directory
+                               : now.exists()     ? false
+                                                  : change.other == Other::Nothing;
+    return insistence != Insistence::Forced && !loses_nothing && has_changed_since(change)
                ? std::string(kChangedSince) + "; --force overrides that"
                : "";
   });
@@ -266,23 +294,30 @@ Outcome undo(Session& session, std::vector<Change> chosen) {
       }
     }
   }
-  std::set<std::string> undone;
-  std::erase_if(chosen, [&](const Change& change) {
-    // A later commit of the host's may need it.
-    return change.other == Other::Nothing && git.is_object(change.path) &&
-           !made_repositories.contains(git.directory_of(change.path)) &&
-           undone.insert(change.path).second;
+  // A later commit of the host's may need these, so they stay.
+  const auto objects = std::ranges::stable_partition(chosen, [&](const Change& change) {
+    return change.other != Other::Nothing || !git.is_object(change.path) ||
+           made_repositories.contains(git.directory_of(change.path));
   });
+  const std::vector<Change> new_objects(objects.begin(), objects.end());
+  chosen.erase(objects.begin(), objects.end());
   Outcome outcome = sift(chosen, git, [&](const Change& change) -> std::string {
     if (other_version(session, change).is_lost) {
       return "the host's version was too large to keep";
     }
-    return OpenPlace(change.path).look().stamp() == change.host || stages_the_same(change)
-               ? ""
-               : kChangedSince;
+    return has_changed_since(change) ? kChangedSince : "";
   });
   HostWriter writer(session);
   writer.keep_own_versions();
+  std::map<std::string, size_t> undone;
+  for (const Change& change : new_objects) {
+    // Git prunes what no ref leads to, and applying the refs again would need it.
+    if (const OpenPlace place(change.path); place.look().is_file() && !git.is_left(change)) {
+      writer.hold({place, change.path, {}}, {place, place.look(), std::nullopt, true},
+                  Reason::Undone);
+    }
+    undone[change.path] = 0;
+  }
   const auto take_back = [&](const Change& change) {
     try {
       const OpenPlace place(change.path);
@@ -292,7 +327,7 @@ Outcome undo(Session& session, std::vector<Change> chosen) {
       writer.hold({before.place, change.path, before.entry},
                   {place, now, std::nullopt, !now.is_directory()}, Reason::Undone);
       if (install(writer, change.path, before)) {
-        undone.insert(change.path);
+        undone[change.path] = change.number == SIZE_MAX ? 0 : change.number;
         ++outcome.done;
         return;
       }
@@ -315,12 +350,7 @@ Outcome undo(Session& session, std::vector<Change> chosen) {
       take_back(change);
     }
   }
-  for (size_t number = 0; number < session.changes().size(); ++number) {
-    const Change& change = session.changes()[number];
-    if (change.state == Change::State::Applied && undone.contains(change.path)) {
-      session.drop(number);
-    }
-  }
+  forget_undone(session, std::move(undone));
   return outcome;
 }
 

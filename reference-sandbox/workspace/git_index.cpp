@@ -54,8 +54,11 @@ GitIndex parse_index(std::string_view bytes, size_t hash_size) {
       break;
     }
     name.replace(name.size() - dropped, dropped, bytes.substr(start, end - start));
-    index.emplace_hint(index.end(), name,
-                       IndexedFile{big_endian_at(bytes, 20), big_endian_at(bytes, 12), staged});
+    // A file in conflict has several entries.
+    index
+        .emplace_hint(index.end(), name,
+                      IndexedFile{big_endian_at(bytes, 20), big_endian_at(bytes, 12), 0})
+        ->second.staged += staged;
     bytes.remove_prefix(std::min(bytes.size(), is_compressed ? end + 1 : (end + 8) / 8 * 8));
   }
   return index;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reference-sandbox/cell/paths.h"
+#include "reference-sandbox/workspace/repository.h"
 
 namespace workspace {
 
@@ -24,6 +25,10 @@ const GitUnits::Directory& GitUnits::find(const std::string& path) {
 }
 
 const std::string& GitUnits::directory_of(const std::string& path) {
+  if (const auto named =
+          path.ends_with("/.git") ? repository_at(cell::parent_of(path)) : std::nullopt) {
+    return find(named->git_directory).git_directory;
+  }
   return find(OpenPlace(path).look().is_directory() ? path : cell::parent_of(path)).git_directory;
 }
 

@@ -17,7 +17,7 @@ class GitUnits {
   /// Ask about every change before making any.
   explicit GitUnits(const Session& session);
 
-  /// The outermost git directory that the path is, or is in. Empty if there is none.
+  /// The outermost git directory that the path is, is in or names. Empty if there is none.
   const std::string& directory_of(const std::string& path);
   bool is_object(const std::string& path);
 

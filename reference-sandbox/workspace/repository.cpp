@@ -167,7 +167,12 @@ GitIndex read_index(const Repository& repository) {
 }
 
 uint64_t staged_in(const Place& version, const std::string& path) {
-  if (!path.ends_with("/index") || version.read(4) != "DIRC") {
+  const auto is_shared_part = [](const std::string& name) {
+    return name.starts_with("sharedindex.");
+  };
+  if (!path.ends_with("/index") || version.read(4) != "DIRC" ||
+      std::ranges::any_of(names_in(cell::try_open_exactly(AT_FDCWD, cell::parent_of(path)).get()),
+                          is_shared_part)) {
     return 0;
   }
   std::string staged;

@@ -34,7 +34,7 @@ std::optional<cell::Route> configured_work_tree(const Repository& repository);
 
 GitIndex read_index(const Repository& repository);
 /// A hash of what a version of the index at `path` stages. Unlike its bytes, that outlasts a
-/// `git status`. 0 for any other file.
+/// `git status`. 0 for any other file, and for an index that may be split.
 uint64_t staged_in(const Place& version, const std::string& path);
 
 struct Configuration {

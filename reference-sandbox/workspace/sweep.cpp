@@ -152,6 +152,7 @@ void Sweep::visit(Level& level, const std::string& name) {
     recognise(spot);
     note_quiet_edit(spot);
     note_crossing(spot);
+    update_record(spot);
     if (!is_settled_by_record(spot) && !is_withheld(spot)) {
       spot.cell.is_directory() || spot.host.is_directory() ? visit_directory(spot)
                                                            : visit_file(spot);
@@ -229,6 +230,25 @@ void Sweep::note_crossing(Spot& spot) {
   const Time since = spot.level.fresh - kCrossingTime;
   agreed.cell_crossed |= agreed.pulled > std::max<Time>(since, 0) && spot.cell_has_changed();
   agreed.host_crossed |= agreed.carried > std::max<Time>(since, 0) && spot.host_has_changed();
+}
+
+/// A recovery must not carry a version again, over the host's later work. But one that has been
+/// away, as in a moved directory, can come back unchanged.
+void Sweep::update_record(Spot& spot) {
+  Agreement& agreed = spot.agreed;
+  if (is_last() || tree_.launched == 0) {
+    return;
+  }
+  if (spot.cell_has_changed()) {
+    if (agreed.is_on_record) {
+      parts_.session.note(given_line(spot.path, {}));
+      agreed.is_on_record = false;
+    }
+  } else if (!agreed.is_on_record && spot.cell.is_file() && !spot.host_has_changed() &&
+             agreed.carried != 0 && agreed.carried < began_ - kCrossingTime) {
+    parts_.session.note(given_line(spot.path, spot.cell));
+    agreed.is_on_record = true;
+  }
 }
 
 /// In a recovery: what the launcher put into the layer is not the cell's doing.

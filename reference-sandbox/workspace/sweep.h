@@ -106,6 +106,7 @@ class Sweep {
   void recognise(Spot& spot) const;
   static void note_quiet_edit(Spot& spot);
   static void note_crossing(Spot& spot);
+  void update_record(Spot& spot);
   [[nodiscard]] bool is_from_host(const Spot& spot) const;
   bool is_withheld(Spot& spot);
   [[nodiscard]] bool is_settled_by_record(const Spot& spot) const;
@@ -129,23 +130,27 @@ class Sweep {
 
   // sweep_files.cpp
   void visit_file(Spot& spot);
+  void carry_file(Spot& spot);
   [[nodiscard]] bool is_database_in_use(const Spot& spot) const;
   static bool is_journal_of_another_version(const Spot& spot);
   bool must_wait(Spot& spot, bool cell_has_changed) const;
   static void agree(Spot& spot, const Entry& cell, const Stamp& host, bool is_open = false);
   [[nodiscard]] bool cell_came_later(const Spot& spot) const;
   void resolve_conflict(Spot& spot, bool is_open);
-  bool vet(Spot& spot, Source& source);
-  bool admits_git_file(Spot& spot, const std::string& text);
-  bool admits_work_tree(Spot& spot, const std::vector<std::string>& values);
-  static std::optional<std::string> owner_of(const Level& level, const std::string& git_directory,
-                                             const char* part);
   void keep_hosts_if_crossed(Spot& spot);
   void keep_cells_if_crossed(Spot& spot);
   void push(Spot& spot, const Source& source, bool is_open);
   void pull(Spot& spot, std::optional<std::string> text = {});
-  void visit_config(Spot& spot);
+
+  // sweep_git.cpp
   [[nodiscard]] GitRole role_of(const Spot& spot) const;
+  bool vet(Spot& spot, Source& source);
+  static std::optional<std::string> owner_of(const Level& level, const std::string& git_directory,
+                                             const char* part);
+  bool admits_git_file(Spot& spot, const std::string& text);
+  bool admits_work_tree(Spot& spot, const std::vector<std::string>& values);
+  void visit_index(Spot& spot);
+  void visit_config(Spot& spot);
 
   Parts parts_;
   Tree& tree_;
@@ -161,7 +166,7 @@ class Sweep {
   std::set<std::string> not_plain_;
   /// In a recovery: paths that were hidden.
   std::set<std::string> on_record_;
-  /// And by path, the given_line() of the last that came from the host.
+  /// And by path, the given_line() of the last version that both sides had.
   std::map<std::string, std::string> given_;
 };
 

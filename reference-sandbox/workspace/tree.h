@@ -30,6 +30,10 @@ struct Agreement {
   /// That side's change may have been made in ignorance of the other's version.
   bool cell_crossed = false;
   bool host_crossed = false;
+  /// The journal says that the cell's version needs no carrying.
+  bool is_on_record = false;
+  /// For git's index: its staged_in(). 0 if it is yet to be read.
+  uint64_t staged = 0;
   /// For git's configuration: what the cell's next changes are measured from.
   std::optional<Settings> settings;
 

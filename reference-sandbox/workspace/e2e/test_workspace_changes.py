@@ -2,10 +2,13 @@
 
 import os
 import random
+import signal
+import tempfile
+import time
 
 import pytest
 
-from testing.cells import output
+from testing.cells import descendants_named, output
 from testing.workspaces import Project
 
 SEEDS = range(int(os.environ.get("SANDPROOF_WORKSPACE_SEEDS", "12")))
@@ -72,6 +75,7 @@ def test_a_status_on_the_host_does_not_part_the_index_from_its_branch(users_proj
     project.host(f"rm -rf .git; git init -q --object-format={objects}; git add .; git commit -qm 1")
     with project.running("--review") as cell:
         cell.run(COMMIT)
+        cell.sync()
         project.host("touch -d 2002-01-01 a; git status -s")
         cell.end()
     for day, (command, subject) in enumerate([("apply", "cell"), ("undo", "1")] * 2, 1):
@@ -120,3 +124,115 @@ def test_apply_leaves_all_of_git_if_it_has_to_leave_a_part(users_project):
     assert (project.host(GIT_STATE), project.read("x")) == (state, "x")
     output(project.changes("apply", "--force"))
     assert project.host("git log -1 --format=%s feature; git fsck") == "two"
+
+
+@pytest.mark.parametrize("name", [".", "a", "src/a"])
+def test_a_path_in_a_subdirectory_means_one_thing(users_project, name):
+    output(users_project.cell("echo x | tee a >src/a", "--review"))
+    users_project.host(f"cd src; sandcell changes discard {name}")
+    assert users_project.held() == {"a": "review"}
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+def test_a_proposal_does_not_undo_the_hosts_commit_or_removal(users_project, is_running):
+    project = users_project
+    hosts = "git rm -qr src; git commit -qm host; git gc -q"
+    with project.running("--review") as cell:
+        cell.run("echo x | tee a >src/deep/b; git commit -qam cell")
+        cell.sync()
+        project.host(hosts if is_running else "")
+        cell.end()
+    project.host("" if is_running else hosts)
+    assert project.changes("apply").returncode == 125
+    assert project.host("git log -1 --format=%s; git status -s") == "host\n M a"
+
+
+@pytest.mark.parametrize("options", [(), ("--review",)])
+def test_a_status_in_a_cell_is_no_change(project, options):
+    with project.running(*options) as cell:
+        cell.run("git update-index --index-version 4")
+        cell.sync()
+        cell.run("git update-index --index-version 2")
+        project.host("echo h >h; git add h; git commit -qm host")
+        assert cell.end() == ""
+    assert project.host("git status -s") == ""
+    assert "nothing to undo" in project.changes("undo").stderr
+
+
+def test_the_hosts_stash_stays_where_both_stash_at_once(users_project):
+    with users_project.running() as cell:
+        cell.run("echo cell >>a; git stash -q")
+        users_project.host("echo host >src/deep/b; git stash -q")
+        cell.end()
+    assert users_project.host("git stash show --name-only stash@{0}") == "src/deep/b"
+
+
+def test_a_recovery_does_not_carry_again_what_the_host_has_built_on(users_project):
+    with users_project.running() as cell:
+        cell.run("echo x | tee n >>a; git commit -qam cell")
+        for _ in range(2):
+            cell.sync()
+            time.sleep(0.3)
+        cell.sync()
+        (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
+        os.kill(carrier, signal.SIGSTOP)
+        users_project.host("echo h >>a; rm n; git commit -qam host")
+        os.kill(carrier, signal.SIGKILL)
+        cell.end()
+    assert (users_project.held(), users_project.host("git status -s")) == ({}, "")
+
+
+def test_undo_goes_back_past_an_apply(users_project):
+    output(users_project.cell("git config alias.x '!true'; git remote add cells ../x"))
+    for command in ("apply", "undo", "undo"):
+        output(users_project.changes(command))
+    assert users_project.host("git remote; git config alias.x || true") == ""
+
+
+def test_an_undone_commit_outlasts_gits_pruning(users_project):
+    output(users_project.cell(COMMIT))
+    output(users_project.changes("undo"))
+    users_project.host("git gc -q --prune=now")
+    output(users_project.changes("apply", "--force"))
+    assert users_project.host("git fsck --no-dangling; git log -1 --format=%s") == "cell"
+
+
+def test_several_cells_are_undone_from_another_file_system(user):
+    project = Project(user)
+    user.write("work/f", "0")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as store:
+        os.chown(store, user.uid, -1)
+        project.host(f"mkdir -p ~/.local; ln -s {store} ~/.local/state")
+        for version in (1, 2):
+            output(project.cell(f"echo {version} >f"))
+        output(project.changes("undo", "--all", "--workspace", "."))
+    assert project.read("f") == "0"
+
+
+def test_a_work_tree_stays_linked_while_gits_state_is_left(users_project):
+    output(users_project.cell("git worktree add -q tree"))
+    users_project.host("git -C tree commit -q --allow-empty -m host")
+    assert users_project.changes("undo").returncode == 125
+    assert users_project.host("git -C tree log -1 --format=%s") == "host"
+
+
+def test_a_recovery_keeps_a_directory_that_was_moved_away_and_back(users_project):
+    with users_project.running() as cell:
+        cell.run("mkdir d; echo work >d/x")
+        for _ in range(3):
+            time.sleep(0.3)
+            cell.sync()
+        cell.run("mv d e")
+        cell.sync()
+        (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
+        cell.run("mv e d")
+        os.kill(carrier, signal.SIGKILL)
+        cell.end()
+    assert users_project.read("d/x") == "work"
+
+
+def test_a_removal_from_a_split_index_arrives(users_project):
+    users_project.host("""git config splitIndex.maxPercentChange 100
+        touch -d 2001-01-01 a src/deep/b; git status; git update-index --split-index""")
+    output(users_project.cell("git rm -q --cached a"))
+    assert users_project.host("git ls-files") == "src/deep/b"

@@ -43,7 +43,8 @@ def test_a_database_that_both_sides_use_stays_sound(users_project, hosts_use):
 
 
 def test_each_name_of_a_hard_linked_file_can_be_changed(project):
-    project.host("mkdir out; echo x >out/a; ln out/a out/b; ln src/deep/b src/c; ln a z; sleep 0.02")
+    project.host("mkdir out; echo x >out/a; ln out/a out/b; ln src/deep/b src/c; ln a z")
+    time.sleep(0.02)  # Or the links would cross with the cell's edits.
     output(project.cell("rm -r out; mv src lib; for f in a z; do echo $f >t; mv t $f; done"))
     assert project.held() == {}
     assert project.host("ls; cat a z").split() == ["a", "lib", "z", "a", "z"]
