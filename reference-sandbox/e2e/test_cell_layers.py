@@ -137,7 +137,7 @@ def test_a_hidden_path_stays_hidden_when_the_host_replaces_it(anyone):
         anyone.write(f"data/{name}", "old\n")
     (anyone.home / "data/link").symlink_to("deep/public")
     text = '[filesystem]\nread_only = ["~/data"]\nhidden = ["~/data/key", "~/data/logins"]'
-    script = f"cd '{anyone.home}/data'; echo ready; read _; cat key* logins/* public link; touch new"
+    script = f"cd '{anyone.home}/data'; echo ready; read _; cat key* logins/* public link; touch n"
     with running_cell(anyone, script, "--policy", anyone.write("cell.toml", text)) as cell:
         replace = """cd data; mv key key~; echo dummy >t; mv t key; rm -r logins; mkdir logins
             echo dummy >logins/one; echo edited >public; echo replaced >t; mv t deep/public"""

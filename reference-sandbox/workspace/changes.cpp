@@ -129,6 +129,12 @@ void forget_undone(Session& session, std::map<std::string, size_t> undone) {
   forget();
 }
 
+/// Git touches an object that it finds it has already.
+bool is_same_object(const Session& session, GitUnits& git, const Change& change) {
+  return change.other == Other::Kept && git.is_object(change.path) &&
+         same_contents(session.kept(change.number), OpenPlace(change.path));
+}
+
 /// Sets aside the changes that cannot be made, and those that make no sense without them.
 Outcome sift(std::vector<Change>& changes, GitUnits& git, const auto& objection_to) {
   Outcome outcome;
@@ -238,8 +244,7 @@ void compare(const Session& session, const Change& change, const Comparison& on_
 Outcome apply(Session& session, std::vector<Change> held, Insistence insistence) {
   GitUnits git(session);
   std::erase_if(held, [&](const Change& change) {
-    const bool is_there = change.other == Other::Kept && git.is_object(change.path) &&
-                          same_contents(session.kept(change.number), OpenPlace(change.path));
+    const bool is_there = is_same_object(session, git, change);
     if (is_there) {
       session.drop(change.number);
     }
@@ -296,8 +301,8 @@ Outcome undo(Session& session, std::vector<Change> chosen) {
   }
   // A later commit of the host's may need these, so they stay.
   const auto objects = std::ranges::stable_partition(chosen, [&](const Change& change) {
-    return change.other != Other::Nothing || !git.is_object(change.path) ||
-           made_repositories.contains(git.directory_of(change.path));
+    return (change.other != Other::Nothing && !is_same_object(session, git, change)) ||
+           !git.is_object(change.path) || made_repositories.contains(git.directory_of(change.path));
   });
   const std::vector<Change> new_objects(objects.begin(), objects.end());
   chosen.erase(objects.begin(), objects.end());

@@ -264,12 +264,11 @@ void Guards::learn(const std::string& directory) {
   }
 }
 
-bool Guards::admit(const Repository& repository) {
+bool Guards::admit(const Repository& repository, const std::string& top) {
   Leads leads(repository.work_tree);
   leads.add_repository(repository);
   for (const auto& path : leads.paths) {
-    if (cell::is_within(path, repository.work_tree) && !covers(path, repository.work_tree) &&
-        cell::trace_path(path).error == 0) {
+    if (cell::is_within(path, top) && !covers(path, top) && cell::trace_path(path).error == 0) {
       return false;
     }
   }

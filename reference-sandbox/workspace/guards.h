@@ -19,8 +19,8 @@ class Guards {
   /// Reads what the host has in this directory now. What was learned before stays.
   void learn(const std::string& directory);
   /// Whether a directory may become the work tree of a repository, whose settings and hooks would
-  /// then find the files in it. If so, those are guarded from now on.
-  [[nodiscard]] bool admit(const Repository& repository);
+  /// then find the files in and around it, up to `top`. If so, those are guarded from now on.
+  [[nodiscard]] bool admit(const Repository& repository, const std::string& top);
   /// No link of the cell's may take the place of this path, or of one above it.
   void bar_links_at(const std::string& path);
 

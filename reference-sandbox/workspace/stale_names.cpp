@@ -2,6 +2,9 @@
 
 #include <filesystem>
 
+#include "common/files.h"
+#include "common/text.h"
+#include "common/units.h"
 #include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/cell/processes.h"
 
@@ -27,22 +30,28 @@ bool is_all_the_cells(const Tree& tree, std::string relative) {
 std::set<std::string> paths_in_use(pid_t init) {
   const Time deadline = precise_time() + kLongestLook;
   std::set<std::string> paths;
+  const auto add = [&](std::string path) {
+    while (path.starts_with('/') && paths.insert(path).second) {
+      path = cell::parent_of(path);
+    }
+  };
   for (const pid_t process : cell::descendants_of(init)) {
-    std::vector<std::string> links{"cwd", "exe"};
+    std::vector<std::string> links{"cwd"};
     const auto descriptors = cell::try_open_exactly(AT_FDCWD, cell::process_file(process, "fd"));
     for (const auto& entry :
          cell::list_directory(descriptors.get()).value_or(std::vector<cell::DirectoryEntry>{})) {
       links.push_back("fd/" + entry.name);
     }
     for (const auto& link : links) {
-      std::error_code gone;
-      std::string path = std::filesystem::read_symlink(cell::process_file(process, link), gone);
-      while (path.starts_with('/') && paths.insert(path).second) {
-        path = cell::parent_of(path);
-      }
       if (precise_time() > deadline) {
         return paths;
       }
+      std::error_code gone;
+      add(std::filesystem::read_symlink(cell::process_file(process, link), gone));
+    }
+    const auto maps = common::try_read_file(cell::process_file(process, "maps"), common::kMiB);
+    for (const auto& line : common::split(maps.value_or(""), '\n')) {
+      add(line.substr(std::min(line.find('/'), line.size())));
     }
   }
   return paths;

@@ -11,7 +11,8 @@
 // the cell goes on seeing the old one, and what it makes of that must not pass for the later edit.
 namespace workspace {
 
-/// What the processes below `init` are in, run or have open, and the directories above those.
+/// What the processes below `init` are in, have open or have mapped, and the directories above
+/// those.
 std::set<std::string> paths_in_use(pid_t init);
 
 /// After a refresh: whether the view still shows something that the host has replaced.

@@ -132,7 +132,7 @@ void Sweep::find_git_directory(Level& level, const std::vector<std::string>& nam
   }
   if (ends_like(level.name, ".git")) {
     learn(*level.parent);
-    level.bars_git = !parts_.guards.admit({level.parent->path, level.path, level.path});
+    level.bars_git = !parts_.guards.admit({level.parent->path, level.path, level.path}, tree_.top);
   } else if (!level.git.is_linked_top()) {
     level.bars_git = !is_harmless_as_git_directory(level.host.get());
   }
@@ -148,6 +148,10 @@ void Sweep::visit(Level& level, const std::string& name) {
   try {
     spot.cell = spot.in_layer().look();
     spot.host = spot.on_host().look();
+    if (const auto found = tree_.relinked.find({spot.cell.inode, spot.cell.changed});
+        found != tree_.relinked.end()) {
+      spot.cell.changed = found->second;
+    }
     spot.host.changed = parts_.writer.hosts_last_change(spot.host);
     recognise(spot);
     note_quiet_edit(spot);
@@ -217,8 +221,8 @@ void Sweep::recognise(Spot& spot) const {
 /// One of the host's that keeps the size and the date, as `cp -p` can.
 void Sweep::note_quiet_edit(Spot& spot) {
   const Time before = std::exchange(spot.agreed.host_changed, spot.host.changed);
-  if (spot.host.is_file() && !spot.host_has_changed() && before != 0 &&
-      before != spot.host.changed) {
+  if (spot.host.is_file() && spot.agreed.cell.is_file() && !spot.host_has_changed() &&
+      before != 0 && before != spot.host.changed) {
     spot.agreed.host = Agreement::kUnseen;
   }
 }
@@ -246,8 +250,14 @@ void Sweep::update_record(Spot& spot) {
     }
   } else if (!agreed.is_on_record && spot.cell.is_file() && !spot.host_has_changed() &&
              agreed.carried != 0 && agreed.carried < began_ - kCrossingTime) {
+    put_on_record(spot);
+  }
+}
+
+void Sweep::put_on_record(Spot& spot) {
+  if (!is_last()) {
     parts_.session.note(given_line(spot.path, spot.cell));
-    agreed.is_on_record = true;
+    spot.agreed.is_on_record = true;
   }
 }
 

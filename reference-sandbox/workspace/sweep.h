@@ -107,6 +107,7 @@ class Sweep {
   static void note_quiet_edit(Spot& spot);
   static void note_crossing(Spot& spot);
   void update_record(Spot& spot);
+  void put_on_record(Spot& spot);
   [[nodiscard]] bool is_from_host(const Spot& spot) const;
   bool is_withheld(Spot& spot);
   [[nodiscard]] bool is_settled_by_record(const Spot& spot) const;

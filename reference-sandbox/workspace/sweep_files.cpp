@@ -31,6 +31,8 @@ bool contains_all_of(const Place& later, const Place& earlier) {
 /// SQLite's files beside a database. With another version of it, they corrupt it.
 constexpr std::array<std::string_view, 3> kJournalSuffixes{"-wal", "-shm", "-journal"};
 
+bool is_database(const Place& place) { return place.read(15) == "SQLite format 3"; }
+
 /// The name itself, unless it is a journal's.
 std::string database_of(const std::string& name) {
   const auto is_its = [&](std::string_view suffix) {
@@ -44,8 +46,15 @@ std::string database_of(const std::string& name) {
 void Sweep::visit_file(Spot& spot) {
   if (spot.level.git.is_top() && spot.name == "index") {
     visit_index(spot);
-  } else {
-    carry_file(spot);
+    return;
+  }
+  // Replacing or removing one name of a file must not pass for the cell's edit of its others.
+  const Entry before = spot.cell;
+  const auto linked = before.links > 1 && spot.host_has_changed() ? spot.in_layer().open_file()
+                                                                  : common::UniqueFd();
+  carry_file(spot);
+  if (const Entry after = linked ? entry_of(linked.get()) : before; after.links < before.links) {
+    tree_.relinked[{after.inode, after.changed}] = before.changed;
   }
 }
 
@@ -107,21 +116,21 @@ void Sweep::carry_file(Spot& spot) {
 bool Sweep::is_database_in_use(const Spot& spot) const {
   const Level& level = spot.level;
   const auto database = database_of(spot.name);
-  return !is_last() && database.size() + kJournalSuffixes.back().size() <= NAME_MAX &&
-         Place{level.layer.get(), database}.look().is_file() &&
-         std::ranges::any_of(kJournalSuffixes, [&](std::string_view suffix) {
-           const Place place{level.layer.get(), common::concat(database, suffix)};
-           const Entry journal = place.look();
-           const auto agreed = level.agreed.children.find(place.name);
-           return journal.size > 0 &&
-                  (agreed == level.agreed.children.end() || agreed->second.cell != journal.stamp());
-         });
+  const auto is_in_use = [&](std::string_view suffix) {
+    const Place place{level.layer.get(), common::concat(database, suffix)};
+    const Entry journal = place.name.size() <= NAME_MAX ? place.look() : Entry{};
+    const auto agreed = level.agreed.children.find(place.name);
+    return journal.size > 0 &&
+           (agreed == level.agreed.children.end() || agreed->second.cell != journal.stamp());
+  };
+  return !is_last() && std::ranges::any_of(kJournalSuffixes, is_in_use) &&
+         is_database({level.layer.get(), database});
 }
 
 /// The database has been visited by now.
 bool Sweep::is_journal_of_another_version(const Spot& spot) {
   const Place own{spot.level.layer.get(), database_of(spot.name)};
-  return own.name != spot.name && own.look().is_file() &&
+  return own.name != spot.name && is_database(own) &&
          !same_contents(own, {spot.level.host.get(), own.name});
 }
 

@@ -77,7 +77,7 @@ bool Sweep::admits_git_file(Spot& spot, const std::string& text) {
   const Repository repository = repository_with(level.path, *path);
   const auto configured = configured_work_tree(repository);
   return (!configured || (configured->links.empty() && configured->end == level.path)) &&
-         parts_.guards.admit(repository);
+         parts_.guards.admit(repository, tree_.top);
 }
 
 /// A submodule's `core.worktree` may be unset, or name an ordinary directory of its superproject.
@@ -100,7 +100,7 @@ bool Sweep::admits_work_tree(Spot& spot, const std::vector<std::string>& values)
     }
   }
   guards.bar_links_at(*path);
-  return guards.admit(repository_with(*path, level.path));
+  return guards.admit(repository_with(*path, level.path), tree_.top);
 }
 
 /// `git status` rewrites the index. That is no change, and must not replace one.
@@ -117,6 +117,7 @@ void Sweep::visit_index(Spot& spot) {
     if (staged_in(spot.in_layer(), spot.path) == agreed.staged) {
       agreed.cell = spot.cell.stamp();
       agreed.cell_changed = spot.cell.changed;
+      put_on_record(spot);
     } else if (spot.host_has_changed() && staged_in(spot.on_host(), spot.path) == agreed.staged) {
       agreed.host = spot.host.stamp();
     }

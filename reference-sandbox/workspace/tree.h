@@ -66,6 +66,8 @@ struct Tree {
   /// When the cell could first see it; 0 while a copy is being filled.
   Time launched = 0;
   Agreement agreed;
+  /// For a file of the layer that has lost a name, by its inode and time since: its time before.
+  std::map<std::pair<uint64_t, Time>, Time> relinked;
   /// When each of these was last found stale; see stale_names.h.
   std::map<std::string, Time> stale;
 };

@@ -167,16 +167,19 @@ def test_the_hosts_stash_stays_where_both_stash_at_once(users_project):
     assert users_project.host("git stash show --name-only stash@{0}") == "src/deep/b"
 
 
-def test_a_recovery_does_not_carry_again_what_the_host_has_built_on(users_project):
+@pytest.mark.parametrize(
+    "work", ["echo x | tee n >>a; git commit -qam cell", "git update-index --index-version 4"]
+)
+def test_a_recovery_does_not_carry_again_what_the_host_has_built_on(users_project, work):
     with users_project.running() as cell:
-        cell.run("echo x | tee n >>a; git commit -qam cell")
+        cell.run(work)
         for _ in range(2):
             cell.sync()
             time.sleep(0.3)
         cell.sync()
         (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
         os.kill(carrier, signal.SIGSTOP)
-        users_project.host("echo h >>a; rm n; git commit -qam host")
+        users_project.host("echo h >>a; rm -f n; git commit -qam host")
         os.kill(carrier, signal.SIGKILL)
         cell.end()
     assert (users_project.held(), users_project.host("git status -s")) == ({}, "")
@@ -236,3 +239,10 @@ def test_a_removal_from_a_split_index_arrives(users_project):
         touch -d 2001-01-01 a src/deep/b; git status; git update-index --split-index""")
     output(users_project.cell("git rm -q --cached a"))
     assert users_project.host("git ls-files") == "src/deep/b"
+
+
+def test_undo_does_not_mind_an_object_that_both_sides_have_touched(users_project):
+    touch = "touch -d {} .git/objects/??/*"
+    output(users_project.cell(touch.format("2001-01-01") + "; echo x >x"))
+    users_project.host(touch.format("2002-01-01"))
+    output(users_project.changes("undo"))

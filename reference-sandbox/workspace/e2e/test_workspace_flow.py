@@ -97,9 +97,14 @@ def test_where_both_changed_a_file_both_versions_are_kept(project):
     assert "-host" in output(project.changes("diff", "--applied", "a"))
 
 
+MAP = (
+    "import ctypes, os, time; f = os.open('src/deep/b', 0);"
+    " ctypes.CDLL(None).mmap(0, 1, 1, 1, f, 0); os.close(f); open('/tmp/up', 'w'); time.sleep(30)"
+)
 # Each: what the cell does to keep a name in use, and how the host replaces it.
 IN_USE = {
     "open file": ("exec 3<src/deep/b", "echo host >t; mv t src/deep/b"),
+    "mapped file": (f'exec {PYTHON} -c "{MAP}"', "echo host >t; mv t src/deep/b"),
     "moved directory": ("cd src/deep", "mv src ../old; mkdir -p src/deep; echo host >src/deep/b"),
     "removed directory": ("cd src/deep", "rm -r src; mkdir -p src/deep; echo host >src/deep/b"),
 }
@@ -121,7 +126,7 @@ def test_an_edit_of_what_the_host_replaced_while_in_use_is_a_conflict(project, c
         cell.run("echo cell >>src/deep/b")
         if is_cut_off:
             os.kill(carrier, signal.SIGKILL)
-        assert ("seeing the old src/" in cell.end()) == (case != "open file")
+        assert ("seeing the old src/" in cell.end()) == ("directory" in case)
     assert project.read("src/deep/b") == "host"
     assert project.held() == {"src/deep/b": "conflict"}
 

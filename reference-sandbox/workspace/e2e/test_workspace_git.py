@@ -104,6 +104,16 @@ WAYS = {
         f"mkdir w; {MOVE} ../../../w\n{PLANT}",
         f"cd w; GIT_DIR=../.git/modules/lib {COMMIT}",
     ),
+    "submodule moved beside a hook": (
+        f"{SUBMODULE}; git -C lib config core.hooksPath ../tools",
+        f"{PLANT}; mkdir w/in\n{MOVE} ../../../w/in",
+        f"cd w/in; GIT_DIR=../../.git/modules/lib {COMMIT}",
+    ),
+    "work tree beside a hook": (
+        "git config core.hooksPath ../tools",
+        f"{PLANT}; mkdir w/in\ngit worktree add -q /tmp/in; cp /tmp/in/.git w/in",
+        f"cd w/in; {COMMIT}",
+    ),
     "submodule moved out": (SUBMODULE, f"{MOVE} ../../../..", "git -C lib reset -q --hard"),
     "link after a submodule's move": (
         SUBMODULE,

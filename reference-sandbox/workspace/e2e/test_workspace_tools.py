@@ -76,3 +76,33 @@ def test_a_cell_does_not_outlive_the_place_of_its_workspace(project):
     (project.who.home / "moved").rename(project.path)
     output(project.changes("apply"))
     assert project.read(".envrc") == "cell"
+
+
+def test_a_name_like_a_journals_is_an_ordinary_name(users_project):
+    with users_project.running() as cell:
+        cell.run("git branch fix; git branch fix-wal; echo x | tee work >work-journal")
+        cell.sync()
+        users_project.host("git rev-parse fix fix-wal; cat work work-journal")
+        cell.end()
+
+
+def test_the_host_can_change_each_name_of_a_cells_hard_linked_file(users_project):
+    with users_project.running() as cell:
+        cell.run("echo cell >p; ln p q; ln p r; ln p s")
+        for _ in range(3):
+            cell.sync()
+            time.sleep(0.3)
+        users_project.host("rm p q; echo host | tee r >s")
+        cell.sync()
+        cell.run("test ! -e q && grep -q host s")
+        assert cell.end() == ""
+    assert users_project.host("ls").split() == ["a", "r", "s", "src"]
+
+
+def test_a_backup_by_hard_links_is_no_change_to_a_proposed_file(users_project):
+    with users_project.running("--review") as cell:
+        cell.run("echo cell >a")
+        cell.sync()
+        users_project.host("cp -al . ../backup")
+        cell.end()
+    assert users_project.held() == {"a": "review"}
