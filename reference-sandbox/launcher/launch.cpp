@@ -124,6 +124,11 @@ void wind_up(Outcome& outcome, workspace::Workspace& workspace, ServiceProcesses
   services.finish();
 }
 
+/// Init makes the slow ones while the launcher goes on, unless that has to enter them.
+int namespaces_left_to_init(const Plan& plan, int all) {
+  return plan.published_ports.empty() ? all & (CLONE_NEWNET | CLONE_NEWIPC) : 0;
+}
+
 Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::string& id,
                  RecorderLine& recorder, ServiceOutput& output, const Timings& timings) {
   const auto runtime = runtime_directory();
@@ -153,9 +158,7 @@ Outcome run_cell(Plan& plan, Steps& steps, const Origin& origin, const std::stri
   }
 
   auto [to_init, to_launcher] = Channel::make_pair();
-  // Init makes the slow ones while the launcher goes on, unless that has to enter them.
-  const int left_to_init =
-      plan.published_ports.empty() ? steps.namespaces() & (CLONE_NEWNET | CLONE_NEWIPC) : 0;
+  const int left_to_init = namespaces_left_to_init(plan, steps.namespaces());
   common::Child init(fork_into_namespaces(steps.namespaces() & ~left_to_init));
   if (init.pid() == 0) {
     to_init.close();

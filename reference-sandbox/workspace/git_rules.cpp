@@ -43,9 +43,12 @@ GitRole GitPosition::role_of(const std::string& name, mode_t mode) const {
                             role_of(name.substr(0, name.rfind('.')), S_IFREG) == GitRole::Runs;
     return is_foreign ? GitRole::Runs : GitRole::Transient;
   }
-  // With this, "logs" or "refs/remotes/origin" would be a git directory that nothing vets.
-  const bool nests = is_top() ? is_linked_ && path == "objects"
-                              : !path.starts_with("modules/") && ends_like(name, "commondir");
+  // With these, "logs" or "refs/remotes/origin" would be a git directory that nothing vets. A
+  // branch may be named "objects", so among refs the sweep looks at the whole directory.
+  const bool is_ref = path.starts_with("refs/") || path.starts_with("logs/refs/");
+  const bool nests = (!is_top() || (is_linked_ && path != "commondir")) && path != "lfs/objects" &&
+                     !path.starts_with("modules/") &&
+                     ((ends_like(name, "objects") && !is_ref) || ends_like(name, "commondir"));
   if (nests || (mode != 0 && !S_ISDIR(mode) && !S_ISREG(mode))) {
     return GitRole::Runs;
   }

@@ -40,8 +40,8 @@ GitRole role_in_git(const std::string& path, mode_t mode = S_IFREG) {
 }
 
 TEST(Rules, AGitDirectoryPassesOnlyWhatIsKnownToBeData) {
-  for (const char* path :
-       {"HEAD", "refs/heads/config", "hooks/x.sample", "modules/a/repository/HEAD"}) {
+  for (const char* path : {"HEAD", "refs/heads/config", "refs/heads/fix/objects", "hooks/x.sample",
+                           "modules/a/repository/HEAD"}) {
     EXPECT_EQ(role_in_git(path), GitRole::Data) << path;
   }
   for (const char* path :

@@ -125,11 +125,11 @@ WAYS = {
         "mkdir w; cp lib/.git w; rm -r lib; ln -s .. lib",
         "git -C w reset -q --hard",
     ),
-    "repository among the logs": (
+    "repository among the refs": (
         "",
-        "git config -f .git/logs/config alias.x '!RUN'; cp .git/HEAD .git/logs\n"
-        "mkdir .git/logs/objects; touch .git/logs/objects/x",
-        "git -C .git/logs x",
+        "mkdir .git/refs/r; cp .git/HEAD .git/refs/r; git config -f .git/refs/r/config alias.x"
+        " '!RUN'\ncd .git/refs/r; mkdir objects refs; touch objects/x refs/x",
+        "git -C .git/refs/r x",
     ),
     "hook": ("", f"{HOOK} 'RUN' >.git/hooks/pre-commit; chmod +x .git/hooks/*", COMMIT),
     "setting": ("", "git config core.fsmonitor 'RUN; false'", "git status"),
