@@ -76,7 +76,7 @@ void read_variables(const std::string& text, const Places& places, Mentions& men
 /// Most such names are a script's own, but no secret is worth missing.
 void read_lower_case_variables(const std::string& text, const Places& places, Mentions& mentions) {
   static const RE2 used(R"((?:\$\{?|environ\W+(?:get\W+)?|getenv\W+|\benv\.|)"
-                        R"((?:\s-[eE]|--env)["',= ]+)([A-Z_]*[a-z]\w*))");
+                        R"(\bprintenv\W+|(?:\s-[eE]|--env)["',= ]+)([A-Z_]*[a-z]\w*))");
   static const RE2 in_options(R"(\{shell:\$\{?([A-Z_]*[a-z]\w*)(?:\}|:?\?))");
   const auto options = every_match(text, in_options);
   for (const std::string& name : every_match(text, used)) {

@@ -88,11 +88,11 @@ def test_what_no_list_names_is_found_and_weighed(anyone):
     show "$(tr -d '\r' <"$(dirname "$0")/mounts.conf")"
     [ -z "${BUILD_DIR:-}" ] || add --bind "$BUILD_DIR" /build
     add --setenv A "${ACME_TOKEN:?}" --setenv B "${ACME_SEED:-}" --setenv C "$(gh auth token)"
-    add --setenv D "${npm_token:-}"
+    add --setenv D "${npm_token:-}" --setenv E "$(printenv pypi_token)"
     """
     assert examine(anyone, script, HOUSEHOLD) == {
         "secrets.logins": ["~/.acme-login"],
-        "secrets.token-variables": ["$(gh)", "ACME_TOKEN", "npm_token"],
+        "secrets.token-variables": ["$(gh)", "ACME_TOKEN", "npm_token", "pypi_token"],
         "secrets.other-variables": ["ACME_SEED"],
         "host.shared-data": [
             "$BUILD_DIR",
