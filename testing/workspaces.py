@@ -3,9 +3,10 @@
 import contextlib
 import json
 import subprocess
+import time
 from dataclasses import dataclass
 
-from testing.cells import in_cell, output, running_cell
+from testing.cells import descendants_named, in_cell, output, running_cell
 from testing.programs import Identity
 
 # Runs each line of its input, and answers with the line's status.
@@ -62,6 +63,17 @@ class RunningCell:
 
     def sync(self):
         output(self.project.changes("sync"))
+
+    def settle(self):
+        """Sweeps until no later edit can have crossed with an earlier one."""
+        self.sync()
+        for _ in range(2):
+            time.sleep(0.3)
+            self.sync()
+
+    def carrier(self):
+        (pid,) = descendants_named(self.launcher.pid, "cell-carrier")
+        return pid
 
     def end(self):
         """What was printed on standard error."""

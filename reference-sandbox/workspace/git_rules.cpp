@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "reference-sandbox/cell/paths.h"
 #include "reference-sandbox/workspace/git_config.h"
 #include "reference-sandbox/workspace/rules.h"
 
@@ -81,6 +82,10 @@ bool has_objects_and_refs(int host, const std::vector<std::string>& added) {
 bool has_git_markers(int host, const std::vector<std::string>& added) {
   return has_name(host, added, "HEAD") &&
          (has_name(host, added, "commondir") || has_objects_and_refs(host, added));
+}
+
+bool is_git_directory(const std::string& path) {
+  return has_git_markers(cell::try_open_exactly(AT_FDCWD, path, O_PATH | O_DIRECTORY).get(), {});
 }
 
 bool is_harmless_as_git_directory(int host) {

@@ -45,7 +45,9 @@ class GitPosition {
 bool is_git_marker(std::string_view name);
 /// Whether the host's directory would be one, with these names added to its own.
 bool has_git_markers(int host, const std::vector<std::string>& added);
-/// The same, but for a HEAD.
+/// Whether it is one as it stands.
+bool is_git_directory(const std::string& path);
+/// Whether it would be one but for a HEAD.
 bool has_objects_and_refs(int host, const std::vector<std::string>& added);
 /// Whether git would find nothing to run there, if the directory became one.
 bool is_harmless_as_git_directory(int host);

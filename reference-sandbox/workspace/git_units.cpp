@@ -15,9 +15,8 @@ const GitUnits::Directory& GitUnits::find(const std::string& path) {
   }
   const bool is_top = path == "/" || std::ranges::count(tops_, path) > 0;
   Directory found = is_top ? Directory{} : find(cell::parent_of(path));
-  found.position = found.position.enter(
-      is_top ? "" : path.substr(path.rfind('/') + 1),
-      has_git_markers(cell::try_open_exactly(AT_FDCWD, path, O_PATH | O_DIRECTORY).get(), {}));
+  found.position =
+      found.position.enter(is_top ? "" : path.substr(path.rfind('/') + 1), is_git_directory(path));
   if (found.position.is_inside() && found.git_directory.empty()) {
     found.git_directory = path;
   }

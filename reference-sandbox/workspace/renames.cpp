@@ -171,12 +171,12 @@ int RenameHelper::prepare(const seccomp_notif& call) {
 
 bool RenameHelper::would_change_number(const std::string& path) const {
   return std::ranges::any_of(trees_, [&](const Tree* tree) {
-    if (tree->is_copy || !path.starts_with(tree->top + "/")) {
+    const auto relative = path_in_overlay(*tree, path);
+    if (!relative) {
       return false;
     }
-    const auto relative = "." + path.substr(tree->top.size());
-    const auto shown = cell::try_open_exactly(tree->view.get(), relative);
-    const auto own = cell::try_open_exactly(tree->layer.get(), relative);
+    const auto shown = cell::try_open_exactly(tree->view.get(), *relative);
+    const auto own = cell::try_open_exactly(tree->layer.get(), *relative);
     return shown && (!own || !has_number_of(shown.get(), own.get()));
   });
 }
@@ -186,14 +186,11 @@ void RenameHelper::prepare_rename(const std::string& path) {
     const auto is_in_the_way = [&](const std::string& covered) {
       return cell::is_within(covered, path) || cell::is_within(path, covered);
     };
-    if (tree->is_copy || !path.starts_with(tree->top + "/") ||
-        std::ranges::any_of(tree->covered, is_in_the_way)) {
-      continue;
-    }
-    const auto relative = "." + path.substr(tree->top.size());
-    if (has_part_on_host(*tree, relative)) {
+    const auto relative = path_in_overlay(*tree, path);
+    if (relative && std::ranges::none_of(tree->covered, is_in_the_way) &&
+        has_part_on_host(*tree, *relative)) {
       const std::scoped_lock lock(sweeping_);
-      rebuild_in_layer(*tree, relative);
+      rebuild_in_layer(*tree, *relative);
     }
   }
 }

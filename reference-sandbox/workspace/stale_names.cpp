@@ -58,14 +58,14 @@ std::set<std::string> paths_in_use(pid_t init) {
 }
 
 bool is_stale(const Tree& tree, const std::string& path) {
-  if (tree.is_copy || !path.starts_with(tree.top + "/")) {
+  const auto relative = path_in_overlay(tree, path);
+  if (!relative) {
     return false;
   }
-  const auto relative = "." + path.substr(tree.top.size());
-  const auto host = cell::try_open_exactly(tree.host.get(), relative);
-  const auto shown = cell::try_open_exactly(tree.view.get(), relative);
+  const auto host = cell::try_open_exactly(tree.host.get(), *relative);
+  const auto shown = cell::try_open_exactly(tree.view.get(), *relative);
   return host && shown && entry_of(host.get()).changed >= tree.launched &&
-         !has_number_of(shown.get(), host.get()) && !is_all_the_cells(tree, relative);
+         !has_number_of(shown.get(), host.get()) && !is_all_the_cells(tree, *relative);
 }
 
 }  // namespace workspace

@@ -71,7 +71,7 @@ bool Sweep::admits_git_file(Spot& spot, const std::string& text) {
   const Level& level = spot.level;
   const auto path = plain_way(level.path, git_file_target(text).value_or(""));
   if (!path || !(owner_of(level, *path, "/modules/") || owner_of(level, *path, "/worktrees/")) ||
-      !has_git_markers(cell::try_open_exactly(AT_FDCWD, *path, O_PATH | O_DIRECTORY).get(), {})) {
+      !is_git_directory(*path)) {
     return false;
   }
   const Repository repository = repository_with(level.path, *path);
@@ -94,8 +94,7 @@ bool Sweep::admits_work_tree(Spot& spot, const std::vector<std::string>& values)
     return false;
   }
   for (auto each = *path; each != *owner; each = cell::parent_of(each)) {
-    if (ends_like(each, ".git") ||
-        has_git_markers(cell::try_open_exactly(AT_FDCWD, each, O_PATH | O_DIRECTORY).get(), {})) {
+    if (ends_like(each, ".git") || is_git_directory(each)) {
       return false;
     }
   }

@@ -18,6 +18,13 @@ bool is_in_place(const Tree& tree) {
   return there && cell::status_of(there.get()).st_ino == cell::status_of(tree.host.get()).st_ino;
 }
 
+std::optional<std::string> path_in_overlay(const Tree& tree, const std::string& path) {
+  if (tree.is_copy || !path.starts_with(tree.top + "/")) {
+    return std::nullopt;
+  }
+  return "." + path.substr(tree.top.size());
+}
+
 bool has_number_of(int shown, int real) {
   // The overlay puts the layer's number into the top bits.
   return static_cast<uint32_t>(cell::status_of(shown).st_ino ^ cell::status_of(real).st_ino) == 0;

@@ -75,6 +75,9 @@ struct Tree {
 /// False once the host has moved or removed it. Secrets and guards go by paths.
 bool is_in_place(const Tree& tree);
 
+/// The path from the top of the layer, the view or the host. Nothing unless it is below an overlay.
+std::optional<std::string> path_in_overlay(const Tree& tree, const std::string& path);
+
 /// Whether an entry of a view has the inode number of one that lies under it.
 bool has_number_of(int shown, int real);
 

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from testing.cell_lifecycle import eventually
-from testing.cells import PYTHON, descendants_named, in_cell, output, running_cell, snapshot
+from testing.cells import PYTHON, in_cell, output, running_cell, snapshot
 
 
 def visible(project):
@@ -117,10 +117,8 @@ def test_an_edit_of_what_the_host_replaced_while_in_use_is_a_conflict(project, c
     with project.running() as cell:
         cell.run(f"({use}; touch /tmp/up; exec sleep 30) & until test -e /tmp/up; do :; done")
         project.host(replacement)
-        for _ in range(2):
-            time.sleep(0.3)  # So that no crossing of the two edits accounts for it.
-            cell.sync()
-        (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
+        cell.settle()
+        carrier = cell.carrier()
         if is_cut_off:
             os.kill(carrier, signal.SIGSTOP)
         cell.run("echo cell >>src/deep/b")
@@ -136,9 +134,7 @@ def test_a_directory_in_use_that_the_host_only_changes_has_no_conflicts(project)
         project.host("mkdir new; echo host | tee new/f >src/f")
         cell.sync()
         cell.run("mkdir own; for d in new own src; do (cd $d; echo >g; exec sleep 30) & done")
-        for _ in range(2):
-            time.sleep(0.3)
-            cell.sync()
+        cell.settle()
         cell.run("echo cell | tee new/f own/f >src/f")
         assert cell.end() == ""
     assert project.host("cat */f").split() == ["cell"] * 3
@@ -395,7 +391,7 @@ def test_what_came_from_the_host_is_not_the_work_of_a_cell_that_was_cut_off(proj
     with project.running() as cell:
         project.host("git remote add old ../x; echo more >>b.pem")
         cell.sync()
-        (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
+        carrier = cell.carrier()
         os.kill(carrier, signal.SIGSTOP)
         project.host("rm -r src c b.pem; git remote remove old")
         os.kill(carrier, signal.SIGKILL)

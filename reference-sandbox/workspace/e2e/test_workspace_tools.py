@@ -53,9 +53,7 @@ def test_each_name_of_a_hard_linked_file_can_be_changed(project):
 def test_a_hosts_edit_that_keeps_size_and_date_reaches_the_cell(users_project):
     with users_project.running() as cell:
         cell.run("echo 1.0 >f; touch -d 1985-10-26 f")
-        for _ in range(2):
-            cell.sync()
-            time.sleep(0.3)
+        cell.settle()
         users_project.host("echo 2.0 >f; touch -d 1985-10-26 f")
         cell.sync()
         cell.run("grep -q 2.0 f")
@@ -89,9 +87,7 @@ def test_a_name_like_a_journals_is_an_ordinary_name(users_project):
 def test_the_host_can_change_each_name_of_a_cells_hard_linked_file(users_project):
     with users_project.running() as cell:
         cell.run("echo cell >p; ln p q; ln p r; ln p s")
-        for _ in range(3):
-            cell.sync()
-            time.sleep(0.3)
+        cell.settle()
         users_project.host("rm p q; echo host | tee r >s")
         cell.sync()
         cell.run("test ! -e q && grep -q host s")
