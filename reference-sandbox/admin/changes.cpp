@@ -129,7 +129,8 @@ std::vector<Change> select_changes(const ChangesRequest& request, const Session&
   std::vector<std::string> tops;
   for (const auto& name : request.names) {
     const auto near = without_detours(cell::absolute_path(name));
-    const bool is_meant = (cell::is_within(near, session.workspace()) &&
+    const bool is_for_every_workspace = request.all && !request.workspace;
+    const bool is_meant = ((is_for_every_workspace || cell::is_within(near, session.workspace())) &&
                            workspace::OpenPlace(near).look().exists()) ||
                           std::ranges::any_of(changes, [&](const Change& each) {
                             return cell::is_within(each.path, near);

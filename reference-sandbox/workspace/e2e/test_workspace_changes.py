@@ -4,11 +4,10 @@ import os
 import random
 import signal
 import tempfile
-import time
 
 import pytest
 
-from testing.cells import descendants_named, output
+from testing.cells import output
 from testing.workspaces import Project
 
 SEEDS = range(int(os.environ.get("SANDPROOF_WORKSPACE_SEEDS", "12")))
@@ -133,6 +132,16 @@ def test_a_path_in_a_subdirectory_means_one_thing(users_project, name):
     assert users_project.held() == {"a": "review"}
 
 
+@pytest.mark.parametrize("name", [".", "a"])
+def test_a_path_here_means_nothing_in_another_workspace(users_project, name):
+    users_project.host("mkdir ../other")
+    for place in (".", "../other"):
+        output(users_project.cell("echo x >a", "--review", at=place))
+    output(users_project.changes("discard", "--all", name))
+    assert users_project.held() == {}
+    assert users_project.host("cd ../other; sandcell changes apply >&2; cat a") == "x"
+
+
 @pytest.mark.parametrize("is_running", [False, True])
 def test_a_proposal_does_not_undo_the_hosts_commit_or_removal(users_project, is_running):
     project = users_project
@@ -173,11 +182,8 @@ def test_the_hosts_stash_stays_where_both_stash_at_once(users_project):
 def test_a_recovery_does_not_carry_again_what_the_host_has_built_on(users_project, work):
     with users_project.running() as cell:
         cell.run(work)
-        for _ in range(2):
-            cell.sync()
-            time.sleep(0.3)
-        cell.sync()
-        (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
+        cell.settle()
+        carrier = cell.carrier()
         os.kill(carrier, signal.SIGSTOP)
         users_project.host("echo h >>a; rm -f n; git commit -qam host")
         os.kill(carrier, signal.SIGKILL)
@@ -222,12 +228,10 @@ def test_a_work_tree_stays_linked_while_gits_state_is_left(users_project):
 def test_a_recovery_keeps_a_directory_that_was_moved_away_and_back(users_project):
     with users_project.running() as cell:
         cell.run("mkdir d; echo work >d/x")
-        for _ in range(3):
-            time.sleep(0.3)
-            cell.sync()
+        cell.settle()
         cell.run("mv d e")
         cell.sync()
-        (carrier,) = descendants_named(cell.launcher.pid, "cell-carrier")
+        carrier = cell.carrier()
         cell.run("mv e d")
         os.kill(carrier, signal.SIGKILL)
         cell.end()
